@@ -1,0 +1,85 @@
+package driver
+
+// Info describes an open collection. Only Layout.Text is required.
+type Info struct {
+	// Name is the backend's name, for error messages.
+	Name string
+	// Layout is where records go unless the user says otherwise.
+	Layout Layout
+	// Dimension is the length of the collection's vectors, or 0 if not known.
+	Dimension int
+	// MaxBatch is the most rows or ids for one call. The default is 1,000.
+	MaxBatch int
+	// Nested says that Query.Under and Schema.Under are supported.
+	Nested bool
+	// Keywords says that rows need no vector, and that Search can match
+	// Query.Text against the field Layout.Text.
+	Keywords bool
+	// BlindToMissing says that the backend compares strings exactly but cannot
+	// test for a missing key. It is then sent a filter that excludes by name.
+	BlindToMissing bool
+
+	// ValidID reports whether the backend gives id back unchanged. Other ids
+	// are mapped to UUIDs, which every backend must take. Nil allows all.
+	ValidID func(id string) bool
+	// Fit says how the backend holds a value of the user's metadata: unchanged
+	// (v, true), not at all (nil, false), or as a native value so close that
+	// filters still find it (native, false). What is not exact is also kept
+	// as JSON in one text field. Once the key has been through Prepare, the
+	// answer must never change. Nil holds everything.
+	Fit func(key string, v any) (native any, exact bool)
+	// Indexed reports whether filters on a key are served by an index. Nil says yes.
+	Indexed func(under, key string) bool
+}
+
+// Layout says where a collection keeps the parts of a record. An empty field
+// takes its default. Each adapter's package has presets for other libraries.
+type Layout struct {
+	// Text is the field that holds the text.
+	Text string
+	// Metadata is the object field that holds the metadata and the stamp. By
+	// default they are top-level fields.
+	Metadata string
+	// Trust, Origin and Author rename the keys trust, origin and authored_by.
+	Trust, Origin, Author string
+	// Defaults is metadata that the collection's other readers need on every
+	// record. It is added to the records that lack it.
+	Defaults map[string]string
+}
+
+// Schema is what a collection must be able to hold.
+type Schema struct {
+	// Dimension is the length of the vectors about to be written, or 0. A
+	// backend that needs it to create a collection leaves a missing one missing.
+	Dimension int
+	// Text is the top-level field that holds the text, if there is one.
+	Text string
+	// Under, if set, is the object field that holds Fields.
+	Under  string
+	Fields []Field
+	// Reindex allows building indexes over rows that are already there.
+	// Without it, only a new or empty collection gets them.
+	Reindex bool
+}
+
+// Field is a typed scalar field.
+type Field struct {
+	Name string
+	Kind Kind
+	// Index asks for an index that compares whole values.
+	Index bool
+	// Optional marks a key of the user's. If the backend cannot hold it,
+	// Prepare succeeds and Info.Fit says so.
+	Optional bool
+}
+
+// Kind is the type of a [Field].
+type Kind int
+
+// The kinds: string, int64, float64 and bool.
+const (
+	String Kind = iota
+	Int
+	Float
+	Bool
+)
