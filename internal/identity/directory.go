@@ -1,0 +1,162 @@
+// Package identity keeps authors' tiers in a collection, and a fresh copy of
+// them in memory.
+package identity
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/backend"
+	"github.com/memgate/memgate/internal/stamp"
+	"github.com/memgate/memgate/trust"
+)
+
+// Tiers is the directory at one moment. It never changes.
+type Tiers struct {
+	byAuthor map[string]trust.Level
+	gates    sync.Map // trust.Level to filter.Expr
+}
+
+// Of returns an author's tier.
+func (t *Tiers) Of(author string) trust.Level {
+	if tier, ok := t.byAuthor[author]; ok {
+		return tier
+	}
+	return trust.Unclassified
+}
+
+// All returns a copy of the tiers that have been set.
+func (t *Tiers) All() map[string]trust.Level { return maps.Clone(t.byAuthor) }
+
+// Gate remembers the filter that build makes of these tiers for a minimum.
+func (t *Tiers) Gate(minimum trust.Level, build func() filter.Expr) filter.Expr {
+	gate, ok := t.gates.Load(minimum)
+	if !ok {
+		gate, _ = t.gates.LoadOrStore(minimum, build())
+	}
+	return gate.(filter.Expr)
+}
+
+// Directory is the identity collection. It is safe for concurrent use.
+type Directory struct {
+	rows    *backend.Collection
+	keys    stamp.Keyring
+	refresh time.Duration
+	// turn is held over all I/O, so that a reload that began before a Set
+	// cannot undo it.
+	turn   chan struct{}
+	cached atomic.Pointer[copyOf]
+}
+
+type copyOf struct {
+	tiers   *Tiers
+	token   string
+	checked time.Time // just before the token was read
+}
+
+// New returns a directory whose copy is at most refresh old.
+func New(rows *backend.Collection, keys stamp.Keyring, refresh time.Duration) *Directory {
+	return &Directory{rows: rows, keys: keys, refresh: refresh, turn: make(chan struct{}, 1)}
+}
+
+func (d *Directory) withTurn(ctx context.Context, f func() error) error {
+	select {
+	case d.turn <- struct{}{}:
+		defer func() { <-d.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if err := f(); err != nil {
+		return fmt.Errorf("identities: %w", err)
+	}
+	return nil
+}
+
+// Tiers returns tiers that are fresh, or an error: never an older copy.
+func (d *Directory) Tiers(ctx context.Context) (*Tiers, error) {
+	oldest := time.Now().Add(-d.refresh)
+	c := d.cached.Load()
+	if c != nil && c.checked.After(oldest) {
+		return c.tiers, nil
+	}
+	err := d.withTurn(ctx, func() (err error) {
+		if c = d.cached.Load(); c != nil && c.checked.After(oldest) {
+			return nil
+		}
+		if c, err = d.reload(ctx, c); err == nil {
+			d.cached.Store(c)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return c.tiers, nil
+}
+
+// reload reads the token, and then the rest unless it is old's. Writers change
+// the token last, so whatever the scan misses is followed by another token.
+func (d *Directory) reload(ctx context.Context, old *copyOf) (*copyOf, error) {
+	c := &copyOf{checked: time.Now()}
+	rows, err := d.rows.Get(ctx, driver.Query{IDs: []string{TokenID}})
+	if err != nil {
+		return nil, err
+	}
+	if len(rows) > 0 {
+		c.token, _ = rows[0].Fields[KeyToken].(string)
+	}
+	if old != nil && c.token != "" && c.token == old.token {
+		c.tiers = old.tiers
+		return c, nil
+	}
+	tiers := map[string]trust.Level{}
+	for rows, err := range d.rows.Pages(ctx, driver.Query{}) {
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range rows {
+			said := decode(row, d.keys)
+			tier := said.believed(d.keys)
+			if earlier, twice := tiers[said.author]; twice {
+				tier = tier.Min(earlier)
+			}
+			if said.author != "" {
+				tiers[said.author] = tier
+			}
+		}
+	}
+	c.tiers = &Tiers{byAuthor: tiers}
+	return c, nil
+}
+
+// Set stores a tier. It holds in this Directory when Set returns.
+func (d *Directory) Set(ctx context.Context, author string, tier trust.Level) error {
+	return d.withTurn(ctx, func() error {
+		if err := d.write(ctx, []driver.Row{Row(author, tier, d.keys.Current())}); err != nil {
+			d.cached.Store(nil) // the row may have been written
+			return err
+		}
+		if c := d.cached.Load(); c != nil {
+			tiers := c.tiers.All()
+			tiers[author] = tier
+			d.cached.Store(&copyOf{tiers: &Tiers{byAuthor: tiers}, checked: c.checked})
+		}
+		return nil
+	})
+}
+
+func (d *Directory) write(ctx context.Context, rows []driver.Row) error {
+	if err := d.rows.Prepare(ctx, Schema); err != nil {
+		return err
+	}
+	if err := d.rows.Put(ctx, rows); err != nil {
+		return err
+	}
+	return d.rows.Put(ctx, []driver.Row{TokenRow()})
+}

@@ -1,0 +1,76 @@
+package identity
+
+import (
+	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/internal/stamp"
+	"github.com/memgate/memgate/internal/uuid"
+	"github.com/memgate/memgate/trust"
+)
+
+// The keys of the identity rows and of the token row, beside the version and digest.
+const (
+	KeyAuthor = driver.Prefix + "identity"
+	KeyTier   = driver.Prefix + "tier"
+	KeyToken  = driver.Prefix + "token"
+)
+
+// TokenID is the id of the row that changes after every change of a tier.
+var TokenID = uuid.Named("token")
+
+// Schema is that of the identity collection.
+var Schema = driver.Schema{Dimension: 1, Fields: []driver.Field{
+	{Name: stamp.KeyVersion, Kind: driver.Int}, {Name: KeyAuthor}, {Name: KeyTier}, {Name: stamp.KeyDigest}, {Name: KeyToken},
+}}
+
+// RowID returns the id of an author's row.
+func RowID(author string) string { return uuid.Named("identity:" + author) }
+
+// Row returns the row that gives author a tier.
+func Row(author string, tier trust.Level, by stamp.Signer) driver.Row {
+	return driver.Row{ID: RowID(author), Vector: []float32{1}, Fields: map[string]any{
+		stamp.KeyVersion: stamp.Version,
+		KeyAuthor:        author,
+		KeyTier:          string(tier),
+		stamp.KeyDigest:  by.Sign(signed(author, tier)),
+	}}
+}
+
+// TokenRow returns the token row, with a new token.
+func TokenRow() driver.Row {
+	return driver.Row{ID: TokenID, Vector: []float32{1}, Fields: map[string]any{
+		stamp.KeyVersion: stamp.Version,
+		KeyToken:         "t" + uuid.New(),
+	}}
+}
+
+func signed(author string, tier trust.Level) []any {
+	return []any{"memgate identity", stamp.Version, author, string(tier)}
+}
+
+// claim is what an identity row says.
+type claim struct {
+	author string
+	tier   trust.Level
+	signer stamp.Signer
+	intact bool // signer's digest verifies
+}
+
+func decode(row driver.Row, keys stamp.Keyring) claim {
+	author, _ := row.Fields[KeyAuthor].(string)
+	tier, _ := row.Fields[KeyTier].(string)
+	digest, _ := row.Fields[stamp.KeyDigest].(string)
+	version, _ := stamp.Integer(row.Fields[stamp.KeyVersion])
+	signer, known := keys.Named(digest)
+	c := claim{author: author, tier: trust.Level(tier), signer: signer}
+	c.intact = known && version == stamp.Version && c.tier.Valid() && row.ID == RowID(author) &&
+		signer.Verify(digest, signed(author, c.tier))
+	return c
+}
+
+// believed returns the tier that the claim earns: none, unless it verifies.
+func (c claim) believed(keys stamp.Keyring) trust.Level {
+	if c.intact && keys.Accepts(c.signer) {
+		return c.tier
+	}
+	return trust.Untrusted
+}

@@ -1,0 +1,149 @@
+package stamp
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/internal/uuid"
+)
+
+// Codec converts between the records and the rows of one collection.
+type Codec struct {
+	Layout driver.Layout // with its defaults filled in
+	Keys   Keyring
+	info   driver.Info
+	fields []driver.Field // the whole stamp, in the digest's order
+}
+
+// NewCodec checks layout and fills in its defaults.
+func NewCodec(layout driver.Layout, info driver.Info, keys Keyring) (*Codec, error) {
+	l := driver.Layout{
+		Text:     cmp.Or(layout.Text, info.Layout.Text),
+		Metadata: layout.Metadata,
+		Trust:    cmp.Or(layout.Trust, "trust"),
+		Origin:   cmp.Or(layout.Origin, "origin"),
+		Author:   cmp.Or(layout.Author, "authored_by"),
+		Defaults: maps.Clone(layout.Defaults),
+	}
+	if layout.Text == "" {
+		l.Metadata = cmp.Or(l.Metadata, info.Layout.Metadata)
+	}
+	if l.Text == "" {
+		return nil, errors.New("the layout names no text field")
+	}
+	if l.Metadata != "" && !info.Nested {
+		return nil, fmt.Errorf("this backend cannot filter on metadata nested under %q: use a flat layout", l.Metadata)
+	}
+	seen := map[string]bool{}
+	for _, name := range slices.AppendSeq([]string{l.Text, l.Metadata, l.Trust, l.Origin, l.Author}, maps.Keys(l.Defaults)) {
+		name = strings.ToLower(name)
+		if seen[name] || strings.HasPrefix(name, driver.Prefix) {
+			return nil, fmt.Errorf("the layout's key %q is reserved or used twice", name)
+		}
+		seen[name] = true
+	}
+	named := []driver.Field{{Name: l.Trust, Index: true}, {Name: l.Origin, Index: true}, {Name: l.Author, Index: true}}
+	return &Codec{Layout: l, Keys: keys, info: info, fields: append(named, ownFields...)}, nil
+}
+
+// RowID returns the id under which the backend keeps a record.
+func (c *Codec) RowID(id string) string {
+	if c.info.ValidID == nil || c.info.ValidID(id) {
+		return id
+	}
+	return uuid.Named(id)
+}
+
+// Reserved reports whether key is one of the stamp's, in any letter case.
+func (c *Codec) Reserved(key string) bool {
+	return strings.EqualFold(key, c.Layout.Trust) || strings.EqualFold(key, c.Layout.Origin) ||
+		strings.EqualFold(key, c.Layout.Author) || strings.HasPrefix(strings.ToLower(key), driver.Prefix)
+}
+
+// Shadowed reports whether a metadata key would land on the text.
+func (c *Codec) Shadowed(key string) bool {
+	return c.Layout.Metadata == "" && strings.EqualFold(key, c.Layout.Text)
+}
+
+// Fit is the backend's Info.Fit, less the keys that the layout takes.
+func (c *Codec) Fit(key string, v any) (native any, exact bool) {
+	switch {
+	case c.Shadowed(key):
+		return nil, false
+	case c.info.Fit == nil:
+		return v, true
+	}
+	return c.info.Fit(key, v)
+}
+
+// Schema returns the fields that the stamp, the given indexes and the scalar
+// metadata of records need. A key takes the type of its first value.
+func (c *Codec) Schema(indexes []string, records []Record) driver.Schema {
+	var own []driver.Field
+	seen := map[string]bool{}
+	add := func(key string, kind driver.Kind) {
+		if !seen[key] && !c.Shadowed(key) {
+			seen[key] = true
+			own = append(own, driver.Field{Name: key, Kind: kind, Index: slices.Contains(indexes, key), Optional: true})
+		}
+	}
+	for _, key := range indexes {
+		add(key, driver.String)
+	}
+	for _, r := range records {
+		for key, v := range r.Metadata {
+			switch v.(type) {
+			case string:
+				add(key, driver.String)
+			case int64:
+				add(key, driver.Int)
+			case float64:
+				add(key, driver.Float)
+			case bool:
+				add(key, driver.Bool)
+			}
+		}
+	}
+	slices.SortFunc(own, func(a, b driver.Field) int { return strings.Compare(a.Name, b.Name) })
+	return driver.Schema{Text: c.Layout.Text, Under: c.Layout.Metadata, Fields: slices.Concat(c.fields, own)}
+}
+
+// signed returns what a digest covers, given the fields that hold the stamp.
+// It reports false if one of memgate's own has the wrong type.
+func (c *Codec) signed(by Signer, text string, fields, metadata map[string]any) ([]any, bool) {
+	values := append(make([]any, 0, len(c.fields)+2), "memgate record", text)
+	for _, f := range c.fields[:len(c.fields)-1] {
+		v := fields[f.Name]
+		if f.Kind == driver.Int {
+			n, ok := Integer(v)
+			if !ok {
+				return nil, false
+			}
+			v = n
+		} else if _, ok := v.(string); !ok {
+			if v != nil && strings.HasPrefix(f.Name, driver.Prefix) {
+				return nil, false
+			}
+			v = ""
+		}
+		values = append(values, v)
+	}
+	if by.Keyed() {
+		values = append(values, metadata)
+	}
+	return values, true
+}
+
+// Integer reads a stored integer, which a backend may have typed as a float.
+func Integer(v any) (int64, bool) {
+	if f, ok := v.(float64); ok && f == float64(int64(f)) {
+		return int64(f), true
+	}
+	n, ok := v.(int64)
+	return n, ok
+}

@@ -1,0 +1,159 @@
+package stamp
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/internal/value"
+	"github.com/memgate/memgate/trust"
+)
+
+// State is what kind of row an Entry came from, quarantine aside.
+type State int
+
+// The states.
+const (
+	Broken   State = iota // a stamp that is unreadable or does not verify
+	Unknown               // no stamp, and a label that is misplaced or not a level
+	Legacy                // no stamp and no label
+	Labelled              // no stamp, and a level for a label
+	Intact                // a stamp that Entry.Signer's digest verifies
+)
+
+// Entry is a decoded row. Unless it is Intact, its stamp is only a claim.
+type Entry struct {
+	Record
+	Row    driver.Row
+	State  State
+	Signer Signer
+	// Unstampable marks a row whose nested metadata is not an object, which a
+	// patch would destroy.
+	Unstampable bool
+
+	fields      map[string]any // those beside the metadata
+	label, rank any            // as stored, beneath any quarantine
+	extra       string         // the spilled metadata, if it is readable
+}
+
+// Stored returns a field that lies beside the metadata, as it is stored.
+func (e *Entry) Stored(key string) any { return e.fields[key] }
+
+// Decode reads any row. What it cannot make sense of is Broken or Unknown.
+func (c *Codec) Decode(row driver.Row) *Entry {
+	e := &Entry{Row: row, fields: row.Fields}
+	if under := c.Layout.Metadata; under != "" {
+		e.fields, _ = row.Fields[under].(map[string]any)
+		e.Unstampable = e.fields == nil && !value.IsEmpty(row.Fields[under])
+	}
+	e.ID = row.ID
+	e.Text, _ = row.Fields[c.Layout.Text].(string)
+	e.Origin, _ = e.fields[c.Layout.Origin].(string)
+	e.Author, _ = e.fields[c.Layout.Author].(string)
+	e.label, e.rank = e.fields[c.Layout.Trust], e.fields[KeyRank]
+
+	stamped := false
+	e.Metadata = map[string]any{}
+	for key, v := range e.fields {
+		switch {
+		case strings.HasPrefix(key, driver.Prefix):
+			stamped = stamped || v != nil && key != KeyQuarantine
+		case key == c.Layout.Trust, key == c.Layout.Origin, key == c.Layout.Author:
+		case key == c.Layout.Text && c.Layout.Metadata == "":
+		default:
+			e.Metadata[key] = v
+		}
+	}
+	readable := c.readStamp(e)
+	readable = e.readQuarantine() && readable
+	e.Label, _ = e.label.(string)
+
+	switch {
+	case stamped && readable && c.verify(e):
+		e.State = Intact
+	case stamped:
+		e.State = Broken
+	case trust.Level(e.Label).Valid():
+		e.State = Labelled
+	case value.IsEmpty(e.label) && !e.Unstampable && !c.misplacedLabel(row):
+		e.State = Legacy
+	default:
+		e.State = Unknown
+	}
+	return e
+}
+
+// readStamp fills in what it can, and reports whether all was readable.
+func (c *Codec) readStamp(e *Entry) bool {
+	version, _ := Integer(e.fields[KeyVersion])
+	endorsed, _ := Integer(e.fields[KeyEndorsed])
+	e.Time, _ = Integer(e.fields[KeyTime])
+	e.Endorsed = endorsed == 1
+	ok := version == Version
+
+	// A stamp copied from another row must not lend this one its id.
+	if id, _ := e.fields[KeyID].(string); id != "" && c.RowID(id) == e.Row.ID {
+		e.ID = id
+	} else {
+		ok = false
+	}
+	if text, _ := e.fields[KeyLineage].(string); text != "" && json.Unmarshal([]byte(text), &e.Lineage) != nil {
+		e.Lineage, ok = Lineage{}, false
+	}
+	if text, _ := e.fields[KeyExtra].(string); text != "" {
+		var extra value.Object
+		if extra.UnmarshalJSON([]byte(text)) != nil || slices.ContainsFunc(slices.Collect(maps.Keys(extra)), c.Reserved) {
+			return false
+		}
+		e.extra = text
+		maps.Copy(e.Metadata, extra)
+	}
+	return ok
+}
+
+// readQuarantine reports whether the quarantine field was readable. One that
+// is not counts as the record's own quarantine.
+func (e *Entry) readQuarantine() bool {
+	stored := e.fields[KeyQuarantine]
+	if stored == nil || stored == "" {
+		return true
+	}
+	var held value.Object
+	if text, ok := stored.(string); ok && held.UnmarshalJSON([]byte(text)) == nil {
+		ids, _ := held["by"].([]any)
+		for _, id := range ids {
+			if id, _ := id.(string); id != "" {
+				e.Quarantine = append(e.Quarantine, id)
+			}
+		}
+	}
+	if len(e.Quarantine) == 0 {
+		e.Quarantine = []string{e.ID}
+		return false
+	}
+	e.label, e.rank = held["label"], held["rank"]
+	return true
+}
+
+func (c *Codec) verify(e *Entry) bool {
+	digest, _ := e.fields[KeyDigest].(string)
+	signer, known := c.Keys.Named(digest)
+	values, ok := c.signed(signer, e.Text, e.fields, e.Metadata)
+	if !known || !ok || !signer.Verify(digest, values) {
+		return false
+	}
+	e.Signer = signer
+	return true
+}
+
+// misplacedLabel reports whether row has a label or a stamp where another
+// layout with the same text key would put it.
+func (c *Codec) misplacedLabel(row driver.Row) bool {
+	marked := func(fields map[string]any) bool {
+		return !value.IsEmpty(fields[c.Layout.Trust]) || fields[KeyVersion] != nil
+	}
+	nested, _ := row.Fields["metadata"].(map[string]any)
+	return c.Layout.Metadata != "" && marked(row.Fields) || c.Layout.Metadata != "metadata" && marked(nested)
+}

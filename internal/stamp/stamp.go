@@ -1,0 +1,111 @@
+// Package stamp is stored format version 1: how a record and its provenance
+// become a row, and how a row is verified. docs/format.md specifies it. It
+// reports what a row says, and leaves ranking to the caller.
+package stamp
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+
+	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/trust"
+)
+
+// Version is the format that this package writes.
+const Version int64 = 1
+
+// The stamp's own keys. The label, origin and author are named by the layout.
+const (
+	KeyVersion    = driver.Prefix + "version"
+	KeyID         = driver.Prefix + "id"
+	KeyTime       = driver.Prefix + "time"
+	KeyRank       = driver.Prefix + "rank"
+	KeyAuthor     = driver.Prefix + "author"
+	KeyEndorsed   = driver.Prefix + "endorsed"
+	KeyDerived    = driver.Prefix + "derived"
+	KeyLineage    = driver.Prefix + "lineage"
+	KeyQuarantine = driver.Prefix + "quarantine"
+	KeySpill      = driver.Prefix + "spill"
+	KeyExtra      = driver.Prefix + "extra"
+	KeyDigest     = driver.Prefix + "digest"
+)
+
+// ownFields are in the order that the digest takes them, and then the digest.
+var ownFields = []driver.Field{
+	{Name: KeyVersion, Kind: driver.Int, Index: true},
+	{Name: KeyID},
+	{Name: KeyTime, Kind: driver.Int, Index: true},
+	{Name: KeyRank, Kind: driver.Int, Index: true},
+	{Name: KeyAuthor, Index: true},
+	{Name: KeyEndorsed, Kind: driver.Int},
+	{Name: KeyDerived, Kind: driver.Int, Index: true},
+	{Name: KeyLineage},
+	{Name: KeyQuarantine},
+	{Name: KeySpill, Kind: driver.Int, Index: true},
+	{Name: KeyExtra},
+	{Name: KeyDigest},
+}
+
+// ByAuthor is the label of a record that ranks at its author's tier.
+const ByAuthor = "by-author"
+
+// NoAuthor is in KeyAuthor when no author's tier bears on the record.
+const NoAuthor = "none"
+
+// The values of KeySpill: what a native filter cannot see of the metadata.
+const (
+	SpillNothing int64 = iota
+	SpillComposites
+	SpillScalars
+)
+
+// Stamp is a record's provenance.
+type Stamp struct {
+	// Label is a level or ByAuthor; on a row that is not intact, any text.
+	// It is the label beneath a quarantine.
+	Label          string
+	Origin, Author string
+	Time           int64 // Unix milliseconds
+	Endorsed       bool
+	Lineage        Lineage
+	// Quarantine holds the ids whose quarantine reached the record, sorted.
+	Quarantine []string
+}
+
+// Lineage is what a record was made from.
+type Lineage struct {
+	Sources []Source `json:"sources,omitempty"`
+	Authors []string `json:"authors,omitempty"`
+}
+
+// Source names a record. The collection is empty for the record's own.
+type Source struct {
+	Collection string `json:"collection,omitempty"`
+	ID         string `json:"id"`
+}
+
+// Record is the content of a row.
+type Record struct {
+	ID, Text string
+	Metadata map[string]any
+	Stamp
+}
+
+// Rank returns the stored rank of a label.
+func Rank(label string) int64 { return ranks[label] }
+
+var ranks = map[string]int64{
+	ByAuthor: 8, string(trust.System): 8, string(trust.RepoTrusted): 7, string(trust.Owner): 6,
+	string(trust.Self): 5, string(trust.PeerTrusted): 4, string(trust.InternalAuthored): 3,
+	string(trust.Trusted): 2, string(trust.External): 1, string(trust.Unclassified): 1,
+}
+
+// AuthorHash returns an author as one word that no backend splits, trims, or
+// takes for a number or a UUID.
+func AuthorHash(author string) string {
+	if author == "" {
+		return NoAuthor
+	}
+	sum := sha256.Sum256([]byte(author))
+	return "a" + hex.EncodeToString(sum[:16])
+}
