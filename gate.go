@@ -1,0 +1,85 @@
+package memgate
+
+import (
+	"slices"
+
+	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/stamp"
+	"github.com/memgate/memgate/trust"
+)
+
+// maxGateAuthors is the longest list of authors that a native filter carries.
+const maxGateAuthors = 1000
+
+// gate returns the filter on stored fields that selects every row that could
+// rank at minimum, and as few others as the backend can tell apart.
+func (j judge) gate(minimum trust.Level) filter.Expr {
+	if trust.Untrusted.AtLeast(minimum) {
+		return filter.Expr{}
+	}
+	j.adviseIndexes()
+	return j.tiers.Gate(minimum, func() filter.Expr { return j.buildGate(minimum) })
+}
+
+func (j judge) buildGate(minimum trust.Level) filter.Expr {
+	var allowed, lower []string
+	for _, l := range trust.Levels() {
+		if l.AtLeast(minimum) {
+			allowed = append(allowed, string(l))
+		} else {
+			lower = append(lower, string(l))
+		}
+	}
+	label, authors := j.codec.Layout.Trust, j.authorGate(minimum)
+	sealed := j.codec.Keys.Current().Keyed()
+	legacy := !sealed && j.opts.LegacyTrust.AtLeast(minimum)
+
+	if j.rows.Info.BlindToMissing {
+		// Exact labels make the rank redundant, and every clause costs time here.
+		labels := filter.In(label, append(allowed, stamp.ByAuthor)...)
+		if legacy {
+			labels = filter.Not(filter.In(label, lower...))
+		}
+		if !sealed {
+			authors = filter.Or(authors, filter.Not(filter.Eq(stamp.KeyVersion, stamp.Version)))
+		}
+		return filter.And(labels, authors)
+	}
+
+	stamped := filter.And(filter.Ge(stamp.KeyRank, stamp.Rank(string(minimum))), authors)
+	if sealed {
+		return stamped
+	}
+	labels := filter.In(label, allowed...)
+	if legacy {
+		labels = filter.Or(labels, filter.Missing(label))
+	}
+	return filter.Or(stamped, filter.And(filter.Missing(stamp.KeyVersion), labels))
+}
+
+// authorGate names the authors who pass or, where unclassified authors pass
+// too or the list would be too long, those who do not.
+func (j judge) authorGate(minimum trust.Level) filter.Expr {
+	var pass, fail []string
+	for author, tier := range j.tiers.All() {
+		if tier.AtLeast(minimum) {
+			pass = append(pass, stamp.AuthorHash(author))
+		} else {
+			fail = append(fail, stamp.AuthorHash(author))
+		}
+	}
+	slices.Sort(pass)
+	slices.Sort(fail)
+	if !trust.Unclassified.AtLeast(minimum) && len(pass) <= maxGateAuthors {
+		return filter.In(stamp.KeyAuthor, append(pass, stamp.NoAuthor)...)
+	}
+	return filter.Not(filter.In(stamp.KeyAuthor, fail[:min(len(fail), maxGateAuthors)]...))
+}
+
+func (c *core) adviseIndexes() {
+	c.indexAdvice.Do(func() {
+		if indexed := c.rows.Info.Indexed; indexed != nil && !indexed(c.codec.Layout.Metadata, stamp.KeyRank) {
+			c.opts.Logger.Warn("memgate: the gate's fields have no index, so reads may be slow; call Prepare", "collection", c.name)
+		}
+	})
+}

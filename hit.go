@@ -1,0 +1,76 @@
+package memgate
+
+import (
+	"slices"
+	"time"
+
+	"github.com/memgate/memgate/internal/value"
+	"github.com/memgate/memgate/trust"
+)
+
+// Hit is a record that was read.
+type Hit struct {
+	ID, Text string
+	// Vector is set when the read asked for it.
+	Vector []float32
+	// Metadata holds the user's keys only.
+	Metadata map[string]any
+	// Score is set by Search, and higher is nearer: the cosine similarity, the
+	// dot product, 1/(1+d) for a distance d, or a keyword score from 0 to 1.
+	Score float64
+	// Trust is the effective trust: what the gate compares with MinTrust.
+	Trust      trust.Level
+	Origin     string
+	Provenance Provenance
+}
+
+// Record returns the same content with h as its source, for editing. If you
+// change the text of a hit that was read with its vector, clear the vector.
+func (h Hit) Record() Record {
+	metadata, err := value.Metadata(h.Metadata)
+	if err != nil {
+		metadata = h.Metadata // Put will name the fault
+	}
+	return Record{ID: h.ID, Text: h.Text, Vector: slices.Clone(h.Vector), Metadata: metadata, Origin: h.Origin, Sources: []Hit{h}}
+}
+
+// Provenance is what a record's stamp says, and why the record ranks as it
+// does. With [ReasonBroken] or [ReasonUnsealed] it is an unverified claim.
+type Provenance struct {
+	// Collection is the one that the record was read from.
+	Collection string
+	// Label is the stored label, beneath any quarantine: a level, "by-author",
+	// other text that another program wrote, or empty.
+	Label string
+	// Author is empty if the record has none, or no stamp.
+	Author     string
+	AuthorTier trust.Level
+	// Time is when the record was written or first stamped; zero without a stamp.
+	Time time.Time
+	// Sources are the records that this one was made from directly.
+	Sources []Source
+	// SourceAuthors wrote anything that it was made from, through any number of steps.
+	SourceAuthors []string
+	// QuarantinedBy holds the ids of the records whose quarantine reached it.
+	QuarantinedBy []string
+	Reason        Reason
+}
+
+// Source names a record that another was made from.
+type Source struct{ Collection, ID string }
+
+// Reason says what decided a record's effective trust. More may be added.
+type Reason string
+
+// The reasons.
+const (
+	ReasonLabel        Reason = "label"         // its label
+	ReasonAuthor       Reason = "author"        // its author's tier
+	ReasonSources      Reason = "sources"       // the tier of an author that it was derived from
+	ReasonEndorsed     Reason = "endorsed"      // the operator vouched for it
+	ReasonLegacy       Reason = "legacy"        // it has no label
+	ReasonUnknownLabel Reason = "unknown-label" // its label is not a level, or is in the wrong place
+	ReasonBroken       Reason = "broken"        // its stamp does not verify
+	ReasonUnsealed     Reason = "unsealed"      // the store has seal keys, and the record no seal
+	ReasonQuarantined  Reason = "quarantined"   // it, or a source, is in quarantine
+)

@@ -1,0 +1,74 @@
+package memgate
+
+import (
+	"math"
+	"unicode/utf8"
+
+	"github.com/memgate/memgate/trust"
+)
+
+const (
+	maxTextBytes = 1 << 20
+	maxNameBytes = 1 << 10 // ids, origins and authors
+	maxDimension = 1 << 16
+	maxLimit     = 1000
+	maxSources   = 1000 // of a record, and likewise its source authors
+	// maxFetch is the most rows that one search judges. Weaviate returns no more.
+	maxFetch = 10_000
+)
+
+func checkText(what, s string, limit int) error {
+	if len(s) > limit {
+		return invalid("%s has %d bytes, past the limit of %d", what, len(s), limit)
+	}
+	if !utf8.ValidString(s) {
+		return invalid("%s is invalid UTF-8", what)
+	}
+	return nil
+}
+
+func checkName(what, s string) error {
+	if s == "" {
+		return invalid("%s is empty", what)
+	}
+	return checkText(what, s, maxNameBytes)
+}
+
+func checkLevel(what string, l trust.Level) error {
+	if !l.Valid() {
+		return invalid("%s is the unknown level %.64q: use one of %v", what, l, trust.Levels())
+	}
+	return nil
+}
+
+func checkOptionalLevel(what string, l trust.Level) error {
+	if l == "" {
+		return nil
+	}
+	return checkLevel(what, l)
+}
+
+// checkVector checks v, against the dimension too unless that is 0.
+func checkVector(v []float32, dimension int) error {
+	switch {
+	case len(v) == 0:
+		return invalid("the vector is empty")
+	case len(v) > maxDimension:
+		return invalid("the vector has dimension %d, past the limit of %d", len(v), maxDimension)
+	case dimension != 0 && len(v) != dimension:
+		return invalid("the vector has dimension %d, not %d", len(v), dimension)
+	}
+	var squares float64
+	for _, x := range v {
+		squares += float64(x) * float64(x)
+	}
+	if math.IsNaN(squares) || math.IsInf(squares, 0) {
+		return invalid("the vector holds NaN or an infinity")
+	}
+	// Backends measure in float32. One distance that overflows can fail or
+	// reorder every later search.
+	if squares > math.MaxFloat32/4 {
+		return invalid("the vector is too long to measure in float32")
+	}
+	return nil
+}

@@ -1,0 +1,59 @@
+package memgate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/memgate/memgate/trust"
+)
+
+// weighted is rule 11. Whatever beats a record on score at its own threshold
+// beats it on weighted score too, so the top k of every threshold together
+// hold the true top k.
+func (s search) weighted(ctx context.Context) ([]Hit, error) {
+	weigh := func(h Hit) float64 { return max(h.Score, 0) * h.Trust.Weight() }
+	var best []Hit
+	var incomplete error
+	for more := true; more; {
+		hits, err := s.nearest(ctx)
+		if errors.Is(err, ErrIncomplete) {
+			incomplete = err
+		} else if err != nil {
+			return nil, err
+		}
+		lowest := trust.System
+		for _, h := range hits {
+			lowest = lowest.Min(h.Trust)
+			if !slices.ContainsFunc(best, func(b Hit) bool { return b.ID == h.ID }) {
+				best = append(best, h)
+			}
+		}
+		slices.SortStableFunc(best, func(a, b Hit) int {
+			return cmp.Or(cmp.Compare(weigh(b), weigh(a)), cmp.Compare(b.Score, a.Score))
+		})
+		best = best[:min(len(best), s.k)]
+
+		// No record yet unseen scores above the last hit, or weighs more than 1.
+		if err == nil && (len(hits) < s.k || weigh(best[s.k-1]) > max(hits[s.k-1].Score, 0)) {
+			break
+		}
+		// Thresholds up to the lowest hit's would return the same hits.
+		if err != nil {
+			lowest = s.minimum
+		}
+		s.minimum, more = heavierThan(lowest)
+	}
+	return best, incomplete
+}
+
+// heavierThan returns the lowest level that weighs more than l.
+func heavierThan(l trust.Level) (trust.Level, bool) {
+	for _, next := range slices.Backward(trust.Levels()) {
+		if next.Weight() > l.Weight() {
+			return next, true
+		}
+	}
+	return "", false
+}
