@@ -1,6 +1,7 @@
 package memgate
 
 import (
+	"context"
 	"slices"
 
 	"github.com/memgate/memgate/filter"
@@ -82,4 +83,17 @@ func (c *core) adviseIndexes() {
 			c.opts.Logger.Warn("memgate: the gate's fields have no index, so reads may be slow; call Prepare", "collection", c.name)
 		}
 	})
+}
+
+// Explain returns the native filter that a read with sel sends, for people to
+// read. It is empty if the backend cannot show one.
+func (s *Store) Explain(ctx context.Context, sel Selection) (text string, err error) {
+	var r reading
+	if err = s.checkSelection(ctx, sel); err == nil {
+		r, err = s.newReading(ctx, sel)
+	}
+	if err == nil {
+		text, err = s.rows.Explain(ctx, r.query())
+	}
+	return text, s.wrap("explain a read of", err)
 }

@@ -12,6 +12,7 @@ import (
 // The facts that filters on provenance test. No metadata can have these keys.
 const (
 	factID          = driver.Prefix + "fact_id"
+	factRow         = driver.Prefix + "fact_row"
 	factAuthor      = driver.Prefix + "fact_author"
 	factSources     = driver.Prefix + "fact_source_authors"
 	factOrigin      = driver.Prefix + "fact_origin"
@@ -56,7 +57,7 @@ func (c *core) matches(where filter.Expr, r ranked) bool {
 	for _, key := range []string{c.codec.Layout.Trust, c.codec.Layout.Origin, c.codec.Layout.Author} {
 		facts[key] = r.Stored(key)
 	}
-	facts[factID] = r.ID
+	facts[factID], facts[factRow] = r.ID, r.Row.ID
 	facts[factSources] = r.Lineage.Authors
 	facts[factLegacy] = r.State == stamp.Legacy
 	facts[factBroken] = c.flaw(r.Entry) != ""

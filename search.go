@@ -77,6 +77,9 @@ func (c *core) keywords() bool {
 
 // nearest fetches more and more rows until k of them are eligible.
 func (s search) nearest(ctx context.Context) ([]Hit, error) {
+	if hits, enough, err := s.unfiltered(ctx); enough || err != nil {
+		return hits, err
+	}
 	q := s.query()
 	for q.Limit = s.k; ; q.Limit = min(q.Limit, maxFetch) {
 		hits, page, err := s.fetch(ctx, q)

@@ -42,6 +42,7 @@ type core struct {
 	codec        *stamp.Codec
 	directory    *identity.Directory
 	locks        idlock.Locks
+	planner      planner
 	dimension    atomic.Int64 // 0 until it is known
 	closed       atomic.Bool
 	indexAdvice  sync.Once

@@ -100,7 +100,7 @@ func (c *core) namedRows(where filter.Expr) []string {
 		And: func(sets ...[]string) []string { return sets[0] },
 		Or:  slices.Concat[[]string],
 		Leaf: func(l filter.Leaf) (ids []string, _ filter.Extent) {
-			if l.Key != factID || l.Op != filter.OpIn || l.Not {
+			if l.Key != factID && l.Key != factRow || l.Op != filter.OpIn || l.Not {
 				return nil, filter.All
 			}
 			for _, v := range l.Values {

@@ -151,6 +151,37 @@ func (d *Directory) Set(ctx context.Context, author string, tier trust.Level) er
 	})
 }
 
+// Reseal signs again, with the first key, the intact identities whose signer is old.
+func (d *Directory) Reseal(ctx context.Context, old func(stamp.Signer) bool) (changed int, err error) {
+	err = d.withTurn(ctx, func() error {
+		defer d.cached.Store(nil)
+		exists := false
+		for rows, err := range d.rows.Pages(ctx, driver.Query{}) {
+			if err != nil {
+				return err
+			}
+			var sealed []driver.Row
+			for _, row := range rows {
+				exists = true
+				if said := decode(row, d.keys); said.intact && old(said.signer) {
+					sealed = append(sealed, Row(said.author, said.tier, d.keys.Current()))
+				}
+			}
+			if len(sealed) > 0 {
+				if err := d.write(ctx, sealed); err != nil {
+					return err
+				}
+				changed += len(sealed)
+			}
+		}
+		if exists && changed == 0 {
+			return d.write(ctx, nil) // an interrupted call may not have changed the token
+		}
+		return nil
+	})
+	return changed, err
+}
+
 func (d *Directory) write(ctx context.Context, rows []driver.Row) error {
 	if err := d.rows.Prepare(ctx, Schema); err != nil {
 		return err

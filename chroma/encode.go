@@ -1,0 +1,97 @@
+package chroma
+
+import (
+	"encoding/base64"
+	"encoding/binary"
+	"errors"
+	"math"
+	"strings"
+
+	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/internal/value"
+)
+
+// document is the field that stands for Chroma's document. No metadata key
+// can start with #.
+const document = "#document"
+
+// validKey also excludes the keys that Chroma hides, one of which overwrites the document.
+func validKey(key string) bool {
+	return key != "" && key[0] != '#' && key[0] != '$' && !strings.HasPrefix(key, "chroma:")
+}
+
+// fit keeps lists out, because Chroma hands those of a dropped collection to
+// new rows. Its JSON parser can be off in a float's last bit.
+func fit(key string, v any) (native any, exact bool) {
+	if !validKey(key) || !value.IsScalar(v) {
+		return nil, false
+	}
+	f, isFloat := v.(float64)
+	if isFloat && math.Abs(f) > 1e300 {
+		return nil, false
+	}
+	return v, !isFloat || f == math.Trunc(f) && math.Abs(f) < 1e15
+}
+
+// records is the body of a write.
+type records struct {
+	IDs        []string       `json:"ids"`
+	Embeddings []string       `json:"embeddings,omitempty"`
+	Documents  []*string      `json:"documents,omitempty"`
+	Metadatas  []value.Object `json:"metadatas,omitempty"`
+}
+
+// add appends a row. A nil document leaves the stored one, and a nil in the
+// metadata removes its key.
+func (r *records) add(row driver.Row) value.Object {
+	var text *string
+	metadata := make(value.Object, len(row.Fields))
+	for key, v := range row.Fields {
+		if key == document {
+			s, _ := v.(string)
+			text = &s
+		} else {
+			metadata[key] = v
+		}
+	}
+	r.IDs, r.Documents, r.Metadatas = append(r.IDs, row.ID), append(r.Documents, text), append(r.Metadatas, metadata)
+	return metadata
+}
+
+func encodeVector(v []float32) string {
+	b, _ := binary.Append(nil, binary.LittleEndian, v) // floats always encode
+	return base64.StdEncoding.EncodeToString(b)
+}
+
+// columns is the answer to a get, or to one query.
+type columns struct {
+	IDs        []string         `json:"ids"`
+	Documents  []string         `json:"documents"`
+	Metadatas  []map[string]any `json:"metadatas"`
+	Embeddings [][]float32      `json:"embeddings"`
+}
+
+var errRagged = errors.New("the reply lacks part of its rows")
+
+// rows refuses a reply without metadata, whose rows would all pass for legacy.
+func (c columns) rows() ([]driver.Row, error) {
+	if c.IDs == nil || len(c.Documents) != len(c.IDs) || len(c.Metadatas) != len(c.IDs) {
+		return nil, errRagged
+	}
+	rows := make([]driver.Row, len(c.IDs))
+	for i, id := range c.IDs {
+		fields := c.Metadatas[i]
+		if fields == nil {
+			fields = map[string]any{}
+		}
+		value.Untyped(fields)
+		if c.Documents[i] != "" {
+			fields[document] = c.Documents[i]
+		}
+		rows[i] = driver.Row{ID: id, Fields: fields}
+		if i < len(c.Embeddings) {
+			rows[i].Vector = c.Embeddings[i]
+		}
+	}
+	return rows, nil
+}

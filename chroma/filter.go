@@ -1,0 +1,130 @@
+package chroma
+
+import (
+	"context"
+	"encoding/json"
+	"math"
+
+	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/value"
+)
+
+// where is a filter in Chroma's JSON.
+type where map[string]any
+
+func join(op string, parts []where) where {
+	if len(parts) == 1 {
+		return parts[0]
+	}
+	return where{op: parts}
+}
+
+func (d *description) translate(e filter.Expr) (where, filter.Extent) {
+	return filter.Translate(e, filter.Translator[where]{
+		Leaf: d.Schema.leaf,
+		And:  func(parts ...where) where { return join("$and", parts) },
+		Or:   func(parts ...where) where { return join("$or", parts) },
+	})
+}
+
+// leaf declines Missing and negated ranges, which Chroma cannot say, and
+// Contains, which only its newest versions can.
+func (x indexes) leaf(l filter.Leaf) (where, filter.Extent) {
+	switch {
+	case !validKey(l.Key):
+		return nil, filter.All
+	case l.Op == filter.OpIn:
+		return x.in(l)
+	case l.Not || l.Op == filter.OpMissing || l.Op == filter.OpContains:
+		return nil, filter.All
+	}
+	n, exact := value.Float(l.Values[0])
+	if !exact || !x.numeric(l.Key) {
+		return nil, filter.All
+	}
+	if l.Op == filter.OpLt || l.Op == filter.OpLe {
+		return bound(l.Key, "$lte", n, 1), filter.Some
+	}
+	return bound(l.Key, "$gte", n, -1), filter.Some
+}
+
+// bound moves a bound outward by more than Chroma's parser can move a float.
+func bound(key, op string, n, outward float64) where {
+	return where{key: where{op: value.Typed(n + outward*(math.Abs(n)*1e-12+1e-300))}}
+}
+
+// in makes one clause for each type, since a list cannot mix them.
+func (x indexes) in(l filter.Leaf) (where, filter.Extent) {
+	var texts, flags, integers []any
+	var parts []where
+	for _, v := range l.Values {
+		_, isText := v.(string)
+		_, isFlag := v.(bool)
+		n, exact := value.Float(v)
+		switch {
+		case isText && x.enabled(l.Key, "string"):
+			texts = append(texts, v)
+		case isFlag && x.enabled(l.Key, "bool"):
+			flags = append(flags, v)
+		case l.Not && exact && l.Key == driver.Prefix+"version" && x.numeric(l.Key):
+			integers = append(integers, v)
+		case l.Not:
+			// Chroma rounds when it compares integers with floats, so it could exclude a near one.
+		case !exact || !x.numeric(l.Key) || len(parts) == maxNumbers:
+			return nil, filter.All
+		default:
+			parts = append(parts, join("$and", []where{bound(l.Key, "$gte", n, -1), bound(l.Key, "$lte", n, 1)}))
+		}
+	}
+	op, across := "$in", "$or"
+	if l.Not {
+		op, across = "$nin", "$and"
+	}
+	for _, list := range [][]any{texts, flags, integers} {
+		if len(list) > 0 {
+			parts = append(parts, where{l.Key: where{op: list}})
+		}
+	}
+	if len(parts) == 0 {
+		return nil, filter.All
+	}
+	return join(across, parts), filter.Some
+}
+
+// maxNumbers keeps a filter under Chroma's limit of about 1,000 clauses.
+const maxNumbers = 8
+
+// indexes is the part of a collection's schema that can forbid a filter.
+type indexes struct {
+	Defaults byType            `json:"defaults"`
+	Keys     map[string]byType `json:"keys"`
+}
+
+// byType holds indexes by the type of value, and then by name.
+type byType map[string]map[string]*struct{ Enabled bool }
+
+func (x indexes) enabled(key, kind string) bool {
+	for _, types := range []byType{x.Keys[key], x.Defaults} {
+		if index := types[kind][kind+"_inverted_index"]; index != nil {
+			return index.Enabled
+		}
+	}
+	return true
+}
+
+func (x indexes) numeric(key string) bool { return x.enabled(key, "int") && x.enabled(key, "float") }
+
+// Explain implements driver.Explainer.
+func (c *collection) Explain(ctx context.Context, q driver.Query) (string, error) {
+	known, err := c.describe(ctx)
+	if err != nil {
+		return "", err
+	}
+	if known == nil {
+		known = &description{}
+	}
+	native, extent := known.translate(q.Filter)
+	data, err := json.Marshal(native)
+	return [...]string{filter.All: "everything", filter.Some: string(data), filter.None: "nothing"}[extent], err
+}

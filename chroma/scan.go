@@ -1,0 +1,84 @@
+package chroma
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/memgate/memgate/driver"
+)
+
+// Chroma pages only by offset, in the order that rows were added, so each
+// earlier row that is deleted would make a scan skip one. A cursor therefore
+// names the last rows that it passed, and the next page starts after the
+// latest of them that is still there.
+type cursor struct {
+	Offset  int      // of the next row, if nothing has moved
+	Anchors []string // the latest last
+}
+
+const (
+	overlap    = 16
+	maxAnchors = 4000
+)
+
+// Scan pages through the ids of the whole collection, whose order no patch can
+// change, and then gets those that the filter selects.
+func (c *collection) Scan(ctx context.Context, q driver.Query) (driver.Page, error) {
+	var at cursor
+	if q.Cursor != "" && json.Unmarshal([]byte(q.Cursor), &at) != nil {
+		return driver.Page{}, invalid("unreadable cursor")
+	}
+	page := driver.Page{Done: true}
+	err := c.ifExists(ctx, func(d *description) error {
+		next, ids, err := c.advance(ctx, d, at, q.Limit)
+		if err != nil || len(ids) == 0 {
+			return err
+		}
+		text, _ := json.Marshal(next) // strings and integers always marshal
+		page.Done, page.Cursor = len(ids) < q.Limit, string(text)
+		page.Rows, err = c.get(ctx, d, read{IDs: ids}, q)
+		return err
+	})
+	return page, err
+}
+
+// advance returns up to limit ids that follow at, and the cursor after them.
+func (c *collection) advance(ctx context.Context, d *description, at cursor, limit int) (cursor, []string, error) {
+	anchors := make(map[string]bool, len(at.Anchors))
+	for _, id := range at.Anchors {
+		anchors[id] = true
+	}
+	for back := overlap; ; back *= 8 {
+		start := max(at.Offset-back, 0)
+		var reply columns
+		if err := c.post(ctx, d, "get", read{Offset: start, Limit: at.Offset - start + limit, Include: []string{}}, &reply); err != nil {
+			return at, nil, err
+		}
+		if reply.IDs == nil {
+			return at, nil, errRagged
+		}
+		// Anchors that remain are adjacent. One further on was deleted and added again.
+		passed := 0
+		if first := slices.IndexFunc(reply.IDs, func(id string) bool { return anchors[id] }); first >= 0 {
+			for passed = first; passed < len(reply.IDs) && anchors[reply.IDs[passed]]; {
+				passed++
+			}
+		}
+		switch {
+		case passed == 0 && start > 0:
+			continue
+		case passed == 0 && at.Offset > len(at.Anchors):
+			return at, nil, errors.New("the scan lost its place, because all of the rows that it had just passed were deleted")
+		}
+		ids := reply.IDs[passed:min(passed+limit, len(reply.IDs))]
+		// Keep the earlier anchors that are, or may be, still there.
+		kept := at.Anchors[:0:0]
+		if passed > 0 && start > 0 {
+			kept = at.Anchors[:max(slices.Index(at.Anchors, reply.IDs[0]), 0)]
+		}
+		kept = slices.Concat(kept, reply.IDs[:passed], ids)
+		return cursor{start + passed + len(ids), kept[max(len(kept)-max(maxAnchors, limit+overlap), 0):]}, ids, nil
+	}
+}

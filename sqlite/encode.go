@@ -1,0 +1,94 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"encoding/binary"
+	"maps"
+	"math"
+
+	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/internal/value"
+)
+
+// encodeFields splits fields into the text column and the JSON column.
+func encodeFields(fields map[string]any) (text sql.NullString, rest string, err error) {
+	others := value.Object{}
+	maps.Copy(others, fields)
+	if text.String, text.Valid = fields[textField].(string); text.Valid {
+		delete(others, textField)
+	}
+	data, err := others.MarshalJSON()
+	return text, string(data), err
+}
+
+func encodeVector(v []float32) []byte {
+	if len(v) == 0 {
+		return nil
+	}
+	b := make([]byte, 0, 4*len(v))
+	for _, x := range v {
+		b = binary.LittleEndian.AppendUint32(b, math.Float32bits(x))
+	}
+	return b
+}
+
+func decodeVector(b []byte) []float32 {
+	if len(b) == 0 {
+		return nil
+	}
+	v := make([]float32, len(b)/4)
+	for i := range v {
+		v[i] = math.Float32frombits(binary.LittleEndian.Uint32(b[4*i:]))
+	}
+	return v
+}
+
+// unreadable stands for a fields column that is not a JSON object. It reads as
+// a broken stamp, where no fields would read as a legacy record.
+const unreadable = driver.Prefix + "unreadable"
+
+// each calls f for the rows that the SQL in clause selects.
+func each(ctx context.Context, tx *sql.Tx, vectors bool, clause string, args []any, f func(n int64, row driver.Row)) error {
+	columns := `SELECT n, id, text, fields, NULL FROM memgate_rows `
+	if vectors {
+		columns = `SELECT n, id, text, fields, vector FROM memgate_rows `
+	}
+	rows, err := tx.QueryContext(ctx, columns+clause, args...) //nolint:gosec // clauses are constants and placeholders
+	if err != nil {
+		return err
+	}
+	defer func() { _ = rows.Close() }()
+	for rows.Next() {
+		var (
+			n            int64
+			row          driver.Row
+			text         sql.NullString
+			rest, vector sql.RawBytes
+			fields       value.Object
+		)
+		if err := rows.Scan(&n, &row.ID, &text, &rest, &vector); err != nil {
+			return err
+		}
+		if fields.UnmarshalJSON(rest) != nil {
+			fields = value.Object{unreadable: string(rest)}
+		} else if fields == nil {
+			fields = value.Object{}
+		}
+		if text.Valid {
+			fields[textField] = text.String
+		}
+		row.Fields, row.Vector = fields, decodeVector(vector)
+		f(n, row)
+	}
+	return rows.Err()
+}
+
+// filtered returns the fields that a query's filter is about.
+func filtered(row driver.Row, under string) map[string]any {
+	if under == "" {
+		return row.Fields
+	}
+	nested, _ := row.Fields[under].(map[string]any)
+	return nested
+}

@@ -1,0 +1,97 @@
+package sqlite
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/value"
+)
+
+// path is a key that a filter has asked about.
+type path struct{ under, key string }
+
+// A column holds one key of every row. A test is made once for each different
+// value, however many rows have it.
+type column struct {
+	values []any
+	codes  map[any]int // positions in values, for those that can be map keys
+	slots  []int       // each slot's position in values
+}
+
+func newColumn() *column { return &column{codes: map[any]int{}} }
+
+func (c *column) add(v any) {
+	shared := v == nil || value.IsScalar(v)
+	code, known := 0, false
+	if shared {
+		code, known = c.codes[v]
+	}
+	if !known {
+		code, c.values = len(c.values), append(c.values, v)
+		if shared {
+			c.codes[v] = code
+		}
+	}
+	c.slots = append(c.slots, code)
+}
+
+func (c *column) test(l filter.Leaf) []bool {
+	e, fields := l.Expr(), map[string]any{}
+	byCode := make([]bool, len(c.values))
+	for code, v := range c.values {
+		fields[l.Key] = v
+		byCode[code] = e.Match(fields)
+	}
+	bySlot := make([]bool, len(c.slots))
+	for slot, code := range c.slots {
+		bySlot[slot] = byCode[code]
+	}
+	return bySlot
+}
+
+// paths returns the columns that q's filter needs.
+func paths(q driver.Query) (all []path) {
+	filter.Translate(q.Filter, filter.Translator[bool]{
+		Leaf: func(l filter.Leaf) (bool, filter.Extent) {
+			all = append(all, path{q.Under, l.Key})
+			return true, filter.Some
+		},
+		And: func(...bool) bool { return true },
+		Or:  func(...bool) bool { return true },
+	})
+	return all
+}
+
+// selected returns, for each slot, exactly whether q's filter matches it.
+func (x *contents) selected(q driver.Query) []bool {
+	// One part with the value decisive settles the result.
+	join := func(decisive bool) func(...[]bool) []bool {
+		return func(parts ...[]bool) []bool {
+			for _, part := range parts[1:] {
+				for slot, v := range part {
+					if v == decisive {
+						parts[0][slot] = v
+					}
+				}
+			}
+			return parts[0]
+		}
+	}
+	slots, extent := filter.Translate(q.Filter, filter.Translator[[]bool]{
+		Leaf: func(l filter.Leaf) ([]bool, filter.Extent) { return x.columns[path{q.Under, l.Key}].test(l), filter.Some },
+		And:  join(false),
+		Or:   join(true),
+	})
+	if extent != filter.Some {
+		return slices.Repeat([]bool{extent == filter.All}, len(x.rows))
+	}
+	return slots
+}
+
+// Explain implements driver.Explainer.
+func (c *collection) Explain(_ context.Context, q driver.Query) (string, error) {
+	return fmt.Sprint(q.Filter), nil
+}

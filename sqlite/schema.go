@@ -1,0 +1,155 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+
+	"modernc.org/sqlite"
+	lib "modernc.org/sqlite/lib"
+
+	"github.com/memgate/memgate/driver"
+)
+
+const fileFormat = 1
+
+// tables is file format 1, as docs/format.md describes it. Triggers keep the
+// keyword index and the change log, so any program's writes reach both.
+const tables = `
+CREATE TABLE memgate_format (version INTEGER NOT NULL);
+INSERT INTO memgate_format VALUES (1);
+CREATE TABLE memgate_collections (name TEXT PRIMARY KEY, dimension INTEGER NOT NULL) STRICT;
+CREATE TABLE memgate_rows (
+	n INTEGER PRIMARY KEY AUTOINCREMENT,
+	collection TEXT NOT NULL,
+	id TEXT NOT NULL,
+	text TEXT,
+	fields TEXT NOT NULL,
+	vector BLOB,
+	UNIQUE (collection, id)
+) STRICT;
+CREATE TABLE memgate_changes (change INTEGER PRIMARY KEY AUTOINCREMENT, n INTEGER NOT NULL) STRICT;
+CREATE VIRTUAL TABLE memgate_words USING fts5(text, content=memgate_rows, content_rowid=n, tokenize='porter unicode61');
+CREATE TRIGGER memgate_inserted AFTER INSERT ON memgate_rows BEGIN
+	INSERT INTO memgate_words (rowid, text) VALUES (new.n, new.text);
+	INSERT INTO memgate_changes (n) VALUES (new.n);
+END;
+CREATE TRIGGER memgate_deleted AFTER DELETE ON memgate_rows BEGIN
+	INSERT INTO memgate_words (memgate_words, rowid, text) VALUES ('delete', old.n, old.text);
+	INSERT INTO memgate_changes (n) VALUES (old.n);
+END;
+CREATE TRIGGER memgate_reworded AFTER UPDATE ON memgate_rows WHEN old.text IS NOT new.text BEGIN
+	INSERT INTO memgate_words (memgate_words, rowid, text) VALUES ('delete', old.n, old.text);
+	INSERT INTO memgate_words (rowid, text) VALUES (new.n, new.text);
+END;
+CREATE TRIGGER memgate_updated AFTER UPDATE ON memgate_rows BEGIN
+	INSERT INTO memgate_changes (n) VALUES (new.n);
+END;
+CREATE TRIGGER memgate_logged AFTER INSERT ON memgate_changes BEGIN
+	DELETE FROM memgate_changes WHERE change <= new.change - 10000;
+END;`
+
+func (c *collection) Prepare(ctx context.Context, _ driver.Schema) error {
+	if c.db.ready.Load() {
+		return nil
+	}
+	pool, err := c.connect(true)
+	if err != nil {
+		return err
+	}
+	return c.db.patiently(ctx, func(ctx context.Context) error {
+		if _, err := pool.ExecContext(ctx, `PRAGMA journal_mode = WAL`); err != nil {
+			return err
+		}
+		return transact(ctx, pool, false, func(tx *sql.Tx) error {
+			exist, err := c.db.tablesExist(ctx, tx)
+			if err == nil && !exist {
+				_, err = tx.ExecContext(ctx, tables)
+			}
+			return err
+		})
+	})
+}
+
+func (d *database) tablesExist(ctx context.Context, tx *sql.Tx) (bool, error) {
+	if d.ready.Load() {
+		return true, nil
+	}
+	var found, version int
+	err := tx.QueryRowContext(ctx, `SELECT count(*) FROM sqlite_schema WHERE name = 'memgate_format'`).Scan(&found)
+	if err != nil || found == 0 {
+		return false, err
+	}
+	if err := tx.QueryRowContext(ctx, `SELECT version FROM memgate_format`).Scan(&version); err != nil {
+		return false, err
+	}
+	if version != fileFormat {
+		return false, fmt.Errorf("%w: the file has format %d, and this memgate reads format %d", driver.ErrInvalid, version, fileFormat)
+	}
+	d.ready.Store(true)
+	return true, nil
+}
+
+// read runs f on one snapshot, unless nothing has been written yet. f may be run again.
+func (c *collection) read(ctx context.Context, f func(context.Context, *sql.Tx) error) error {
+	return c.run(ctx, true, f)
+}
+
+// write is read for changes.
+func (c *collection) write(ctx context.Context, f func(context.Context, *sql.Tx) error) error {
+	select {
+	case c.db.writing <- struct{}{}:
+		defer func() { <-c.db.writing }()
+		return c.run(ctx, false, f)
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (c *collection) run(ctx context.Context, readOnly bool, f func(context.Context, *sql.Tx) error) error {
+	pool, err := c.connect(false)
+	if pool == nil {
+		return err
+	}
+	return c.db.patiently(ctx, func(ctx context.Context) error {
+		return transact(ctx, pool, readOnly, func(tx *sql.Tx) error {
+			if exist, err := c.db.tablesExist(ctx, tx); !exist {
+				return err
+			}
+			return f(ctx, tx)
+		})
+	})
+}
+
+func transact(ctx context.Context, pool *sql.DB, readOnly bool, f func(*sql.Tx) error) error {
+	tx, err := pool.BeginTx(ctx, &sql.TxOptions{ReadOnly: readOnly})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }()
+	if err := f(tx); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+const lockWait = 30 * time.Second
+
+// patiently repeats f while another process holds the file. SQLite's own wait
+// ignores the context, so it is kept short.
+func (d *database) patiently(ctx context.Context, f func(context.Context) error) error {
+	for start := time.Now(); ctx.Err() == nil; time.Sleep(time.Millisecond) {
+		if d.path == inMemory {
+			// An interrupted connection is thrown away, and the data would go with it.
+			return f(context.WithoutCancel(ctx))
+		}
+		err := f(ctx)
+		failure, ok := errors.AsType[*sqlite.Error](err)
+		if !ok || failure.Code()&0xff != lib.SQLITE_BUSY || time.Since(start) > lockWait {
+			return err
+		}
+	}
+	return ctx.Err()
+}
