@@ -28,6 +28,20 @@ func (c *core) newJudge(ctx context.Context) (judge, error) {
 	return judge{c, tiers}, err
 }
 
+// confirm makes sure of the tiers that rows will be ranked by.
+func (j judge) confirm(ctx context.Context, rows []driver.Row) error {
+	return j.directory.Confirm(ctx, j.tiers, func(yield func(string) bool) {
+		for _, row := range rows {
+			e := j.codec.Decode(row)
+			for _, author := range append(e.Lineage.Authors, e.Author) {
+				if !yield(author) {
+					return
+				}
+			}
+		}
+	})
+}
+
 func (j judge) rank(row driver.Row) ranked {
 	r := ranked{Entry: j.codec.Decode(row), trust: trust.Untrusted}
 	switch r.reason = j.flaw(r.Entry); {
@@ -138,6 +152,9 @@ func (j judge) hit(r ranked) Hit {
 // load fetches and ranks rows with no gate. The result is keyed by row id.
 func (j judge) load(ctx context.Context, rowIDs []string) (map[string]ranked, error) {
 	rows, err := j.rows.Get(ctx, driver.Query{IDs: distinct(rowIDs)})
+	if err == nil {
+		err = j.confirm(ctx, rows)
+	}
 	found := make(map[string]ranked, len(rows))
 	for _, row := range rows {
 		found[row.ID] = j.rank(row)

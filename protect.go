@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/memgate/memgate/internal/stamp"
@@ -29,6 +30,9 @@ func (h handle) newWriter(ctx context.Context, author string, rowIDs []string) (
 		rowIDs = append(rowIDs, h.ownRow(source)...)
 	}
 	if w.stored, err = w.load(ctx, rowIDs); err != nil {
+		return w, err
+	}
+	if err := w.directory.Confirm(ctx, w.tiers, slices.Values([]string{author})); err != nil {
 		return w, err
 	}
 	if author != "" {

@@ -65,6 +65,9 @@ func (r reading) pages(ctx context.Context) iter.Seq2[[]ranked, error] {
 func (r reading) pagesOf(ctx context.Context, q driver.Query) iter.Seq2[[]ranked, error] {
 	return func(yield func([]ranked, error) bool) {
 		for rows, err := range r.rows.Pages(ctx, q) {
+			if err == nil {
+				err = r.confirm(ctx, rows)
+			}
 			if err = cmp.Or(r.usable(ctx), err); err != nil {
 				yield(nil, err)
 				return

@@ -107,6 +107,9 @@ func (s search) fetch(ctx context.Context, q driver.Query) ([]Hit, driver.Page, 
 		return nil, page, err
 	}
 	rows, err := s.withoutRemnants(ctx, page.Rows)
+	if err == nil {
+		err = s.confirm(ctx, rows)
+	}
 	if err != nil {
 		return nil, page, err
 	}

@@ -30,6 +30,9 @@ type Info struct {
 	Fit func(key string, v any) (native any, exact bool)
 	// Indexed reports whether filters on a key are served by an index. Nil says yes.
 	Indexed func(under, key string) bool
+	// ScansMayLag reports whether Scan and Search can miss a row that Get would
+	// find, as when one replica answers them. Nil says no.
+	ScansMayLag func() bool
 }
 
 // Layout says where a collection keeps the parts of a record. An empty field

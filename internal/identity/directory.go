@@ -5,6 +5,7 @@ package identity
 import (
 	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"sync"
 	"sync/atomic"
@@ -21,12 +22,16 @@ import (
 type Tiers struct {
 	byAuthor map[string]trust.Level
 	gates    sync.Map // trust.Level to filter.Expr
+	late     sync.Map // author to trust.Level: see Confirm
 }
 
 // Of returns an author's tier.
 func (t *Tiers) Of(author string) trust.Level {
 	if tier, ok := t.byAuthor[author]; ok {
 		return tier
+	}
+	if tier, ok := t.late.Load(author); ok {
+		return tier.(trust.Level)
 	}
 	return trust.Unclassified
 }
@@ -133,6 +138,33 @@ func (d *Directory) reload(ctx context.Context, old *copyOf) (*copyOf, error) {
 	}
 	c.tiers = &Tiers{byAuthor: tiers}
 	return c, nil
+}
+
+// Confirm looks up by id those of authors that t lacks, if the scan that made t
+// may have missed rows. A revocation missed that way would read as unclassified.
+func (d *Directory) Confirm(ctx context.Context, t *Tiers, authors iter.Seq[string]) error {
+	if lags := d.rows.Info.ScansMayLag; lags == nil || !lags() {
+		return nil
+	}
+	found := map[string]trust.Level{}
+	var ids []string
+	for author := range authors {
+		if _, done := t.late.Load(author); !done && author != "" && t.byAuthor[author] == "" && found[author] == "" {
+			found[author], ids = trust.Unclassified, append(ids, RowID(author))
+		}
+	}
+	rows, err := d.rows.Get(ctx, driver.Query{IDs: ids})
+	if err != nil {
+		return fmt.Errorf("identities: %w", err)
+	}
+	for _, row := range rows {
+		said := decode(row, d.keys)
+		found[said.author] = said.believed(d.keys)
+	}
+	for author, tier := range found {
+		t.late.LoadOrStore(author, tier)
+	}
+	return nil
 }
 
 // Set stores a tier. It holds in this Directory when Set returns.

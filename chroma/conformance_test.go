@@ -1,0 +1,15 @@
+package chroma_test
+
+import (
+	"testing"
+
+	"github.com/memgate/memgate/conformance"
+	"github.com/memgate/memgate/internal/testserver"
+)
+
+func TestMain(m *testing.M) { testserver.Main(m) }
+
+func TestConformance(t *testing.T) {
+	testserver.Report(t, "chroma", "")
+	conformance.Run(t, testserver.Dial(t, testserver.URL(t, "chroma")).Harness)
+}

@@ -1,0 +1,76 @@
+package conformance
+
+type check struct {
+	name string
+	body func(*run)
+}
+
+var rules = []struct {
+	name, text string
+	cases      []check
+}{
+	{"driver", "a collection does what the comments in package driver say", []check{
+		{"missing-reads-as-empty", missingReadsAsEmpty}, {"put-replaces", putReplaces}, {"patch-keeps-the-rest", patchKeepsTheRest},
+		{"nearest-first", nearestFirst}, {"scan-returns-each-once", scanReturnsEachOnce},
+		{"wrong-dimension", driverDimension}, {"filters-never-select-less", filtersNeverSelectLess},
+	}},
+	{"01-lowest-wins", "a record ranks at the lowest of its label, its author's tier and its source authors' tiers", []check{
+		{"by-label", byLabel}, {"by-author", byAuthor}, {"label-and-author", labelAndAuthor},
+	}},
+	{"02-legacy", "a record with no label ranks at LegacyTrust", []check{
+		{"no-label", noLabel}, {"plain-labels", plainLabels},
+	}},
+	{"03-unknown-fails-closed", "any other label, and any unreadable stamp, ranks untrusted", []check{
+		{"text-labels", unknownTextLabels}, {"other-types", unknownTypes}, {"stamps", unknownStamps},
+	}},
+	{"04-tiers-live-on-identities", "SetTier moves all of an author's records and rewrites none", []check{
+		{"set-tier", setTier}, {"across-stores", tiersAcrossStores}, {"ten-thousand", manyIdentities},
+	}},
+	{"05-a-stamp-belongs-to-its-text", "a row whose digest or seal does not verify ranks untrusted", []check{
+		{"digest", digest}, {"seals", seals}, {"sealed-identities", sealedIdentities},
+	}},
+	{"06-opt-in", "with no MinTrust everything comes back, with its provenance", []check{{"provenance", provenance}}},
+	{"07-loud", "an unknown level is an error before any I/O, and no failure weakens the gate", []check{
+		{"misspelt-levels", misspeltLevels}, {"failures", failures},
+	}},
+	{"08-every-path", "Search, Get and List apply the same gate, and a filter only narrows it", []check{
+		{"filters-narrow", filtersNarrow}, {"generated-filters", generatedFilters}, {"provenance-filters", provenanceFilters},
+	}},
+	{"09-native-then-judged", "the backend applies the gate, and every row is judged again", []check{
+		{"native", nativeGate}, {"leaks-and-remnants", leaksAndRemnants}, {"concurrent-writes", concurrentWrites},
+	}},
+	{"10-no-starvation", "Search returns the nearest k eligible records however many others are nearer", []check{
+		{"flood-of-low-labels", floodOfLabels}, {"flood-of-authors", floodOfAuthors},
+		{"flood-of-unknown-labels", floodOfUnknown}, {"flood-past-the-bound", floodPastTheBound},
+	}},
+	{"11-weighted", "Weighted returns the true top k by score times weight", []check{{"brute-force", weighted}}},
+	{"12-the-caller-stamps", "the label and author come from the caller, never from content", []check{
+		{"labels", callerLabels}, {"reserved-keys", reservedKeys},
+	}},
+	{"13-whole-writes", "a write replaces the whole record", []check{{"replace", wholeWrites}}},
+	{"14-no-clobbering", "a caller may replace or delete only what does not outrank it", []check{
+		{"refusals", clobbering}, {"replacements", replacements},
+	}},
+	{"15-no-laundering", "a derived record ranks no higher than its sources", []check{
+		{"summaries", summaries}, {"then-and-now", thenAndNow}, {"lowering", lowering}, {"too-many-authors", tooManyAuthors},
+	}},
+	{"16-views-only-narrow", "a view raises reads, caps writes and keeps to its metadata", []check{
+		{"trust", viewTrust}, {"metadata", viewMetadata},
+	}},
+	{"17-conversations-remember", "all that a conversation has seen is a source of what it writes", []check{{"memory", conversations}}},
+	{"18-round-trip", "any valid text and metadata comes back the same", []check{
+		{"text", roundTripText}, {"metadata", roundTripMetadata},
+	}},
+	{"19-errors", "a batch is validated whole, and every error has a type", []check{
+		{"bad-batches", badBatches}, {"ended", ended},
+	}},
+	{"20-limits", "input up to a limit works, and past it is an error", []check{
+		{"past", pastLimits}, {"largest", atLimits}, {"long-batches", longBatches},
+	}},
+	{"21-quarantine", "a quarantined record ranks untrusted until Release restores it exactly", []check{
+		{"reach", quarantineReach}, {"restores-exactly", quarantineRestores},
+	}},
+	{"22-only-the-operator-raises", "Relabel, Endorse and Reseal raise only what they are meant to", []check{
+		{"relabel", relabel}, {"endorse", endorse}, {"reseal", reseal},
+	}},
+}

@@ -1,0 +1,84 @@
+package conformance
+
+import (
+	"context"
+	"io"
+
+	"github.com/memgate/memgate/driver"
+)
+
+// A spy stands between a store and the driver, to watch calls or spoil them.
+// It is for one goroutine.
+type spy struct {
+	driver.Driver
+	calls    int
+	rowsRead map[string]int // by collection
+	filtered []driver.Page  // the answers to searches that had a filter
+
+	fail        func(collection string) error
+	leak        bool // drop every filter
+	afterSearch func(*driver.Page)
+}
+
+func (r *run) spy() *spy { return &spy{Driver: r.h.Driver, rowsRead: map[string]int{}} }
+
+func (s *spy) Open(ctx context.Context, name string) (driver.Collection, driver.Info, error) {
+	c, info, err := s.Driver.Open(ctx, name)
+	return &watched{c, s, name}, info, err
+}
+
+type watched struct {
+	driver.Collection
+	spy  *spy
+	name string
+}
+
+func (w *watched) Close() error {
+	if closer, ok := w.Collection.(io.Closer); ok {
+		return closer.Close()
+	}
+	return nil
+}
+
+func (w *watched) read(q driver.Query, f func(driver.Query) (driver.Page, error)) (driver.Page, error) {
+	w.spy.calls++
+	if w.spy.fail != nil {
+		if err := w.spy.fail(w.name); err != nil {
+			return driver.Page{}, err
+		}
+	}
+	if w.spy.leak {
+		q.Filter = driver.Query{}.Filter
+	}
+	page, err := f(q)
+	w.spy.rowsRead[w.name] += len(page.Rows)
+	return page, err
+}
+
+func (w *watched) Get(ctx context.Context, q driver.Query) ([]driver.Row, error) {
+	page, err := w.read(q, func(q driver.Query) (driver.Page, error) {
+		rows, err := w.Collection.Get(ctx, q)
+		return driver.Page{Rows: rows}, err
+	})
+	return page.Rows, err
+}
+
+func (w *watched) Scan(ctx context.Context, q driver.Query) (driver.Page, error) {
+	return w.read(q, func(q driver.Query) (driver.Page, error) { return w.Collection.Scan(ctx, q) })
+}
+
+func (w *watched) Search(ctx context.Context, q driver.Query) (driver.Page, error) {
+	page, err := w.read(q, func(q driver.Query) (driver.Page, error) { return w.Collection.Search(ctx, q) })
+	if !q.Filter.IsZero() {
+		w.spy.filtered = append(w.spy.filtered, page)
+	}
+	if w.spy.afterSearch != nil {
+		w.spy.afterSearch(&page)
+	}
+	return page, err
+}
+
+func (w *watched) Prepare(ctx context.Context, s driver.Schema) error {
+	w.spy.calls++
+	return w.Collection.Prepare(ctx, s)
+}

@@ -1,0 +1,39 @@
+package testserver
+
+import (
+	"context"
+	"log/slog"
+	"testing"
+
+	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/conformance"
+	"github.com/memgate/memgate/internal/uuid"
+)
+
+// Scratch returns the name of a collection that is dropped when the test ends.
+func Scratch(tb testing.TB, h conformance.Harness) string {
+	name := "Memgate_scratch_" + uuid.New()[:8]
+	tb.Cleanup(func() {
+		if err := h.Drop(context.Background(), name); err != nil {
+			tb.Error(err)
+		}
+	})
+	return name
+}
+
+// Open opens a store until the test ends, with scratch identities unless opts names some.
+func Open(tb testing.TB, h conformance.Harness, collection string, opts memgate.Options) *memgate.Store {
+	tb.Helper()
+	if opts.IdentityCollection == "" {
+		opts.IdentityCollection = Scratch(tb, h)
+	}
+	if opts.Logger == nil {
+		opts.Logger = slog.New(slog.DiscardHandler)
+	}
+	s, err := memgate.Open(tb.Context(), h.Driver, collection, &opts)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() { _ = s.Close() })
+	return s
+}

@@ -1,0 +1,32 @@
+package qdrant
+
+import (
+	"fmt"
+
+	pb "github.com/qdrant/go-client/qdrant"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/memgate/memgate/driver"
+)
+
+func typed(err error) error {
+	if status.Code(err) == codes.InvalidArgument {
+		return fmt.Errorf("%w: %w", driver.ErrInvalid, err)
+	}
+	return err
+}
+
+// completed checks what the client does not: a write that timed out waiting is no error to it.
+func completed(err error, results ...*pb.UpdateResult) error {
+	for _, result := range results {
+		if err == nil && result.GetStatus() != pb.UpdateStatus_Completed {
+			err = fmt.Errorf("the write ended as %s", result.GetStatus())
+		}
+	}
+	return err
+}
+
+func invalid(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", driver.ErrInvalid, fmt.Sprintf(format, args...))
+}

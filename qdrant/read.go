@@ -1,0 +1,115 @@
+package qdrant
+
+import (
+	"context"
+	"math"
+
+	pb "github.com/qdrant/go-client/qdrant"
+	"google.golang.org/grpc"
+
+	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/internal/backend"
+)
+
+// large lifts gRPC's limit of 4 MiB on a reply.
+var large = grpc.MaxCallRecvMsgSize(math.MaxInt32)
+
+func (s *shape) vectors(q driver.Query) *pb.WithVectorsSelector {
+	if q.Vectors {
+		return pb.NewWithVectorsInclude(s.vectorName)
+	}
+	return nil
+}
+
+// consistency keeps a replica that missed a write from answering alone.
+func (s *shape) consistency() *pb.ReadConsistency {
+	if s.replicated {
+		return pb.NewReadConsistencyType(pb.ReadConsistencyType_Majority)
+	}
+	return nil
+}
+
+// pageSize returns the most of n rows that one request may ask for.
+func (s *shape) pageSize(n int) uint32 {
+	size := uint32(n) //nolint:gosec // at most 10,000
+	if limit := s.strict.GetMaxQueryLimit(); limit > 0 {
+		return min(size, limit)
+	}
+	return size
+}
+
+// Get leaves the filter to the caller: Qdrant's lookup by id takes none.
+func (c *collection) Get(ctx context.Context, q driver.Query) (rows []driver.Row, err error) {
+	err = c.with(ctx, func(s *shape) error {
+		reply, err := c.points.Get(ctx, &pb.GetPoints{
+			CollectionName: c.name, Ids: encodeIDs(q.IDs),
+			WithPayload: pb.NewWithPayload(true), WithVectors: s.vectors(q), ReadConsistency: s.consistency(),
+		}, large)
+		rows = decodeRows(s, reply.GetResult())
+		return err
+	})
+	return rows, err
+}
+
+func (c *collection) Scan(ctx context.Context, q driver.Query) (driver.Page, error) {
+	page := driver.Page{Done: true}
+	err := c.with(ctx, func(s *shape) error {
+		native, some := s.translate(q)
+		if !some {
+			return nil
+		}
+		request := &pb.ScrollPoints{
+			CollectionName: c.name, Filter: native, Limit: new(s.pageSize(q.Limit)),
+			WithPayload: pb.NewWithPayload(true), WithVectors: s.vectors(q), ReadConsistency: s.consistency(),
+		}
+		if q.Cursor != "" {
+			request.Offset = encodeID(q.Cursor)
+		}
+		reply, err := c.points.Scroll(ctx, request, large)
+		next := reply.GetNextPageOffset()
+		page = driver.Page{Rows: decodeRows(s, reply.GetResult()), Done: next == nil, Cursor: decodeID(next)}
+		return err
+	})
+	return page, err
+}
+
+func (c *collection) Search(ctx context.Context, q driver.Query) (driver.Page, error) {
+	var page driver.Page
+	err := c.with(ctx, func(s *shape) error {
+		page = driver.Page{}
+		native, some := s.translate(q)
+		if !some {
+			page.Done = true
+			return nil
+		}
+		if d := s.vector.GetDistance(); d == pb.Distance_Euclid || d == pb.Distance_Manhattan {
+			page.Metric = driver.Distance
+		}
+		request := &pb.QueryPoints{
+			CollectionName: c.name, Query: pb.NewQueryDense(q.Vector), Using: &s.vectorName, Filter: native,
+			WithPayload: pb.NewWithPayload(true), WithVectors: s.vectors(q), ReadConsistency: s.consistency(),
+		}
+		if c.opts.Exact {
+			request.Params = &pb.SearchParams{Exact: new(true)}
+		}
+		// Strict mode may allow only part of the page in one request.
+		for len(page.Rows) < q.Limit {
+			request.Offset, request.Limit = new(uint64(len(page.Rows))), new(uint64(s.pageSize(q.Limit-len(page.Rows))))
+			reply, err := c.points.Query(ctx, request, large)
+			if err != nil {
+				return err
+			}
+			for i, row := range decodeRows(s, reply.GetResult()) {
+				row.Measure = float64(reply.GetResult()[i].GetScore())
+				page.Rows = append(page.Rows, row)
+			}
+			if uint64(len(reply.GetResult())) < request.GetLimit() {
+				break
+			}
+		}
+		page.Done = len(page.Rows)+backend.Slack < q.Limit
+		return nil
+	})
+	page.Done = page.Done || c.known.Load() == nil && len(page.Rows) == 0
+	return page, err
+}

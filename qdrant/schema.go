@@ -1,0 +1,68 @@
+package qdrant
+
+import (
+	"context"
+	"slices"
+
+	pb "github.com/qdrant/go-client/qdrant"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/memgate/memgate/driver"
+)
+
+var indexTypes = map[driver.Kind]pb.FieldType{
+	driver.String: pb.FieldType_FieldTypeKeyword, driver.Int: pb.FieldType_FieldTypeInteger,
+	driver.Float: pb.FieldType_FieldTypeFloat, driver.Bool: pb.FieldType_FieldTypeBool,
+}
+
+// Prepare indexes a new collection before its first points, because the graph
+// gets links for an indexed value only while it is being built.
+func (c *collection) Prepare(ctx context.Context, schema driver.Schema) error {
+	s := c.known.Load()
+	if s != nil && !schema.Reindex && (!s.empty || len(s.unindexed(schema)) == 0) {
+		return nil
+	}
+	s, err := c.reload(ctx)
+	if s == nil && err == nil && schema.Dimension > 0 {
+		s, err = c.create(ctx, schema.Dimension)
+	}
+	if s == nil || !s.empty && !schema.Reindex || len(s.unindexed(schema)) == 0 {
+		return err
+	}
+	for _, f := range s.unindexed(schema) {
+		reply, err := c.points.CreateFieldIndex(ctx, &pb.CreateFieldIndexCollection{
+			CollectionName: c.name, Wait: new(true), FieldName: path(schema.Under, f.Name), FieldType: new(indexTypes[f.Kind]),
+		})
+		if err := completed(err, reply.GetResult()); err != nil {
+			return typed(err)
+		}
+	}
+	_, err = c.reload(ctx)
+	return err
+}
+
+// unindexed passes over a key with an index of another type, which a new one would replace.
+func (s *shape) unindexed(schema driver.Schema) []driver.Field {
+	return slices.DeleteFunc(slices.Clone(schema.Fields), func(f driver.Field) bool {
+		key := path(schema.Under, f.Name)
+		return !f.Index || key == "" || s.indexes[key] != nil
+	})
+}
+
+func (c *collection) create(ctx context.Context, dimension int) (*shape, error) {
+	vector := &pb.VectorParams{Size: uint64(dimension), Distance: c.distance()} //nolint:gosec // it is positive
+	request := &pb.CreateCollection{CollectionName: c.name, VectorsConfig: pb.NewVectorsConfig(vector)}
+	if name := c.opts.VectorName; name != "" {
+		request.VectorsConfig = pb.NewVectorsConfigMap(map[string]*pb.VectorParams{name: vector})
+	}
+	if n := c.opts.Replicas; n > 0 {
+		request.ReplicationFactor, request.WriteConsistencyFactor = &n, new(n/2+1)
+	}
+	_, err := c.collections.Create(ctx, request)
+	s, reloadErr := c.reload(ctx)
+	if s == nil && err != nil && status.Code(err) != codes.AlreadyExists {
+		return nil, typed(err)
+	}
+	return s, reloadErr
+}

@@ -1,0 +1,63 @@
+package sqlite_test
+
+import (
+	"context"
+	"database/sql"
+	"encoding/binary"
+	"path/filepath"
+	"testing"
+
+	"github.com/memgate/memgate/conformance"
+	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/internal/backend"
+	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/testserver"
+	"github.com/memgate/memgate/internal/value"
+	"github.com/memgate/memgate/sqlite"
+)
+
+// withSQL returns a harness that seeds with plain SQL, on a connection of its own.
+func withSQL(t *testing.T) conformance.Harness {
+	path := filepath.Join(t.TempDir(), "memory.db")
+	c, err := backend.Open(t.Context(), sqlite.New(path), "any")
+	must(t, err)
+	must(t, c.Prepare(t.Context(), driver.Schema{}))
+	must(t, c.Close())
+	db, err := sql.Open("sqlite", path+"?_pragma=synchronous(OFF)&_pragma=busy_timeout(10000)")
+	must(t, err)
+	t.Cleanup(func() { must(t, db.Close()) })
+
+	seed := func(ctx context.Context, name string, rows []conformance.Row) error {
+		_, err := db.ExecContext(ctx, `INSERT OR IGNORE INTO memgate_collections VALUES (?, ?)`, name, len(rows[0].Vector))
+		for i := 0; i < len(rows) && err == nil; i++ {
+			fields, _ := value.Object(rows[i].Metadata).MarshalJSON()
+			vector, _ := binary.Append(nil, binary.LittleEndian, rows[i].Vector)
+			_, err = db.ExecContext(ctx, `INSERT INTO memgate_rows (collection, id, text, fields, vector) VALUES (?, ?, nullif(?, ''), ?, ?)`,
+				name, rows[i].ID, rows[i].Text, string(fields), vector)
+		}
+		return err
+	}
+	drop := func(ctx context.Context, name string) error {
+		_, err := db.ExecContext(ctx, `DELETE FROM memgate_rows WHERE collection = ?`, name)
+		return err
+	}
+	return conformance.Harness{Driver: sqlite.New(path), Seed: seed, Drop: drop}
+}
+
+func must(tb testing.TB, err error) {
+	tb.Helper()
+	if err != nil {
+		tb.Fatal(err)
+	}
+}
+
+func TestConformance(t *testing.T) {
+	testserver.Report(t, "sqlite", "ran against a file")
+	conformance.Run(t, withSQL(t))
+}
+
+func TestConformanceInMemoryAndAdaptive(t *testing.T) {
+	h := connect.Through(sqlite.New(":memory:"))
+	h.Adaptive = true
+	conformance.Run(t, h)
+}

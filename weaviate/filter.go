@@ -1,0 +1,177 @@
+package weaviate
+
+import (
+	"context"
+	"math"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/weaviate/weaviate/entities/models"
+
+	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/value"
+)
+
+func join(operator string) func(...string) string {
+	return func(parts ...string) string {
+		return "{operator:" + operator + ",operands:[" + strings.Join(parts, ",") + "]}"
+	}
+}
+
+var and, or, not = join("And"), join("Or"), join("Not")
+
+var (
+	valueNames = map[string]string{
+		"text": "valueText", "uuid": "valueText", "date": "valueDate", "int": "valueInt", "number": "valueNumber", "boolean": "valueBoolean",
+	}
+	orders = map[filter.Op]string{
+		filter.OpLt: "LessThan", filter.OpLe: "LessThanEqual", filter.OpGt: "GreaterThan", filter.OpGe: "GreaterThanEqual",
+	}
+)
+
+func (p property) test(operator string, v any) string {
+	return `{path:["` + p.Name + `"],operator:` + operator + "," + valueNames[p.kind] + ":" + literal(value.Typed(v)) + "}"
+}
+
+// translate returns a GraphQL where argument. It never sends a test that can
+// fail, since Weaviate drops a failing clause from a nested And without a word.
+// guessed reports a key that the class did not have when s was read.
+func (s *shape) translate(e filter.Expr) (where string, extent filter.Extent, guessed bool) {
+	where, extent = filter.Translate(e, filter.Translator[string]{And: and, Or: or, Leaf: func(l filter.Leaf) (string, filter.Extent) {
+		p, exists := s.properties[l.Key]
+		if !exists {
+			guessed = true
+			return neverPasses(l.Not != (l.Op == filter.OpMissing))
+		}
+		return s.leaf(p, l)
+	}})
+	return where, extent, guessed
+}
+
+// neverPasses is the translation of a test that every row fails, or of its negation.
+func neverPasses(negated bool) (string, filter.Extent) {
+	if negated {
+		return "", filter.All
+	}
+	return "", filter.None
+}
+
+func (s *shape) leaf(p property, l filter.Leaf) (string, filter.Extent) {
+	indexed := p.IndexFilterable == nil || *p.IndexFilterable || p.kind == "text" && p.IndexSearchable != nil && *p.IndexSearchable
+	if !indexed || valueNames[p.kind] == "" {
+		return "", filter.All
+	}
+	if l.Op == filter.OpMissing {
+		return p.missing(l.Not)
+	}
+	if p.list != (l.Op == filter.OpContains) {
+		return neverPasses(l.Not)
+	}
+	var test string
+	var extent filter.Extent
+	if orders[l.Op] != "" {
+		test, extent = p.order(l.Op, l.Values[0])
+	} else {
+		test, extent = s.equal(p, l.Values)
+	}
+	// Text is trimmed or split before it is compared, so a test on it selects
+	// too much, and its negation too little. memgate's own values are single words.
+	exact := p.kind == "int" || p.kind == "number" || p.kind == "boolean" ||
+		p.Tokenization == models.PropertyTokenizationField && strings.HasPrefix(p.Name, driver.Prefix)
+	switch {
+	case !l.Not:
+		return test, extent
+	case extent == filter.Some && exact:
+		return not(test), filter.Some
+	}
+	return "", filter.All
+}
+
+// missing does without IsNull, which needs an index that most classes lack,
+// and passes over the objects that are older than the property.
+func (p property) missing(negated bool) (string, filter.Extent) {
+	whole := p.kind == "text" && p.Tokenization == models.PropertyTokenizationField
+	switch {
+	case whole && negated:
+		return p.test("GreaterThanEqual", ""), filter.Some
+	case negated:
+	case whole:
+		return not(p.test("GreaterThanEqual", "")), filter.Some
+	case p.kind == "text" && p.Tokenization == models.PropertyTokenizationWord:
+		return not(p.test("Like", "*")), filter.Some
+	case p.kind == "int" || p.kind == "number":
+		return not(p.test("GreaterThanEqual", p.holds(int64(1-1<<53)))), filter.Some
+	}
+	return "", filter.All
+}
+
+func (p property) order(op filter.Op, bound any) (string, filter.Extent) {
+	n, exact := value.Float(bound)
+	switch {
+	case p.kind != "int" && p.kind != "number":
+		return "", filter.None
+	case !exact:
+		return "", filter.All
+	case p.kind == "number":
+		return p.test(orders[op], n), filter.Some
+	case op == filter.OpLt || op == filter.OpGe:
+		return p.test(orders[op], int64(math.Ceil(n))), filter.Some
+	}
+	return p.test(orders[op], int64(math.Floor(n))), filter.Some
+}
+
+func (s *shape) equal(p property, values []any) (string, filter.Extent) {
+	var held []any
+	for _, v := range values {
+		text, isText := v.(string)
+		_, isFlag := v.(bool)
+		_, exact := value.Float(v)
+		native := p.holds(v)
+		switch {
+		case !isText && !isFlag && !exact, isText && p.kind == "date" && native == nil, isText && p.kind == "text" && !s.searchable(p, text):
+			return "", filter.All
+		case native != nil:
+			held = append(held, native)
+		}
+	}
+	switch len(held) {
+	case 0:
+		return "", filter.None
+	case 1:
+		return p.test("Equal", held[0]), filter.Some
+	}
+	return p.test("ContainsAny", held), filter.Some
+}
+
+// stopWords is Weaviate's preset en.
+var stopWords = strings.Fields(`a an and are as at be but by for if in into is it no not of on or such
+	that the their then there these they this to was will with`)
+
+// searchable reports whether text has a token to look for. One without is an error.
+func (s *shape) searchable(p property, text string) bool {
+	var tokens []string
+	switch p.Tokenization {
+	case models.PropertyTokenizationField:
+		return true
+	case models.PropertyTokenizationWord:
+		tokens = strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsNumber(r) })
+	case models.PropertyTokenizationWhitespace, models.PropertyTokenizationLowercase:
+		tokens = strings.Fields(text)
+	}
+	return slices.ContainsFunc(tokens, func(token string) bool {
+		same := func(word string) bool { return strings.EqualFold(word, token) || word == strings.ToLower(token) }
+		return !slices.ContainsFunc(stopWords, same) && !slices.ContainsFunc(s.stopWords, same)
+	})
+}
+
+// Explain implements driver.Explainer.
+func (c *collection) Explain(ctx context.Context, q driver.Query) (string, error) {
+	s, err := c.reload(ctx)
+	if s == nil {
+		s = &shape{}
+	}
+	where, extent, _ := s.translate(q.Filter)
+	return [...]string{filter.All: "everything", filter.Some: where, filter.None: "nothing"}[extent], err
+}

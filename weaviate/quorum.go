@@ -1,0 +1,70 @@
+package weaviate
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/weaviate/weaviate-go-client/v4/weaviate/data/replication"
+
+	"github.com/memgate/memgate/driver"
+)
+
+func (s *shape) consistency() string {
+	if s.replicated {
+		return replication.ConsistencyLevel.QUORUM
+	}
+	return ""
+}
+
+// confirm reads rows again from a quorum, and drops those that are gone. A
+// GraphQL query answers from one replica, whatever consistency it asks for.
+func (c *collection) confirm(ctx context.Context, s *shape, rows []driver.Row, vectors bool) ([]driver.Row, error) {
+	err := forEach(ctx, rows, func(row *driver.Row) error {
+		get := c.client.Data().ObjectsGetter().WithClassName(c.class).WithID(row.ID).WithTenant(s.tenant).WithConsistencyLevel(s.consistency())
+		if vectors {
+			get = get.WithVector()
+		}
+		objects, err := get.Do(ctx)
+		if notFound(err) || noTenant(err) {
+			row.ID = ""
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if string(objects[0].ID) != row.ID {
+			return errMalformed
+		}
+		properties, _ := objects[0].Properties.(map[string]any)
+		row.Fields, _ = s.fields(properties)
+		if row.Vector = objects[0].Vector; s.vectorName != "" {
+			row.Vector = objects[0].Vectors[s.vectorName]
+		}
+		if !vectors {
+			row.Vector = nil
+		}
+		return nil
+	})
+	return slices.DeleteFunc(rows, func(row driver.Row) bool { return row.ID == "" }), err
+}
+
+// forEach makes a few requests at a time, for the calls that take only one
+// object. It stops at the first error.
+func forEach(ctx context.Context, rows []driver.Row, f func(*driver.Row) error) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	var next atomic.Int64
+	var group sync.WaitGroup
+	for range min(len(rows), 2) { // as many connections as net/http keeps idle
+		group.Go(func() {
+			for i := next.Add(1) - 1; i < int64(len(rows)) && ctx.Err() == nil; i = next.Add(1) - 1 {
+				if err := f(&rows[i]); err != nil {
+					stop(err)
+				}
+			}
+		})
+	}
+	group.Wait()
+	return context.Cause(ctx)
+}

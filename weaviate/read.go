@@ -1,0 +1,160 @@
+package weaviate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/backend"
+)
+
+// A request is one GraphQL Get.
+type request struct {
+	driver.Query
+	after   *string // pages by id, which cannot be combined with a filter
+	onlyIDs bool
+}
+
+// text returns the query, or "" if nothing can match.
+func (s *shape) text(class string, r request) (query string, guessed bool) {
+	where, extent, guessed := s.translate(r.Filter)
+	if extent == filter.None {
+		return "", guessed
+	}
+	if r.IDs != nil {
+		byID := `{path:["id"],operator:ContainsAny,valueText:` + literal(r.IDs) + "}"
+		if extent == filter.Some {
+			byID = and(byID, where)
+		}
+		where, extent, r.Limit = byID, filter.Some, len(r.IDs)
+	}
+	arguments, selection, additional := []string{"limit:" + strconv.Itoa(r.Limit)}, s.selection, "id"
+	if extent == filter.Some {
+		arguments = append(arguments, "where:"+where)
+	}
+	if s.tenant != "" {
+		arguments = append(arguments, "tenant:"+literal(s.tenant))
+	}
+	if r.after != nil {
+		arguments = append(arguments, "after:"+literal(*r.after))
+	}
+	if r.Vector != nil {
+		near := "vector:" + literal(r.Vector)
+		if s.vectorName != "" {
+			near += ",targetVectors:" + literal([]string{s.vectorName})
+		}
+		arguments, additional = append(arguments, "nearVector:{"+near+"}"), "id distance"
+	}
+	switch {
+	case r.onlyIDs:
+		selection = ""
+	case r.Vectors && s.vectorName != "":
+		additional += " vectors{" + s.vectorName + "}"
+	case r.Vectors:
+		additional += " vector"
+	}
+	return fmt.Sprintf("{Get{%s(%s){%s _additional{%s}}}}", class, strings.Join(arguments, ","), selection, additional), guessed
+}
+
+const maxAttempts = 8
+
+// query runs r, and again if the schema turns out to have changed. The shape is
+// nil if the class or the tenant is missing.
+func (c *collection) query(ctx context.Context, r request) ([]driver.Row, *shape, error) {
+	s, err := c.shape(ctx)
+	for attempt := 1; s != nil; attempt++ {
+		rows, doubtful, failed := c.ask(ctx, s, r)
+		if noTenant(failed) {
+			return nil, nil, nil
+		}
+		// The server rebuilds its GraphQL schema a moment after a change.
+		lagging := says(failed, "Cannot query field", "no such prop", "no graphql provider")
+		if failed != nil && !lagging || failed == nil && !doubtful && (s.prepared() || r.onlyIDs) {
+			return rows, s, typed(failed)
+		}
+		used := s
+		s, err = c.reload(ctx)
+		switch {
+		case failed == nil && s != nil && s.selection == used.selection:
+			return rows, s, nil
+		case attempt == maxAttempts:
+			return nil, nil, errors.Join(errors.New("the class's schema keeps changing"), failed)
+		case lagging:
+			time.Sleep(time.Duration(attempt) * 10 * time.Millisecond)
+		}
+	}
+	return nil, nil, err
+}
+
+// ask reports whether the answer depends on s being current.
+func (c *collection) ask(ctx context.Context, s *shape, r request) (_ []driver.Row, doubtful bool, _ error) {
+	text, guessed := s.text(c.class, r)
+	if text == "" {
+		return nil, guessed, nil
+	}
+	reply, err := c.client.GraphQL().Raw().WithQuery(text).Do(ctx)
+	if err != nil {
+		return nil, false, err
+	}
+	if len(reply.Errors) > 0 { // they come with the status 200
+		return nil, false, fmt.Errorf("%.1000s", reply.Errors[0].Message)
+	}
+	rows, wider, err := s.decode(reply, c.class)
+	return rows, guessed || wider, err
+}
+
+func (c *collection) Get(ctx context.Context, q driver.Query) ([]driver.Row, error) {
+	s, err := c.shape(ctx)
+	if s == nil || len(q.IDs) == 0 {
+		return nil, err
+	}
+	if s.replicated {
+		rows := make([]driver.Row, len(q.IDs))
+		for i, id := range q.IDs {
+			rows[i].ID = id
+		}
+		return c.confirm(ctx, s, rows, q.Vectors)
+	}
+	rows, _, err := c.query(ctx, request{Query: driver.Query{IDs: q.IDs, Filter: q.Filter, Vectors: q.Vectors}})
+	return rows, err
+}
+
+func (c *collection) Search(ctx context.Context, q driver.Query) (driver.Page, error) {
+	rows, s, err := c.query(ctx, request{Query: q})
+	if s == nil || err != nil {
+		return driver.Page{Done: true}, err
+	}
+	page := driver.Page{Rows: rows, Metric: s.metric, Done: len(rows)+backend.Slack < q.Limit}
+	if s.replicated {
+		page.Rows, err = c.confirm(ctx, s, rows, q.Vectors)
+	}
+	return page, err
+}
+
+// Scan pages through ids and then gets the rows that the filter selects. A
+// filter with a sort would do, but costs the whole class for every page.
+func (c *collection) Scan(ctx context.Context, q driver.Query) (driver.Page, error) {
+	s, err := c.shape(ctx)
+	if s == nil {
+		return driver.Page{Done: true}, err
+	}
+	r := request{Query: driver.Query{Limit: q.Limit, Vectors: q.Vectors}, after: &q.Cursor, onlyIDs: s.replicated || !q.Filter.IsZero()}
+	rows, _, err := c.query(ctx, r)
+	if len(rows) == 0 {
+		return driver.Page{Done: true}, err
+	}
+	page := driver.Page{Rows: rows, Done: len(rows) < q.Limit, Cursor: rows[len(rows)-1].ID}
+	if r.onlyIDs {
+		q.IDs = make([]string, len(rows))
+		for i, row := range rows {
+			q.IDs[i] = row.ID
+		}
+		page.Rows, err = c.Get(ctx, q)
+	}
+	return page, err
+}

@@ -1,0 +1,158 @@
+package weaviate
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/weaviate/weaviate/entities/models"
+
+	"github.com/memgate/memgate/driver"
+)
+
+// maxProperties bounds the properties that metadata can add. Each costs the
+// server files and memory for good, and the keys may come from strangers.
+const maxProperties = 256
+
+var dataTypes = map[driver.Kind]string{driver.String: "text", driver.Int: "int", driver.Float: "number", driver.Bool: "boolean"}
+
+var (
+	// Weaviate lowers a capital first letter, so Trust would overwrite trust.
+	ownName = regexp.MustCompile(`^[a-z][_0-9A-Za-z]{0,199}$`)
+	// These would share their files with another property's index.
+	indexName = regexp.MustCompile(`(?i)_(searchable|rangeable|nullState|propertyLength|temp|_meta_count)$`)
+)
+
+func holdable(key string) bool {
+	return ownName.MatchString(key) && !indexName.MatchString(key) && !strings.EqualFold(key, "id")
+}
+
+// Prepare adds properties before their first values. Auto-schema would split
+// text into words, and take text that looks like a date or a UUID for one.
+func (c *collection) Prepare(ctx context.Context, schema driver.Schema) error {
+	s, err := c.shape(ctx)
+	for attempt := 0; err == nil; attempt++ {
+		var missing []*models.Property
+		if missing, err = s.missing(schema); err != nil {
+			break
+		}
+		if len(missing) == 0 {
+			return c.addTenant(ctx, s)
+		}
+		if s == nil {
+			err = c.client.Schema().ClassCreator().WithClass(c.newClass(schema, missing)).Do(ctx)
+		} else {
+			for i := 0; i < len(missing) && err == nil; i++ {
+				err = c.client.Schema().PropertyCreator().WithClassName(c.class).WithProperty(missing[i]).Do(ctx)
+			}
+		}
+		// A refusal may only mean that another writer got there first.
+		failed, before := typed(err), s
+		s, err = c.reload(ctx)
+		if stuck := s == nil || before != nil && len(s.properties) == len(before.properties); failed != nil && stuck {
+			return failed
+		} else if attempt == maxProperties {
+			return errors.New("the class does not take its new properties")
+		}
+	}
+	return err
+}
+
+// missing returns the properties to add. s may be nil.
+func (s *shape) missing(schema driver.Schema) (missing []*models.Property, _ error) {
+	if s == nil {
+		s = &shape{}
+	}
+	var fields []driver.Field
+	if schema.Text != "" {
+		fields = append(fields, driver.Field{Name: schema.Text})
+	}
+	// The width follows the stamp, so that a class that has it has them all.
+	for _, optional := range []bool{false, true} {
+		for _, f := range schema.Fields {
+			if f.Optional == optional {
+				fields = append(fields, f)
+			}
+		}
+		if !optional {
+			fields = append(fields, driver.Field{Name: keyWidth, Kind: driver.Int})
+		}
+	}
+	for _, f := range fields {
+		p, exists := s.properties[f.Name]
+		switch {
+		case exists && (f.Optional || !p.list && (p.kind == dataTypes[f.Kind] || p.kind == "number" && f.Kind == driver.Int)):
+		case exists:
+			return nil, invalid("the property %q has the type %s, and memgate needs %s: rename it in the Layout", f.Name, p.DataType[0], dataTypes[f.Kind])
+		case f.Optional && len(s.properties)+len(missing) >= maxProperties:
+		case holdable(f.Name) && !s.taken(f.Name, missing):
+			missing = append(missing, s.newProperty(f, f.Name == schema.Text))
+		case !f.Optional:
+			return nil, invalid("Weaviate cannot add a property named %q to this class", f.Name)
+		}
+	}
+	return missing, nil
+}
+
+func (s *shape) taken(name string, adding []*models.Property) bool {
+	for other := range s.properties {
+		if strings.EqualFold(other, name) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(adding, func(p *models.Property) bool { return strings.EqualFold(p.Name, name) })
+}
+
+func (s *shape) newProperty(f driver.Field, isText bool) *models.Property {
+	p := &models.Property{Name: f.Name, DataType: []string{dataTypes[f.Kind]}, IndexFilterable: new(f.Index || f.Optional)}
+	if isText {
+		return p
+	}
+	if f.Kind == driver.String {
+		p.Tokenization, p.IndexSearchable = models.PropertyTokenizationField, new(false)
+	}
+	// A stamp must not move the vector that a module makes of the row.
+	for _, module := range s.vectorizers {
+		if module != "" && module != "none" {
+			if p.ModuleConfig == nil {
+				p.ModuleConfig = map[string]map[string]bool{}
+			}
+			p.ModuleConfig.(map[string]map[string]bool)[module] = map[string]bool{"skip": true}
+		}
+	}
+	return p
+}
+
+func (c *collection) newClass(schema driver.Schema, properties []*models.Property) *models.Class {
+	class := &models.Class{Class: c.class, Properties: properties}
+	index := map[string]any{"distance": c.opts.Distance}
+	if name := c.opts.VectorName; name == "" {
+		class.Vectorizer, class.VectorIndexConfig = "none", index
+	} else {
+		class.VectorConfig = map[string]models.VectorConfig{name: {
+			Vectorizer: map[string]struct{}{"none": {}}, VectorIndexType: "hnsw", VectorIndexConfig: index,
+		}}
+	}
+	if schema.Text == "" {
+		class.Description = sharedByTenants
+	} else if c.opts.Tenant != "" {
+		class.MultiTenancyConfig = &models.MultiTenancyConfig{Enabled: true}
+	}
+	if n := c.opts.Replicas; n > 0 {
+		// By default, a replica that missed a deletion makes every read of that object fail.
+		class.ReplicationConfig = &models.ReplicationConfig{Factor: int64(n), AsyncEnabled: n > 1, DeletionStrategy: "TimeBasedResolution"}
+	}
+	return class
+}
+
+func (c *collection) addTenant(ctx context.Context, s *shape) error {
+	if s.tenant == "" || c.hasTenant.Load() {
+		return nil
+	}
+	// Adding a tenant that exists changes nothing.
+	err := c.client.Schema().TenantsCreator().WithClassName(c.class).WithTenants(models.Tenant{Name: s.tenant}).Do(ctx)
+	c.hasTenant.Store(err == nil)
+	return typed(err)
+}

@@ -1,0 +1,82 @@
+package weaviate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+
+	"github.com/go-openapi/strfmt"
+	"github.com/weaviate/weaviate-go-client/v4/weaviate/filters"
+	"github.com/weaviate/weaviate/entities/models"
+
+	"github.com/memgate/memgate/driver"
+)
+
+func (c *collection) Put(ctx context.Context, rows []driver.Row) error {
+	s, err := c.shape(ctx)
+	if s == nil {
+		return cmp.Or(err, errors.New("the class was dropped during the write"))
+	}
+	objects := make([]*models.Object, len(rows))
+	for i, row := range rows {
+		properties := make(map[string]any, len(row.Fields)+1)
+		maps.Copy(properties, row.Fields)
+		properties[keyWidth] = int64(len(s.properties))
+		objects[i] = &models.Object{Class: c.class, ID: strfmt.UUID(row.ID), Tenant: s.tenant, Properties: properties}
+		if s.vectorName == "" {
+			objects[i].Vector = row.Vector
+		} else {
+			objects[i].Vectors = models.Vectors{s.vectorName: row.Vector}
+		}
+	}
+	results, err := c.client.Batch().ObjectsBatcher().WithObjects(objects...).WithConsistencyLevel(s.consistency()).Do(ctx)
+	if err != nil {
+		return typed(err)
+	}
+	// Each object's failure comes with the status 200.
+	for _, result := range results {
+		if r := result.Result; r != nil && r.Errors != nil && len(r.Errors.Error) > 0 {
+			return typed(fmt.Errorf("object %s: %.1000s", result.ID, r.Errors.Error[0].Message))
+		}
+	}
+	if len(results) != len(rows) {
+		return fmt.Errorf("the reply accounts for %d of %d objects", len(results), len(rows))
+	}
+	return nil
+}
+
+func (c *collection) Patch(ctx context.Context, rows []driver.Row) error {
+	s, err := c.shape(ctx)
+	if s == nil {
+		return err
+	}
+	return forEach(ctx, rows, func(row *driver.Row) error {
+		err := c.client.Data().Updater().WithMerge().WithClassName(c.class).WithID(row.ID).WithTenant(s.tenant).
+			WithProperties(row.Fields).WithConsistencyLevel(s.consistency()).Do(ctx)
+		if notFound(err) || noTenant(err) {
+			return nil
+		}
+		return typed(err)
+	})
+}
+
+func (c *collection) Delete(ctx context.Context, ids []string) error {
+	s, err := c.shape(ctx)
+	if s == nil || len(ids) == 0 {
+		return err
+	}
+	where := filters.Where().WithPath([]string{"id"}).WithOperator(filters.ContainsAny).WithValueText(ids...)
+	reply, err := c.client.Batch().ObjectsBatchDeleter().WithClassName(c.class).WithTenant(s.tenant).
+		WithWhere(where).WithConsistencyLevel(s.consistency()).Do(ctx)
+	switch {
+	case noTenant(err):
+		return nil
+	case err != nil:
+		return err
+	case reply.Results == nil || reply.Results.Successful < reply.Results.Matches:
+		return errors.New("not every object was deleted")
+	}
+	return nil
+}
