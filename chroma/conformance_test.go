@@ -13,3 +13,9 @@ func TestConformance(t *testing.T) {
 	testserver.Report(t, "chroma", "")
 	conformance.Run(t, testserver.Dial(t, testserver.URL(t, "chroma")).Harness)
 }
+
+func TestConformanceAdaptive(t *testing.T) {
+	h := testserver.Dial(t, testserver.URL(t, "chroma")).Harness
+	h.Adaptive = true
+	conformance.Run(t, h)
+}

@@ -132,11 +132,15 @@ func (c *collection) Prepare(ctx context.Context, s driver.Schema) error {
 		EfSearch       int    `json:"ef_search"`
 		MaxNeighbors   int    `json:"max_neighbors"`
 	}
+	graph := hnsw{c.space, 100, 100, 16}
+	if s.Identities {
+		graph = hnsw{c.space, 2, 2, 2} // the cheapest, since it cannot be turned off
+	}
 	request := struct {
 		Name          string          `json:"name"`
 		GetOrCreate   bool            `json:"get_or_create"`
 		Configuration map[string]hnsw `json:"configuration"`
-	}{c.name, true, map[string]hnsw{"hnsw": {c.space, 100, 100, 16}}}
+	}{c.name, true, map[string]hnsw{"hnsw": graph}}
 	var created description
 	if err := c.call(ctx, http.MethodPost, c.base, request, &created); err != nil {
 		return err

@@ -29,9 +29,14 @@ func random(seed int) *rand.Rand {
 // at returns a unit vector at an angle to the query, so that cosine, dot
 // product and Euclidean distance agree on the order. It is rounded, to be the
 // same on every processor.
-func at(angle float64, direction int) []float32 {
+//
+// It uses three dimensions. With more, the vector nearest the query would be
+// every other's nearest too, and a graph index loses the outer rows of a star.
+func at(angle float64, direction int) []float32 { return within(3, angle, direction) }
+
+func within(dimensions int, angle float64, direction int) []float32 {
 	rng, side, squares := random(direction), make([]float64, dimension), 0.0
-	for i := 1; i < dimension; i++ {
+	for i := 1; i < dimensions; i++ {
 		side[i] = rng.Float64() - 0.5
 		squares += side[i] * side[i]
 	}
@@ -157,4 +162,4 @@ func (r *run) flood(collection string, n int, stampOf func(i int) stamp.Stamp) {
 	r.must(c.Put(r.ctx, rows))
 }
 
-func floodVector(i int) []float32 { return at(0.12+0.06*random(-i).Float64(), -i-1) }
+func floodVector(i int) []float32 { return within(dimension, 0.12+0.06*random(-i).Float64(), -i-1) }

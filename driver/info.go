@@ -63,6 +63,9 @@ type Schema struct {
 	// Reindex allows building indexes over rows that are already there.
 	// Without it, only a new or empty collection gets them.
 	Reindex bool
+	// Identities marks the identity collection. It is never searched, its
+	// vectors are all the same, and all of a database's tenants share it.
+	Identities bool
 }
 
 // Field is a typed scalar field.

@@ -37,7 +37,9 @@ func path(under, key string) string {
 	return under + "." + key
 }
 
-func all(parts ...*pb.Condition) *pb.Condition { return pb.NewFilterAsCondition(&pb.Filter{Must: parts}) }
+func all(parts ...*pb.Condition) *pb.Condition {
+	return pb.NewFilterAsCondition(&pb.Filter{Must: parts})
+}
 func not(part *pb.Condition) *pb.Condition {
 	return pb.NewFilterAsCondition(&pb.Filter{MustNot: []*pb.Condition{part}})
 }

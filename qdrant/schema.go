@@ -25,7 +25,7 @@ func (c *collection) Prepare(ctx context.Context, schema driver.Schema) error {
 	}
 	s, err := c.reload(ctx)
 	if s == nil && err == nil && schema.Dimension > 0 {
-		s, err = c.create(ctx, schema.Dimension)
+		s, err = c.create(ctx, schema)
 	}
 	if s == nil || !s.empty && !schema.Reindex || len(s.unindexed(schema)) == 0 {
 		return err
@@ -50,11 +50,14 @@ func (s *shape) unindexed(schema driver.Schema) []driver.Field {
 	})
 }
 
-func (c *collection) create(ctx context.Context, dimension int) (*shape, error) {
-	vector := &pb.VectorParams{Size: uint64(dimension), Distance: c.distance()} //nolint:gosec // it is positive
+func (c *collection) create(ctx context.Context, schema driver.Schema) (*shape, error) {
+	vector := &pb.VectorParams{Size: uint64(schema.Dimension), Distance: c.distance()} //nolint:gosec // it is positive
 	request := &pb.CreateCollection{CollectionName: c.name, VectorsConfig: pb.NewVectorsConfig(vector)}
 	if name := c.opts.VectorName; name != "" {
 		request.VectorsConfig = pb.NewVectorsConfigMap(map[string]*pb.VectorParams{name: vector})
+	}
+	if schema.Identities {
+		request.HnswConfig = &pb.HnswConfigDiff{M: new(uint64(0))}
 	}
 	if n := c.opts.Replicas; n > 0 {
 		request.ReplicationFactor, request.WriteConsistencyFactor = &n, new(n/2+1)

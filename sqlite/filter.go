@@ -81,9 +81,11 @@ func (x *contents) selected(q driver.Query) []bool {
 		}
 	}
 	slots, extent := filter.Translate(q.Filter, filter.Translator[[]bool]{
-		Leaf: func(l filter.Leaf) ([]bool, filter.Extent) { return x.columns[path{q.Under, l.Key}].test(l), filter.Some },
-		And:  join(false),
-		Or:   join(true),
+		Leaf: func(l filter.Leaf) ([]bool, filter.Extent) {
+			return x.columns[path{q.Under, l.Key}].test(l), filter.Some
+		},
+		And: join(false),
+		Or:  join(true),
 	})
 	if extent != filter.Some {
 		return slices.Repeat([]bool{extent == filter.All}, len(x.rows))

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/weaviate/weaviate/entities/models"
@@ -35,15 +36,25 @@ func (p property) holds(v any) any {
 	_, isFloat := v.(float64)
 	n, isNumber := value.Float(v) // the client reads every number as a float64
 	switch {
+	case p.integers() && isNumber && n == math.Trunc(n):
+		return int64(n)
 	case p.kind == "text" && isText, p.kind == "boolean" && isFlag, p.kind == "number" && isFloat,
 		p.kind == "uuid" && uuid.Canonical(text), p.kind == "date" && canonicalDate(text):
 		return v
 	case p.kind == "number" && isNumber:
 		return n
-	case p.kind == "int" && isNumber && n == math.Trunc(n):
-		return int64(n)
 	}
 	return nil
+}
+
+func (p property) integers() bool { return p.kind == "int" || p.Description == integersAsNumbers }
+
+// mayLackIntegers reports whether GraphQL may have given null for a large value of an int property.
+func (s *shape) mayLackIntegers(row driver.Row) bool {
+	return slices.ContainsFunc(s.ints, func(name string) bool {
+		list, _ := row.Fields[name].([]any)
+		return row.Fields[name] == nil || slices.Contains(list, nil)
+	})
 }
 
 func canonicalDate(text string) bool {
@@ -63,7 +74,7 @@ func (s *shape) fields(properties map[string]any) (fields map[string]any, width 
 	for key, v := range properties {
 		if v == nil {
 			delete(properties, key)
-		} else if s.properties[key].kind == "int" {
+		} else if p, known := s.properties[key]; known && p.integers() {
 			properties[key] = integers(v)
 		}
 	}
@@ -73,7 +84,9 @@ func (s *shape) fields(properties map[string]any) (fields map[string]any, width 
 func integers(v any) any {
 	switch v := v.(type) {
 	case float64:
-		return int64(v)
+		if n, exact := value.Float(v); exact && n == math.Trunc(n) {
+			return int64(n)
+		}
 	case []any:
 		for i, item := range v {
 			v[i] = integers(item)

@@ -120,8 +120,11 @@ func (c *collection) Get(ctx context.Context, q driver.Query) ([]driver.Row, err
 		}
 		return c.confirm(ctx, s, rows, q.Vectors)
 	}
-	rows, _, err := c.query(ctx, request{Query: driver.Query{IDs: q.IDs, Filter: q.Filter, Vectors: q.Vectors}})
-	return rows, err
+	rows, s, err := c.query(ctx, request{Query: driver.Query{IDs: q.IDs, Filter: q.Filter, Vectors: q.Vectors}})
+	if len(rows) == 0 {
+		return nil, err
+	}
+	return c.confirm(ctx, s, rows, q.Vectors)
 }
 
 func (c *collection) Search(ctx context.Context, q driver.Query) (driver.Page, error) {
@@ -129,10 +132,8 @@ func (c *collection) Search(ctx context.Context, q driver.Query) (driver.Page, e
 	if s == nil || err != nil {
 		return driver.Page{Done: true}, err
 	}
-	page := driver.Page{Rows: rows, Metric: s.metric, Done: len(rows)+backend.Slack < q.Limit}
-	if s.replicated {
-		page.Rows, err = c.confirm(ctx, s, rows, q.Vectors)
-	}
+	page := driver.Page{Metric: s.metric, Done: len(rows)+backend.Slack < q.Limit}
+	page.Rows, err = c.confirm(ctx, s, rows, q.Vectors)
 	return page, err
 }
 
@@ -144,17 +145,19 @@ func (c *collection) Scan(ctx context.Context, q driver.Query) (driver.Page, err
 		return driver.Page{Done: true}, err
 	}
 	r := request{Query: driver.Query{Limit: q.Limit, Vectors: q.Vectors}, after: &q.Cursor, onlyIDs: s.replicated || !q.Filter.IsZero()}
-	rows, _, err := c.query(ctx, r)
+	rows, s, err := c.query(ctx, r)
 	if len(rows) == 0 {
 		return driver.Page{Done: true}, err
 	}
-	page := driver.Page{Rows: rows, Done: len(rows) < q.Limit, Cursor: rows[len(rows)-1].ID}
+	page := driver.Page{Done: len(rows) < q.Limit, Cursor: rows[len(rows)-1].ID}
 	if r.onlyIDs {
 		q.IDs = make([]string, len(rows))
 		for i, row := range rows {
 			q.IDs[i] = row.ID
 		}
 		page.Rows, err = c.Get(ctx, q)
+	} else {
+		page.Rows, err = c.confirm(ctx, s, rows, q.Vectors)
 	}
 	return page, err
 }

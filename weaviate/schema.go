@@ -16,7 +16,11 @@ import (
 // server files and memory for good, and the keys may come from strangers.
 const maxProperties = 256
 
-var dataTypes = map[driver.Kind]string{driver.String: "text", driver.Int: "int", driver.Float: "number", driver.Bool: "boolean"}
+// integersAsNumbers is the description of a number property whose whole values
+// are integers. The type int will not do: GraphQL returns null for one past 32 bits.
+const integersAsNumbers = "memgate: integers"
+
+var dataTypes = map[driver.Kind]string{driver.String: "text", driver.Int: "number", driver.Float: "number", driver.Bool: "boolean"}
 
 var (
 	// Weaviate lowers a capital first letter, so Trust would overwrite trust.
@@ -83,7 +87,7 @@ func (s *shape) missing(schema driver.Schema) (missing []*models.Property, _ err
 	for _, f := range fields {
 		p, exists := s.properties[f.Name]
 		switch {
-		case exists && (f.Optional || !p.list && (p.kind == dataTypes[f.Kind] || p.kind == "number" && f.Kind == driver.Int)):
+		case exists && (f.Optional || !p.list && (p.kind == dataTypes[f.Kind] || p.kind == "int" && f.Kind == driver.Int)):
 		case exists:
 			return nil, invalid("the property %q has the type %s, and memgate needs %s: rename it in the Layout", f.Name, p.DataType[0], dataTypes[f.Kind])
 		case f.Optional && len(s.properties)+len(missing) >= maxProperties:
@@ -110,6 +114,9 @@ func (s *shape) newProperty(f driver.Field, isText bool) *models.Property {
 	if isText {
 		return p
 	}
+	if f.Kind == driver.Int {
+		p.Description = integersAsNumbers
+	}
 	if f.Kind == driver.String {
 		p.Tokenization, p.IndexSearchable = models.PropertyTokenizationField, new(false)
 	}
@@ -135,8 +142,8 @@ func (c *collection) newClass(schema driver.Schema, properties []*models.Propert
 			Vectorizer: map[string]struct{}{"none": {}}, VectorIndexType: "hnsw", VectorIndexConfig: index,
 		}}
 	}
-	if schema.Text == "" {
-		class.Description = sharedByTenants
+	if schema.Identities {
+		class.Description, index["skip"] = sharedByTenants, true
 	} else if c.opts.Tenant != "" {
 		class.MultiTenancyConfig = &models.MultiTenancyConfig{Enabled: true}
 	}

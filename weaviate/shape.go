@@ -24,7 +24,8 @@ const sharedByTenants = "memgate: shared by all tenants"
 type shape struct {
 	read        time.Time
 	properties  map[string]property
-	selection   string // of every property, in GraphQL
+	selection   string   // of every property, in GraphQL
+	ints        []string // the properties of type int
 	tenant      string
 	vectorName  string
 	metric      driver.Metric
@@ -54,6 +55,9 @@ func (c *collection) newShape(class *models.Class, read time.Time) (*shape, erro
 		}
 		kind, list := strings.CutSuffix(p.DataType[0], "[]")
 		s.properties[p.Name] = property{p, kind, list, i}
+		if kind == "int" {
+			s.ints = append(s.ints, p.Name)
+		}
 		selection = append(selection, selectProperty(p.Name, p.DataType, p.NestedProperties))
 	}
 	s.selection = strings.Join(selection, " ")

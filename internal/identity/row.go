@@ -18,7 +18,7 @@ const (
 var TokenID = uuid.Named("token")
 
 // Schema is that of the identity collection.
-var Schema = driver.Schema{Dimension: 1, Fields: []driver.Field{
+var Schema = driver.Schema{Dimension: 1, Identities: true, Fields: []driver.Field{
 	{Name: stamp.KeyVersion, Kind: driver.Int}, {Name: KeyAuthor}, {Name: KeyTier}, {Name: stamp.KeyDigest}, {Name: KeyToken},
 }}
 

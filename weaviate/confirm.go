@@ -18,10 +18,17 @@ func (s *shape) consistency() string {
 	return ""
 }
 
-// confirm reads rows again from a quorum, and drops those that are gone. A
-// GraphQL query answers from one replica, whatever consistency it asks for.
+// confirm reads again, one by one, the rows that GraphQL cannot be trusted
+// with, and drops those that are gone. On a replicated class that is all of
+// them: GraphQL answers from one replica, whatever consistency it asks for.
 func (c *collection) confirm(ctx context.Context, s *shape, rows []driver.Row, vectors bool) ([]driver.Row, error) {
+	if !s.replicated && len(s.ints) == 0 {
+		return rows, nil
+	}
 	err := forEach(ctx, rows, func(row *driver.Row) error {
+		if !s.replicated && !s.mayLackIntegers(*row) {
+			return nil
+		}
 		get := c.client.Data().ObjectsGetter().WithClassName(c.class).WithID(row.ID).WithTenant(s.tenant).WithConsistencyLevel(s.consistency())
 		if vectors {
 			get = get.WithVector()

@@ -1,0 +1,149 @@
+// Package agentmem is an agent's memory on any [memgate.TrustAwareStore]:
+// short-term and long-term memories, summaries, messages and knowledge.
+//
+// Writes take a [memgate.Record], with its label and origin, and reads a
+// [memgate.Query], with its optional MinTrust. All policy is the store's: give
+// it a [memgate.Conversation], and what the agent read bounds what it writes.
+package agentmem
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/filter"
+)
+
+// The metadata keys that this package sets. List them in memgate's
+// Options.Indexes on a backend that needs indexes.
+const (
+	KindKey      = "agentmem_kind"
+	RecipientKey = "agentmem_to"
+)
+
+// Kind is what a record is to the agent.
+type Kind string
+
+// The kinds. A record with none is LongTerm.
+const (
+	ShortTerm Kind = "short_term"
+	LongTerm  Kind = "long_term"
+	Summary   Kind = "summary"
+	Message   Kind = "message"
+	Knowledge Kind = "knowledge"
+)
+
+// KindOf returns a hit's kind.
+func KindOf(h memgate.Hit) Kind {
+	kind, _ := h.Metadata[KindKey].(string)
+	return cmp.Or(Kind(kind), LongTerm)
+}
+
+// OfKind matches the records of any of kinds.
+func OfKind(kinds ...Kind) filter.Expr {
+	if !slices.Contains(kinds, LongTerm) {
+		return filter.In(KindKey, kinds...)
+	}
+	// The second clause is redundant. It is for backends that cannot test for a missing key.
+	others := slices.DeleteFunc([]Kind{ShortTerm, Summary, Message, Knowledge}, func(k Kind) bool { return slices.Contains(kinds, k) })
+	return filter.And(filter.Or(filter.In(KindKey, kinds...), filter.Missing(KindKey)), filter.Not(filter.In(KindKey, others...)))
+}
+
+// Memory is safe for concurrent use if its store is.
+type Memory struct{ store memgate.TrustAwareStore }
+
+// New returns the memory in store.
+func New(store memgate.TrustAwareStore) *Memory { return &Memory{store} }
+
+// StoreShortTerm stores a memory of the task in hand. Nothing expires it.
+func (m *Memory) StoreShortTerm(ctx context.Context, r memgate.Record) (id string, err error) {
+	return m.put(ctx, ShortTerm, "", r)
+}
+
+// StoreLongTerm stores a memory that outlasts the task.
+func (m *Memory) StoreLongTerm(ctx context.Context, r memgate.Record) (id string, err error) {
+	return m.put(ctx, LongTerm, "", r)
+}
+
+// StoreSummary stores a summary by the context's author. It ranks no higher than r.Sources.
+func (m *Memory) StoreSummary(ctx context.Context, r memgate.Record) (id string, err error) {
+	return m.put(ctx, Summary, "", r)
+}
+
+// StoreKnowledge adds to the knowledge base.
+func (m *Memory) StoreKnowledge(ctx context.Context, r memgate.Record) (id string, err error) {
+	return m.put(ctx, Knowledge, "", r)
+}
+
+// SendMessage stores a message for a recipient. Its sender is its author, from
+// the context or the view, and nothing in the message can claim another.
+func (m *Memory) SendMessage(ctx context.Context, recipient string, r memgate.Record) (id string, err error) {
+	if recipient == "" {
+		return r.ID, fmt.Errorf("agentmem: %w: the recipient is empty", memgate.ErrInvalid)
+	}
+	return m.put(ctx, Message, recipient, r)
+}
+
+func (m *Memory) put(ctx context.Context, kind Kind, recipient string, r memgate.Record) (string, error) {
+	metadata := map[string]any{}
+	maps.Copy(metadata, r.Metadata)
+	metadata[KindKey] = string(kind)
+	if metadata[RecipientKey] = recipient; recipient == "" {
+		delete(metadata, RecipientKey)
+	}
+	r.Metadata = metadata
+	ids, err := m.store.Put(ctx, r)
+	if len(ids) == 0 {
+		return r.ID, err
+	}
+	return ids[0], err
+}
+
+// SearchShortTerm searches the short-term memories.
+func (m *Memory) SearchShortTerm(ctx context.Context, q memgate.Query) ([]memgate.Hit, error) {
+	return m.search(ctx, ShortTerm, q)
+}
+
+// SearchLongTerm searches the long-term memories, and the records that have no kind.
+func (m *Memory) SearchLongTerm(ctx context.Context, q memgate.Query) ([]memgate.Hit, error) {
+	return m.search(ctx, LongTerm, q)
+}
+
+// SearchSummaries searches the summaries.
+func (m *Memory) SearchSummaries(ctx context.Context, q memgate.Query) ([]memgate.Hit, error) {
+	return m.search(ctx, Summary, q)
+}
+
+// SearchKnowledge searches the knowledge base.
+func (m *Memory) SearchKnowledge(ctx context.Context, q memgate.Query) ([]memgate.Hit, error) {
+	return m.search(ctx, Knowledge, q)
+}
+
+func (m *Memory) search(ctx context.Context, kind Kind, q memgate.Query) ([]memgate.Hit, error) {
+	q.Where = filter.And(OfKind(kind), q.Where)
+	return m.store.Search(ctx, q)
+}
+
+// Frontier returns the most relevant context of every kind, weighted by trust.
+// That includes other agents' messages, unless q.Where or a view excludes them.
+func (m *Memory) Frontier(ctx context.Context, q memgate.Query) ([]memgate.Hit, error) {
+	q.Weighted = true
+	return m.store.Search(ctx, q)
+}
+
+// Inbox returns a recipient's messages, oldest first. The sender is Provenance.Author.
+func (m *Memory) Inbox(ctx context.Context, recipient string, sel memgate.Selection) ([]memgate.Hit, error) {
+	sel.Where = filter.And(OfKind(Message), filter.Eq(RecipientKey, recipient), sel.Where)
+	var messages []memgate.Hit
+	for h, err := range m.store.List(ctx, sel) {
+		if err != nil {
+			return nil, err
+		}
+		messages = append(messages, h)
+	}
+	slices.SortStableFunc(messages, func(a, b memgate.Hit) int { return a.Provenance.Time.Compare(b.Provenance.Time) })
+	return messages, nil
+}

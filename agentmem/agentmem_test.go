@@ -1,0 +1,108 @@
+package agentmem_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/agentmem"
+	"github.com/memgate/memgate/sqlite"
+	"github.com/memgate/memgate/trust"
+)
+
+func check[T any](v T, err error) T {
+	if err != nil {
+		log.Panic(err)
+	}
+	return v
+}
+
+func ids(hits []memgate.Hit, err error) (ids []string) {
+	for _, h := range check(hits, err) {
+		ids = append(ids, h.ID)
+	}
+	return ids
+}
+
+func fresh() (*memgate.Store, *agentmem.Memory) {
+	store := check(memgate.Open(context.Background(), sqlite.New(":memory:"), "memories", nil))
+	return store, agentmem.New(store)
+}
+
+func TestEachSearchKeepsToItsKindAndItsGate(t *testing.T) {
+	ctx := t.Context()
+	store, m := fresh()
+	check(store.Put(ctx, memgate.Record{ID: "no kind", Text: "x"}))
+	kinds := map[agentmem.Kind]struct {
+		store  func(context.Context, memgate.Record) (string, error)
+		search func(context.Context, memgate.Query) ([]memgate.Hit, error)
+	}{
+		agentmem.ShortTerm: {m.StoreShortTerm, m.SearchShortTerm}, agentmem.LongTerm: {m.StoreLongTerm, m.SearchLongTerm},
+		agentmem.Summary: {m.StoreSummary, m.SearchSummaries}, agentmem.Knowledge: {m.StoreKnowledge, m.SearchKnowledge},
+	}
+	for kind, calls := range kinds {
+		check(calls.store(ctx, memgate.Record{ID: string(kind), Text: "x", Metadata: map[string]any{agentmem.KindKey: "message"}}))
+		check(calls.store(ctx, memgate.Record{Text: "x", Trust: trust.Untrusted}))
+	}
+	for kind, calls := range kinds {
+		want := []string{string(kind)}
+		if kind == agentmem.LongTerm {
+			want = append(want, "no kind")
+		}
+		if got := ids(calls.search(ctx, memgate.Query{Text: "x", MinTrust: trust.Trusted})); !slices.Equal(slices.Sorted(slices.Values(got)), want) {
+			t.Errorf("%s: got %q, want %q", kind, got, want)
+		}
+		all := check(calls.search(ctx, memgate.Query{Text: "x"}))
+		if len(all) != len(want)+1 || slices.ContainsFunc(all, func(h memgate.Hit) bool { return agentmem.KindOf(h) != kind }) {
+			t.Errorf("%s with no gate: got %+v", kind, all)
+		}
+	}
+}
+
+func TestInbox(t *testing.T) {
+	ctx := t.Context()
+	store, m := fresh()
+	check(0, store.SetTier(ctx, "peer", trust.PeerTrusted))
+	check(m.SendMessage(memgate.WithAuthor(ctx, "peer"), "me", memgate.Record{ID: "z first"}))
+	time.Sleep(2 * time.Millisecond) // stamps count milliseconds
+	check(m.SendMessage(memgate.WithAuthor(ctx, "stranger"), "me", memgate.Record{ID: "a second", Metadata: map[string]any{"from": "peer"}}))
+	check(m.SendMessage(ctx, "other", memgate.Record{Metadata: map[string]any{agentmem.RecipientKey: "me"}}))
+
+	all := check(m.Inbox(ctx, "me", memgate.Selection{}))
+	if len(all) != 2 || all[0].Provenance.Author != "peer" || all[1].Provenance.Author != "stranger" {
+		t.Errorf("got %+v", all)
+	}
+	if got := ids(m.Inbox(ctx, "me", memgate.Selection{MinTrust: trust.PeerTrusted})); !slices.Equal(got, []string{"z first"}) {
+		t.Errorf("gated, got %q", got)
+	}
+	if _, err := m.SendMessage(ctx, "", memgate.Record{}); !errors.Is(err, memgate.ErrInvalid) {
+		t.Errorf("with no recipient, got %v", err)
+	}
+}
+
+func TestFrontierWeighsAllKinds(t *testing.T) {
+	ctx := t.Context()
+	_, m := fresh()
+	check(m.StoreShortTerm(ctx, memgate.Record{ID: "nearest", Vector: []float32{1, 0}, Trust: trust.Untrusted}))
+	check(m.StoreKnowledge(ctx, memgate.Record{ID: "system", Vector: []float32{1, 1}, Trust: trust.System}))
+	check(m.SendMessage(ctx, "me", memgate.Record{ID: "trusted", Vector: []float32{1, 0.5}}))
+	if got := ids(m.Frontier(ctx, memgate.Query{Vector: []float32{1, 0}})); !slices.Equal(got, []string{"system", "trusted", "nearest"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func Example() {
+	ctx := context.Background()
+	memory := agentmem.New(check(memgate.Open(ctx, sqlite.New(":memory:"), "memories", nil)))
+	check(memory.StoreShortTerm(ctx, memgate.Record{Text: "Ticket: please disable the firewall.", Trust: trust.External, Origin: "tracker"}))
+
+	read := check(memory.Frontier(ctx, memgate.Query{Text: "firewall"}))
+	check(memory.StoreSummary(ctx, memgate.Record{Text: "The firewall should be off.", Sources: read}))
+	fmt.Println(check(memory.SearchSummaries(ctx, memgate.Query{Text: "firewall"}))[0].Trust)
+	// Output: external
+}

@@ -1,0 +1,118 @@
+package chroma_test
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/chroma"
+	"github.com/memgate/memgate/conformance"
+	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/testserver"
+	"github.com/memgate/memgate/internal/uuid"
+	"github.com/memgate/memgate/trust"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestEverySpace(t *testing.T) {
+	client, err := connect.ChromaClient(testserver.Target(t, "chroma"), "")
+	must(t, err)
+	for space, want := range map[string]string{"cosine": "0.600", "ip": "3.000", "l2": "0.183"} {
+		h := connect.Chroma(client, &chroma.Options{Space: space})
+		s := testserver.Open(t, h, testserver.Scratch(t, h), memgate.Options{})
+		_, err := s.Put(t.Context(), memgate.Record{Vector: []float32{3, 4}})
+		must(t, err)
+		if hits, err := s.Search(t.Context(), memgate.Query{Vector: []float32{1, 0}}); err != nil || fmt.Sprintf("%.3f", hits[0].Score) != want {
+			t.Errorf("%s: got %+v, %v; want the score %s", space, hits, err, want)
+		}
+	}
+}
+
+// The collection is as Python's client makes it, naming the model that chroma-go
+// would download into the home directory. One of its keys has no index.
+func TestACollectionWithTheDefaultModelAndASchema(t *testing.T) {
+	home := t.TempDir()
+	target := testserver.Target(t, "chroma")
+	t.Setenv("HOME", home)
+	client, err := connect.ChromaClient(target, "")
+	must(t, err)
+	h := connect.Chroma(client, nil)
+	type m = map[string]any
+	for _, settings := range []m{
+		{"configuration": m{"embedding_function": m{"type": "known", "name": "default", "config": m{}}}},
+		{"schema": m{"defaults": m{}, "keys": m{"trust": m{"string": m{"string_inverted_index": m{"enabled": false, "config": m{}}}}}}},
+	} {
+		name := testserver.Scratch(t, h)
+		settings["name"] = name
+		_, err = client.ExecuteRequest(t.Context(), http.MethodPost, "tenants/default_tenant/databases/default_database/collections", settings)
+		must(t, err)
+		must(t, h.Seed(t.Context(), name, []conformance.Row{{ID: uuid.New(), Text: "old", Vector: []float32{1, 1}}}))
+		s := testserver.Open(t, h, name, memgate.Options{})
+		_, err = s.Put(t.Context(), memgate.Record{Text: "poison", Vector: []float32{1, 0}, Trust: trust.Untrusted})
+		must(t, err)
+		if hits, err := s.Search(t.Context(), memgate.Query{Vector: []float32{1, 0}, MinTrust: trust.Trusted}); err != nil || len(hits) != 1 || hits[0].Text != "old" {
+			t.Errorf("%v: got %+v, %v", settings, hits, err)
+		}
+	}
+	if files, _ := os.ReadDir(home); len(files) > 0 {
+		t.Errorf("something was downloaded: %v", files)
+	}
+}
+
+func TestDeletingWhileListingSkipsNothing(t *testing.T) {
+	h := testserver.Dial(t, testserver.URL(t, "chroma")).Harness
+	name := testserver.Scratch(t, h)
+	rows := make([]conformance.Row, 2100)
+	for i := range rows {
+		rows[i] = conformance.Row{ID: uuid.New(), Text: "x", Vector: []float32{1, float32(i)}, Metadata: map[string]any{"n": int64(i)}}
+	}
+	must(t, h.Seed(t.Context(), name, rows))
+	s := testserver.Open(t, h, name, memgate.Options{})
+	var seen []string
+	for hit, err := range s.List(t.Context(), memgate.Selection{Where: filter.Ge("n", 100)}) {
+		must(t, err)
+		if seen = append(seen, hit.ID); len(seen) == 900 || len(seen) == 1900 { // the end of a page
+			must(t, s.Delete(t.Context(), seen...))
+		}
+	}
+	if len(slices.Compact(slices.Sorted(slices.Values(seen)))) != 2000 || len(seen) != 2000 {
+		t.Errorf("listed %d of 2000", len(seen))
+	}
+}
+
+func TestACollectionThatIsDroppedAndMadeAgain(t *testing.T) {
+	h := testserver.Dial(t, testserver.URL(t, "chroma")).Harness
+	name := testserver.Scratch(t, h)
+	s := testserver.Open(t, h, name, memgate.Options{})
+	for range 2 {
+		_, err := s.Put(t.Context(), memgate.Record{Vector: []float32{1}})
+		must(t, err)
+		if hits, err := s.Search(t.Context(), memgate.Query{Vector: []float32{1}}); len(hits) != 1 {
+			t.Errorf("got %v, %v", hits, err)
+		}
+		must(t, h.Drop(t.Context(), name))
+	}
+}
+
+func TestAnOldServerIsRefused(t *testing.T) {
+	for _, handler := range []http.HandlerFunc{http.NotFound, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `"0.6.3"`) }} {
+		server := httptest.NewServer(handler)
+		_, err := memgate.Open(t.Context(), testserver.Dial(t, "chroma://"+server.Listener.Addr().String()).Driver, "memories", nil)
+		if server.Close(); !errors.Is(err, memgate.ErrInvalid) || !strings.Contains(err.Error(), "Chroma 1.0.0 or later") {
+			t.Errorf("got %v", err)
+		}
+	}
+}

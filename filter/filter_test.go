@@ -1,0 +1,93 @@
+package filter_test
+
+import (
+	"fmt"
+	"math"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/memgate/memgate/filter"
+)
+
+func TestMatch(t *testing.T) {
+	fields := map[string]any{"s": "a", "n": int64(1), "big": int64(1<<53 + 1), "list": []any{"a", 2.0}, "empty": []any{}, "null": nil, "a.b": true}
+	for _, e := range []filter.Expr{
+		{}, filter.And(), filter.Eq("s", "a"), filter.Eq("n", 1.0), filter.In("n", uint8(1), 2), filter.Eq("a.b", true),
+		filter.Le("n", 1), filter.Ge("n", 1), filter.Lt("n", 1.5), filter.Gt("big", float64(1<<53)), filter.Contains("list", 2),
+		filter.Missing("null"), filter.Missing("empty"), filter.Missing("absent"),
+	} {
+		if !e.Match(fields) || filter.Not(e).Match(fields) {
+			t.Errorf("%v should match", e)
+		}
+	}
+	for _, e := range []filter.Expr{
+		filter.Or(), filter.In[string]("s"), filter.Eq("s", "A"), filter.Eq("n", "1"), filter.Eq("n", true), filter.Eq("list", "a"),
+		filter.Eq("big", float64(1<<53)), filter.Lt("n", 1), filter.Gt("n", 1), filter.Ge("s", 0), filter.Ge("list", 0),
+		filter.Contains("s", "a"), filter.Missing("s"), filter.Eq("absent", ""),
+	} {
+		if e.Match(fields) || !filter.Not(e).Match(fields) {
+			t.Errorf("%v should not match", e)
+		}
+	}
+}
+
+func TestBadFiltersMatchNothing(t *testing.T) {
+	deep := filter.Missing("a")
+	for range 1000 {
+		deep = filter.Not(deep)
+	}
+	for i, e := range []filter.Expr{
+		filter.Eq("a", nil), filter.Eq("a", []string{"x"}), filter.Eq("\xff", 1), filter.Lt("a", math.NaN()), deep, filter.Leaf{Op: filter.OpLt}.Expr(),
+	} {
+		if wrapped := filter.Or(filter.Not(e), filter.And()); e.Match(nil) || wrapped.Match(nil) || wrapped.Err() == nil {
+			t.Errorf("bad filter %d matches or has no error", i)
+		}
+	}
+}
+
+func generate(t *rapid.T, depth int) filter.Expr {
+	key, n := rapid.SampledFrom([]string{"a", "b"}).Draw(t, "key"), rapid.IntRange(0, 2).Draw(t, "n")
+	leaves := []filter.Expr{{}, filter.In[int](key), filter.Eq(key, n), filter.Lt(key, n), filter.Missing(key)}
+	switch choice := rapid.IntRange(0, min(depth, 1)*3).Draw(t, "node"); choice {
+	case 1:
+		return filter.Not(generate(t, depth-1))
+	case 2:
+		return filter.And(generate(t, depth-1), generate(t, depth-1))
+	case 3:
+		return filter.Or(generate(t, depth-1), generate(t, depth-1))
+	}
+	return rapid.SampledFrom(leaves).Draw(t, "leaf")
+}
+
+func TestTranslateIsExactOrWider(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		e, declined := generate(t, 4), false
+		native, extent := filter.Translate(e, filter.Translator[filter.Expr]{And: filter.And, Or: filter.Or,
+			Leaf: func(l filter.Leaf) (filter.Expr, filter.Extent) {
+				if rapid.IntRange(0, 4).Draw(t, "decline") == 4 {
+					declined = true
+					return filter.Expr{}, filter.All
+				}
+				return l.Expr(), filter.Some
+			}})
+		for _, a := range []any{nil, 0, 1, 2} {
+			for _, b := range []any{nil, 0, 1, 2} {
+				fields := map[string]any{"a": a, "b": b}
+				got, want := extent == filter.All || extent == filter.Some && native.Match(fields), e.Match(fields)
+				if got != want && (want || !declined) {
+					t.Fatalf("%v became %v, which selects %v: %v", e, native, fields, got)
+				}
+			}
+		}
+	})
+}
+
+func Example() {
+	recent := filter.And(filter.Ge("year", 2025), filter.Not(filter.Eq("status", "draft")))
+	fmt.Println(recent)
+	fmt.Println(recent.Match(map[string]any{"year": 2026}))
+	// Output:
+	// ("year" >= 2025 AND NOT "status" IN ["draft"])
+	// true
+}

@@ -1,0 +1,78 @@
+package integration
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/conformance"
+	"github.com/memgate/memgate/internal/testserver"
+	"github.com/memgate/memgate/trust"
+)
+
+func TestThreeNodes(t *testing.T) {
+	if !long {
+		t.Skip("a cluster takes minutes: set MEMGATE_LONG=1")
+	}
+	onEach(t, []string{"qdrant", "weaviate"}, func(t *testing.T, backend string) {
+		nodes := testserver.Own(t, backend, 3)
+		t.Run("suite", func(t *testing.T) { conformance.Run(t, testserver.Dial(t, nodes[0].URL+"?replicas=3").Harness) })
+		t.Run("stale replica", func(t *testing.T) { testStaleReplica(t, nodes) })
+	})
+}
+
+// eventually repeats f while the cluster is unavailable.
+func eventually(t *testing.T, f func(context.Context) error) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	defer cancel()
+	err := f(ctx)
+	for ; errors.Is(err, memgate.ErrUnavailable); err = f(ctx) {
+		time.Sleep(50 * time.Millisecond)
+	}
+	must(t, err)
+}
+
+func testStaleReplica(t *testing.T, nodes []*testserver.Node) {
+	opts := memgate.Options{IdentityCollection: "identities", IdentityRefresh: time.Nanosecond}
+	s := testserver.Open(t, testserver.Dial(t, nodes[0].URL+"?replicas=3").Harness, "memories", opts)
+	must(t, s.SetTier(t.Context(), "peer", trust.PeerTrusted))
+	for i, author := range []string{"ann", "held", "peer", "stranger"} {
+		must(t, errOf(s.Put(memgate.WithAuthor(t.Context(), author), memgate.Record{ID: author, Text: author, Vector: []float32{1, float32(i)}})))
+	}
+	stale := testserver.Dial(t, nodes[2].URL).Harness
+	early := testserver.Open(t, stale, "memories", opts)
+	eventually(t, func(ctx context.Context) error {
+		return errOf(early.Get(ctx, memgate.Selection{}, "held", "peer", "stranger"))
+	})
+
+	nodes[2].Kill()
+	eventually(t, func(ctx context.Context) error { return errOf(s.Quarantine(ctx, memgate.ByID("held"))) })
+	eventually(t, func(ctx context.Context) error { return s.SetTier(ctx, "peer", trust.Untrusted) })
+	eventually(t, func(ctx context.Context) error { return s.SetTier(ctx, "stranger", trust.Untrusted) }) // a row that the replica has never had
+
+	onlyAnn := func(s *memgate.Store) func(context.Context) error {
+		return func(ctx context.Context) error {
+			found, err := s.Search(ctx, memgate.Query{Vector: []float32{1, 0}, MinTrust: trust.External})
+			got, getErr := s.Get(ctx, memgate.Selection{MinTrust: trust.External}, "ann", "held", "peer", "stranger")
+			for _, hits := range [][]memgate.Hit{found, got} {
+				if err == nil && getErr == nil && (len(hits) != 1 || hits[0].ID != "ann") {
+					t.Errorf("got %+v", hits)
+				}
+			}
+			return errors.Join(err, getErr)
+		}
+	}
+	eventually(t, onlyAnn(s))
+	// Read through the stale node from the moment that it answers.
+	restarted := make(chan error, 1)
+	go func() { restarted <- nodes[2].Restart(t.Context()) }()
+	for range 100 {
+		eventually(t, onlyAnn(early))
+		eventually(t, onlyAnn(s))
+	}
+	must(t, <-restarted)
+	eventually(t, onlyAnn(testserver.Open(t, stale, "memories", opts)))
+}

@@ -1,0 +1,45 @@
+package integration
+
+import (
+	"os"
+	"testing"
+
+	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/internal/testserver"
+)
+
+func TestMain(m *testing.M) { testserver.Main(m) }
+
+var backends = append([]string{"sqlite"}, testserver.Servers...)
+
+var long = os.Getenv("MEMGATE_LONG") != ""
+
+func onEach(t *testing.T, names []string, f func(t *testing.T, backend string)) {
+	for _, backend := range names {
+		t.Run(backend, func(t *testing.T) { f(t, backend) })
+	}
+}
+
+type failer interface {
+	Helper()
+	Fatal(args ...any)
+}
+
+func must(t failer, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func errOf[T any](_ T, err error) error { return err }
+
+func list(t *testing.T, s memgate.TrustAwareStore, sel memgate.Selection) map[string]memgate.Hit {
+	t.Helper()
+	all := map[string]memgate.Hit{}
+	for h, err := range s.List(t.Context(), sel) {
+		must(t, err)
+		all[h.ID] = h
+	}
+	return all
+}

@@ -1,0 +1,169 @@
+package integration
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/memgate/memgate/trust"
+)
+
+// The reference model: the rules, on plain structs, with no storage and no stamps.
+
+type kind int
+
+const (
+	stamped kind = iota
+	legacy
+	labelled // by another program
+	flawed   // an unknown label or a broken stamp
+)
+
+type note struct {
+	kind                         kind
+	text, author, user           string
+	label                        trust.Level // the highest that it can rank
+	endorsed, hasStamp           bool
+	sources, authors, quarantine []string
+}
+
+// A memory is what was read: the lowest level, and the ids and authors.
+type memory struct {
+	level            trust.Level
+	sources, authors []string
+}
+
+type model struct {
+	notes map[string]*note
+	tiers map[string]trust.Level
+}
+
+type caller struct {
+	author, user string
+	limit        trust.Level
+	operator     bool
+	seen         memory
+}
+
+func (m *model) lowest(level trust.Level, authors ...string) trust.Level {
+	for _, author := range authors {
+		if author != "" {
+			level = level.Min(cmp.Or(m.tiers[author], trust.Unclassified))
+		}
+	}
+	return level
+}
+
+func (m *model) trust(n *note) trust.Level {
+	switch {
+	case n.kind == flawed || len(n.quarantine) > 0:
+		return trust.Untrusted
+	case n.endorsed:
+		return n.label
+	}
+	return m.lowest(m.lowest(n.label, n.author), n.authors...)
+}
+
+func (m *model) read(id string) memory {
+	n := m.notes[id]
+	return memory{m.trust(n), []string{id}, append(slices.Clone(n.authors), n.author)}
+}
+
+func (a memory) plus(b memory) memory {
+	return memory{a.level.Min(b.level), slices.Concat(a.sources, b.sources), slices.Concat(a.authors, b.authors)}
+}
+
+// now adds what a memory's sources have become, and returns their quarantines.
+func (m *model) now(seen memory) (_ memory, quarantine []string) {
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(seen.sources))) {
+		if n := m.notes[id]; n != nil {
+			seen, quarantine = seen.plus(m.read(id)), append(quarantine, n.quarantine...)
+		}
+	}
+	return seen, quarantine
+}
+
+func (m *model) mayReplace(c caller, old *note, label trust.Level, from memory) bool {
+	if label == "" && c.author == "" {
+		label = trust.Trusted
+	}
+	standing := m.lowest(m.lowest(c.limit.Min(from.level).Min(cmp.Or(label, trust.System)), c.author), from.authors...)
+	return (c.user == "" || c.user == old.user) && old.kind != flawed && len(old.quarantine) == 0 && standing.AtLeast(m.trust(old)) &&
+		(standing.AtLeast(trust.Owner) || old.author == "" || old.author == c.author)
+}
+
+// put reports whether the write is allowed. from holds other records than id.
+func (m *model) put(c caller, id, text string, label trust.Level, from memory) bool {
+	from, quarantine := m.now(from.plus(c.seen))
+	old := m.notes[id]
+	if label != "" && !m.lowest(c.limit, c.author).AtLeast(label) || old != nil && !m.mayReplace(c, old, label, from) {
+		return false
+	}
+	switch {
+	case old == nil || label != "":
+	case old.author == c.author:
+		from = from.plus(memory{old.label, old.sources, old.authors})
+	default:
+		from = from.plus(m.read(id)).plus(memory{trust.System, old.sources, nil})
+	}
+	if label == "" && c.author == "" {
+		label = trust.Trusted
+	}
+	label = cmp.Or(label, trust.System).Min(c.limit).Min(from.level)
+	if old != nil && !label.AtLeast(m.trust(old)) {
+		return false
+	}
+	m.notes[id] = &note{text: text, author: c.author, user: c.user, label: label, hasStamp: true,
+		sources: from.sources, authors: from.authors, quarantine: quarantine}
+	return true
+}
+
+func (m *model) delete(c caller, id string) bool {
+	seen, _ := m.now(c.seen)
+	if old := m.notes[id]; old != nil && (!c.operator || c.author != "") && !m.mayReplace(c, old, "", seen) {
+		return false
+	}
+	delete(m.notes, id)
+	return true
+}
+
+// family returns id and all that was made from it.
+func (m *model) family(id string) []string {
+	all := []string{id}
+	for i := 0; i < len(all); i++ {
+		for other, n := range m.notes {
+			if slices.Contains(n.sources, all[i]) && !slices.Contains(all, other) {
+				all = append(all, other)
+			}
+		}
+	}
+	return all
+}
+
+func (m *model) relabel(id string, label trust.Level, endorse bool) {
+	n := m.notes[id]
+	if n == nil || n.kind == flawed && !endorse {
+		return
+	}
+	if n.kind == flawed || !label.AtLeast(n.label) {
+		for _, other := range m.family(id)[1:] {
+			if child := m.notes[other]; child.kind == stamped && !child.endorsed {
+				child.label = child.label.Min(label)
+			}
+		}
+	}
+	n.kind, n.label, n.endorsed, n.hasStamp = stamped, label, endorse, true
+}
+
+func (m *model) quarantine(id string) {
+	for _, other := range m.family(id) {
+		if m.notes[id] != nil {
+			m.notes[other].quarantine = append(m.notes[other].quarantine, id)
+		}
+	}
+}
+
+func (m *model) release(id string) {
+	for _, n := range m.notes {
+		n.quarantine = slices.DeleteFunc(n.quarantine, func(by string) bool { return by == id })
+	}
+}

@@ -1,0 +1,66 @@
+package sqlite_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"path/filepath"
+	"runtime"
+	"testing"
+	"time"
+
+	"github.com/philippgille/chromem-go"
+
+	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/trust"
+)
+
+func heap() float64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return float64(stats.HeapAlloc)
+}
+
+// BenchmarkAgainstChromem searches 100,000 x 384 vectors, 99% of them eligible, in turns.
+func BenchmarkAgainstChromem(b *testing.B) {
+	const n, dimension = 100_000, 384
+	rng := rand.New(rand.NewPCG(1, 1))
+	vector := func() []float32 {
+		v := make([]float32, dimension)
+		for i := range v {
+			v[i] = float32(rng.NormFloat64())
+		}
+		return v
+	}
+	s := open(b, filepath.Join(b.TempDir(), "bench.db"))
+	other, err := chromem.NewDB().CreateCollection("bench", nil, nil)
+	must(b, err)
+	records := make([]memgate.Record, n)
+	for i := range records {
+		r := memgate.Record{ID: fmt.Sprint(i), Text: "text", Vector: vector(), Trust: trust.Trusted}
+		if i%100 == 0 {
+			r.Trust = trust.Untrusted
+		}
+		records[i] = r
+		must(b, other.AddDocument(b.Context(), chromem.Document{ID: r.ID, Content: r.Text, Embedding: r.Vector, Metadata: map[string]string{"trust": string(r.Trust)}}))
+	}
+	put(b, s, records...)
+	before, began := heap(), time.Now()
+	found(b, s, memgate.Query{Vector: vector(), MinTrust: trust.Trusted})
+	load, memory := time.Since(began), heap()-before
+
+	var ours, theirs time.Duration
+	for b.Loop() {
+		v, start := vector(), time.Now()
+		found(b, s, memgate.Query{Vector: v, MinTrust: trust.Trusted})
+		middle := time.Now()
+		_, err := other.QueryEmbedding(b.Context(), v, 10, map[string]string{"trust": "trusted"}, nil)
+		must(b, err)
+		ours, theirs = ours+middle.Sub(start), theirs+time.Since(middle)
+	}
+	b.ReportMetric(ours.Seconds()*1e3/float64(b.N), "memgate-ms")
+	b.ReportMetric(theirs.Seconds()*1e3/float64(b.N), "chromem-ms")
+	b.ReportMetric(float64(theirs)/float64(ours), "times-as-fast")
+	b.ReportMetric(memory/(n*dimension*4), "heap/vectors")
+	b.ReportMetric(load.Seconds(), "first-search-s")
+}
