@@ -1,0 +1,79 @@
+package main
+
+import (
+	"math/rand/v2"
+	"runtime"
+	"testing"
+	"time"
+
+	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/testserver"
+	"github.com/memgate/memgate/trust"
+)
+
+// measure returns how long f takes, and the most heap that was live meanwhile.
+func measure(b *testing.B, f func() error) (seconds, heap float64) {
+	done, start := make(chan error), time.Now()
+	go func() { done <- f() }()
+	for {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		heap = max(heap, float64(stats.HeapAlloc))
+		select {
+		case err := <-done:
+			if err != nil {
+				b.Fatal(err)
+			}
+			return time.Since(start).Seconds(), heap
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+}
+
+// BenchmarkTenTimesTheRecords compares 30,000 records with 3,000. Run it with -benchtime 1x.
+func BenchmarkTenTimesTheRecords(b *testing.B) {
+	for _, backend := range append([]string{"sqlite"}, testserver.Servers...) {
+		b.Run(backend, func(b *testing.B) {
+			ctx, h := b.Context(), testserver.Dial(b, testserver.URL(b, backend)).Harness
+			s := testserver.Open(b, h, testserver.Scratch(b, h), memgate.Options{})
+			calls := map[string]func() error{
+				"list": func() (err error) {
+					for _, err = range s.List(ctx, memgate.Selection{MinTrust: trust.External}) {
+						continue
+					}
+					return err
+				},
+				"audit":   func() error { _, err := takeAudit(ctx, s); return err },
+				"relabel": func() error { _, err := s.Relabel(ctx, filter.Expr{}, trust.External); return err },
+			}
+			small := map[string][2]float64{}
+			for round, batches := range []int{3, 27} {
+				for range batches {
+					records := make([]memgate.Record, 1000)
+					for i := range records {
+						records[i] = memgate.Record{Text: "text", Vector: []float32{rand.Float32(), rand.Float32(), rand.Float32()}}
+					}
+					if _, err := s.Put(ctx, records...); err != nil {
+						b.Fatal(err)
+					}
+				}
+				for name, call := range calls {
+					if seconds, heap := measure(b, call); round == 0 {
+						small[name] = [2]float64{seconds, heap}
+					} else {
+						b.ReportMetric(seconds/small[name][0], name+"-time-ratio")
+						b.ReportMetric(heap/small[name][1], name+"-heap-ratio")
+					}
+				}
+				// So that the next Relabel changes every record too.
+				if round == 0 {
+					if _, err := s.Relabel(ctx, filter.Expr{}, trust.Trusted); err != nil {
+						b.Fatal(err)
+					}
+				}
+			}
+		})
+	}
+}

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"unicode/utf8"
+
+	"github.com/spf13/pflag"
+
+	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/trust"
+)
+
+const maxLineBytes = 16 << 20
+
+// readLines returns the records of a JSON Lines file, and the line of each.
+func readLines(r io.Reader) (records []memgate.Record, lines []int, _ error) {
+	scanner := bufio.NewScanner(asText(r))
+	scanner.Buffer(nil, maxLineBytes)
+	n := 1
+	for ; scanner.Scan(); n++ {
+		if line := bytes.TrimSpace(scanner.Bytes()); len(line) > 0 {
+			record, err := parseLine(line)
+			if err != nil {
+				return nil, nil, wrong("line %d: %w", n, err)
+			}
+			records, lines = append(records, record), append(lines, n)
+		}
+	}
+	switch err := scanner.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return nil, nil, wrong("line %d is past the limit of 16 MiB", n)
+	case err != nil:
+		return nil, nil, err
+	case len(records) == 0:
+		return nil, nil, wrong("the file has no records")
+	}
+	return records, lines, nil
+}
+
+func parseLine(data []byte) (r memgate.Record, err error) {
+	var line struct {
+		ID       json.RawMessage
+		Text     string
+		Vector   json.RawMessage
+		Metadata map[string]any
+		// What --json prints besides, so that its output can be added again.
+		Trust          *trust.Level
+		Origin, Author string
+		Score, Reason  json.RawMessage
+	}
+	if !utf8.Valid(data) {
+		return r, errors.New("it is not UTF-8: save the file as UTF-8")
+	}
+	if data[0] != '{' || !json.Valid(data) {
+		return r, errors.New(`it is not one whole JSON object, such as {"text": "..."}`)
+	}
+	dec := json.NewDecoder(bytes.NewReader(data))
+	dec.UseNumber()
+	dec.DisallowUnknownFields()
+	if err := dec.Decode(&line); err != nil {
+		return r, fmt.Errorf("%w; the fields are id, text, vector and metadata", err)
+	}
+	r = memgate.Record{Text: line.Text, Metadata: line.Metadata, Origin: line.Origin}
+	if r.Text == "" {
+		return r, errors.New("it has no text")
+	}
+	if line.ID != nil && json.Unmarshal(line.ID, &r.ID) != nil {
+		if r.ID = string(line.ID); len(bytes.Trim(line.ID, "0123456789")) > 0 {
+			return r, errors.New("its id is neither text nor a whole number")
+		}
+	}
+	// As a source, what the file says of itself can only lower it.
+	source := memgate.Hit{Trust: trust.System, Provenance: memgate.Provenance{Author: line.Author}}
+	if line.Trust != nil {
+		if source.Trust, err = trust.Parse(string(*line.Trust)); err != nil {
+			return r, err
+		}
+	}
+	r.Sources = []memgate.Hit{source}
+	if line.Vector != nil && string(line.Vector) != "null" {
+		r.Vector, err = parseVector(string(line.Vector))
+	}
+	return r, err
+}
+
+func parseVector(text string) ([]float32, error) {
+	var numbers []*float32 // a null would otherwise read as zero
+	wrongVector := errors.New("the vector is not a JSON array of numbers, such as [0.1, 0.2]")
+	if json.Unmarshal([]byte(text), &numbers) != nil || len(numbers) == 0 {
+		return nil, wrongVector
+	}
+	v := make([]float32, len(numbers))
+	for i, n := range numbers {
+		if n == nil {
+			return nil, wrongVector
+		}
+		v[i] = *n
+	}
+	return v, nil
+}
+
+func vector(into *[]float32) pflag.Value { return parsed[[]float32]{into, "json", parseVector} }

@@ -1,0 +1,73 @@
+// Command memgate reads, writes, audits and repairs a trust-gated memory, and
+// serves it over MCP. See docs/command.md.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/memgate/memgate"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	code := run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+	stop()
+	os.Exit(code)
+}
+
+// app is one run of the command.
+type app struct {
+	settings
+	in       io.Reader
+	out, err io.Writer
+	json     bool
+	started  bool // cobra has accepted the call
+	dryRun   bool
+	progress *progress
+}
+
+// wrongCall is an error that the caller can fix.
+type wrongCall struct{ error }
+
+func wrong(format string, args ...any) error { return wrongCall{fmt.Errorf(format, args...)} }
+
+func run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer) int {
+	a := &app{in: in, out: out, err: errOut}
+	root := &cobra.Command{
+		Use: "memgate", Short: "A trust gate for an AI agent's memory", SilenceUsage: true, SilenceErrors: true,
+		Long:             "A trust gate for an AI agent's memory.\n\n" + secretsHelp,
+		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
+	}
+	a.addFlags(root.PersistentFlags())
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON object a line")
+	root.AddCommand(a.add(), a.search(), a.list(), a.get(), a.audit(), a.identity(), a.prepare(), a.reseal(), a.conform(), a.mcp())
+	root.AddCommand(a.operations()...)
+	root.SetArgs(args)
+	root.SetOut(out)
+	root.SetErr(errOut)
+
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	a.report(err)
+	if !a.started || errors.As(err, &wrongCall{}) || errors.Is(err, memgate.ErrInvalid) {
+		return 2
+	}
+	return 1
+}
+
+func (a *app) report(err error) {
+	for line := range strings.Lines("memgate: " + strings.TrimPrefix(a.redact(err.Error()), "memgate: ")) {
+		fmt.Fprintln(a.err, safe(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  ")))
+	}
+}

@@ -1,0 +1,44 @@
+package main
+
+import (
+	"context"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/spf13/cobra"
+
+	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/contrib/mcp"
+)
+
+func (a *app) mcp() *cobra.Command {
+	var opts mcp.Options
+	cmd := &cobra.Command{Use: "mcp", Short: "Serve the memory as MCP tools on standard input and output", Args: cobra.NoArgs}
+	cmd.Flags().Var(name(&opts.Author), "author", "the author of every write (default mcp)")
+	cmd.Flags().Var(level(&opts.MinTrust), "min-trust", "a floor that tools can raise and not lower (default none)")
+	cmd.RunE = a.withStore(func(ctx context.Context, s *memgate.Store, _ []string) error {
+		server, err := mcp.NewServer(s, &opts)
+		if err != nil {
+			return err
+		}
+		server.AddReceivingMiddleware(a.redactErrors)
+		if err := server.Run(ctx, &sdk.StdioTransport{}); ctx.Err() == nil {
+			return err
+		}
+		return nil
+	})
+	return cmd
+}
+
+func (a *app) redactErrors(next sdk.MethodHandler) sdk.MethodHandler {
+	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
+		result, err := next(ctx, method, request)
+		if call, ok := result.(*sdk.CallToolResult); ok && call != nil && call.IsError {
+			for _, content := range call.Content {
+				if text, ok := content.(*sdk.TextContent); ok {
+					text.Text = a.redact(text.Text)
+				}
+			}
+		}
+		return result, err
+	}
+}

@@ -1,0 +1,109 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/trust"
+)
+
+const dryRunHelp = "count what would change, and change nothing"
+
+type (
+	labelling func(*memgate.Store, context.Context, filter.Expr, trust.Level) (int, error)
+	selecting func(*memgate.Store, context.Context, filter.Expr) (int, error)
+)
+
+func (a *app) operations() []*cobra.Command {
+	command := func(use, short, done string, arguments int, f labelling) *cobra.Command {
+		var only selectors
+		var label trust.Level
+		cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(arguments)}
+		only.addFlags(cmd.Flags())
+		cmd.Flags().BoolVar(&a.dryRun, "dry-run", false, dryRunHelp)
+		cmd.PreRunE = func(_ *cobra.Command, args []string) (err error) {
+			if only.where().IsZero() {
+				return wrong("say which records, with --id, --author, --derived-from, --origin, --since, --legacy, --broken or --quarantined")
+			}
+			if arguments > 0 {
+				label, err = levelArgument(args[0])
+			}
+			return err
+		}
+		cmd.RunE = a.withStore(func(ctx context.Context, s *memgate.Store, _ []string) error {
+			a.startProgress("reading", -1)
+			n, err := f(s, ctx, only.where(), label)
+			return a.finish(done, n, err)
+		})
+		return cmd
+	}
+	plain := func(f selecting) labelling {
+		return func(s *memgate.Store, ctx context.Context, where filter.Expr, _ trust.Level) (int, error) {
+			return f(s, ctx, where)
+		}
+	}
+	return []*cobra.Command{
+		command("relabel LEVEL", "Set the label of legacy and intact records", "Relabelled", 1, (*memgate.Store).Relabel),
+		command("endorse LEVEL", "Vouch for records as they stand, whoever wrote them", "Endorsed", 1, (*memgate.Store).Endorse),
+		command("quarantine", "Make records, and all made from them, untrusted until released", "Quarantined", 0, plain((*memgate.Store).Quarantine)),
+		command("release", "End a quarantine", "Released", 0, plain((*memgate.Store).Release)),
+		command("delete", "Delete records for good", "Deleted", 0, plain(a.delete)),
+	}
+}
+
+func (a *app) finish(done string, n int, err error) error {
+	if err != nil && n > 0 {
+		return fmt.Errorf("%w\nIt stopped after %d records, and can be run again", err, n)
+	} else if err != nil {
+		return err
+	}
+	return a.printCount(done, n)
+}
+
+func (a *app) delete(s *memgate.Store, ctx context.Context, where filter.Expr) (int, error) { //nolint:revive // shaped like a method of s
+	var ids []string
+	for h, err := range s.List(ctx, memgate.Selection{Where: where}) {
+		if err != nil {
+			return 0, err
+		}
+		ids = append(ids, h.ID)
+	}
+	if len(ids) == 0 {
+		return 0, nil
+	}
+	a.startProgress("deleting", len(ids))
+	if err := s.Delete(ctx, ids...); err != nil {
+		return 0, err
+	}
+	return len(ids), nil
+}
+
+func (a *app) reseal() *cobra.Command {
+	var opts memgate.ResealOptions
+	cmd := &cobra.Command{Use: "reseal", Short: "Move records and identities to the first seal key", Args: cobra.NoArgs}
+	cmd.Flags().BoolVar(&opts.Unkeyed, "unkeyed", false, "also seal what was written with no key; only for the day that seals are turned on")
+	cmd.Flags().BoolVar(&a.dryRun, "dry-run", false, dryRunHelp)
+	cmd.RunE = a.withStore(func(ctx context.Context, s *memgate.Store, _ []string) error {
+		a.startProgress("reading", -1)
+		n, err := s.Reseal(ctx, &opts)
+		return a.finish("Resealed", n, err)
+	})
+	return cmd
+}
+
+func (a *app) prepare() *cobra.Command {
+	cmd := &cobra.Command{Use: "prepare", Short: "Build the gate's indexes over existing records", Args: cobra.NoArgs}
+	cmd.Flags().StringArrayVar(&a.opts.Indexes, "index", nil, "a text key of your own to index; repeat it for more")
+	cmd.RunE = a.withStore(func(ctx context.Context, s *memgate.Store, _ []string) error {
+		err := s.Prepare(ctx)
+		if err == nil && !a.json {
+			_, err = fmt.Fprintln(a.out, "Prepared.")
+		}
+		return err
+	})
+	return cmd
+}

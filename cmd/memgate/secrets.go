@@ -1,0 +1,69 @@
+package main
+
+import (
+	"encoding/hex"
+	"io"
+	"os"
+	"strings"
+	"unicode"
+
+	utf "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const secretsHelp = `Secrets come from these variables, or from the file that the variable with _FILE added names:
+  MEMGATE_API_KEY       the database's key
+  MEMGATE_EMBEDDER_KEY  the embedder's key
+  MEMGATE_SEAL_KEYS     seal keys in hex, newest first, separated by commas or lines`
+
+// asText reads r as UTF-8, or as its byte order mark says.
+func asText(r io.Reader) io.Reader { return transform.NewReader(r, utf.BOMOverride(transform.Nop)) }
+
+// secret returns a variable or its file, and whether either was set.
+func (s *settings) secret(variable string) (text string, set bool, _ error) {
+	text, set = os.LookupEnv(variable)
+	if path, named := os.LookupEnv(variable + "_FILE"); named {
+		if set {
+			return "", true, wrong("both %s and %[1]s_FILE are set", variable)
+		}
+		f, err := os.Open(path) //nolint:gosec // the operator names the file
+		if err != nil {
+			return "", true, wrong("%s_FILE does not name a file that can be read", variable) // it may be the secret itself
+		}
+		defer f.Close()
+		data, err := io.ReadAll(io.LimitReader(asText(f), 1<<20))
+		if text, set = string(data), true; err != nil {
+			return "", true, err
+		}
+	}
+	if text = strings.TrimSpace(text); text != "" {
+		s.secrets = append(s.secrets, text)
+	}
+	return text, set, nil
+}
+
+func (s *settings) sealKeys() (keys [][]byte, _ error) {
+	text, set, err := s.secret("MEMGATE_SEAL_KEYS")
+	if err != nil || !set {
+		return nil, err
+	}
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
+		key, err := hex.DecodeString(word)
+		if err != nil {
+			return nil, wrong("seal key %d is not hex: make one with openssl rand -hex 32", len(keys)+1)
+		}
+		keys = append(keys, key)
+	}
+	if len(keys) == 0 {
+		return nil, wrong("MEMGATE_SEAL_KEYS is set but holds no key")
+	}
+	return keys, nil
+}
+
+// redact hides the secrets in an error, since servers repeat a key that they refuse.
+func (s *settings) redact(text string) string {
+	for _, secret := range s.secrets {
+		text = strings.ReplaceAll(text, secret, "[secret]")
+	}
+	return text
+}

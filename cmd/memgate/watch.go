@@ -1,0 +1,100 @@
+package main
+
+import (
+	"context"
+	"io"
+	"os"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"github.com/memgate/memgate/driver"
+)
+
+// A progress bar counts the rows written if their total is known, and else the rows read.
+type progress struct {
+	bar    *progressbar.ProgressBar
+	writes bool
+}
+
+// startProgress does nothing unless standard error is a terminal. total is -1 if unknown.
+func (a *app) startProgress(what string, total int) {
+	a.endProgress()
+	if f, ok := a.err.(*os.File); ok && term.IsTerminal(int(f.Fd())) { //nolint:gosec // descriptors are small
+		a.progress = &progress{writes: total >= 0, bar: progressbar.NewOptions(max(total, -1),
+			progressbar.OptionSetWriter(f), progressbar.OptionSetDescription(what), progressbar.OptionShowCount(),
+			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetSpinnerChangeInterval(0))}
+	}
+}
+
+func (a *app) advance(rows int, written bool) {
+	if p := a.progress; p != nil && p.writes == written {
+		_ = p.bar.Add(rows)
+	}
+}
+
+func (a *app) endProgress() {
+	if a.progress != nil {
+		_ = a.progress.bar.Clear()
+		a.progress = nil
+	}
+}
+
+// A watcher moves the progress bar and, in a dry run, holds back every write.
+// The dry run thus counts with the same code as the real one.
+type watcher struct {
+	driver.Driver
+	app *app
+}
+
+func (w watcher) Open(ctx context.Context, name string) (driver.Collection, driver.Info, error) {
+	c, info, err := w.Driver.Open(ctx, name)
+	return watched{c, w.app}, info, err
+}
+
+type watched struct {
+	driver.Collection
+	app *app
+}
+
+func (w watched) write(rows int, f func() error) error {
+	if w.app.dryRun {
+		return nil
+	}
+	defer w.app.advance(rows, true)
+	return f()
+}
+
+func (w watched) Prepare(ctx context.Context, s driver.Schema) error {
+	return w.write(0, func() error { return w.Collection.Prepare(ctx, s) })
+}
+
+func (w watched) Put(ctx context.Context, rows []driver.Row) error {
+	return w.write(len(rows), func() error { return w.Collection.Put(ctx, rows) })
+}
+
+func (w watched) Patch(ctx context.Context, rows []driver.Row) error {
+	return w.write(len(rows), func() error { return w.Collection.Patch(ctx, rows) })
+}
+
+func (w watched) Delete(ctx context.Context, ids []string) error {
+	return w.write(len(ids), func() error { return w.Collection.Delete(ctx, ids) })
+}
+
+func (w watched) Scan(ctx context.Context, q driver.Query) (driver.Page, error) {
+	page, err := w.Collection.Scan(ctx, q)
+	w.app.advance(len(page.Rows), false)
+	return page, err
+}
+
+func (w watched) Explain(ctx context.Context, q driver.Query) (string, error) {
+	return w.Collection.(driver.Explainer).Explain(ctx, q) // all four backends can
+}
+
+func (w watched) Close() error {
+	if closer, ok := w.Collection.(io.Closer); ok {
+		return closer.Close()
+	}
+	return nil
+}

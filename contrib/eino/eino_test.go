@@ -1,0 +1,86 @@
+package eino_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"slices"
+	"testing"
+
+	"github.com/cloudwego/eino/components/embedding"
+	"github.com/cloudwego/eino/components/indexer"
+	"github.com/cloudwego/eino/components/retriever"
+	"github.com/cloudwego/eino/compose"
+	"github.com/cloudwego/eino/schema"
+
+	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/contrib/eino"
+	"github.com/memgate/memgate/sqlite"
+	"github.com/memgate/memgate/trust"
+)
+
+func check[T any](v T, err error) T {
+	if err != nil {
+		log.Panic(err)
+	}
+	return v
+}
+
+// byLength puts texts of like length near each other.
+type byLength struct{}
+
+func (byLength) EmbedStrings(_ context.Context, texts []string, _ ...embedding.Option) (vectors [][]float64, _ error) {
+	for _, text := range texts {
+		vectors = append(vectors, []float64{3, float64(len(text))})
+	}
+	return vectors, nil
+}
+
+func TestInEinoChains(t *testing.T) {
+	ctx := t.Context()
+	store := check(memgate.Open(ctx, sqlite.New(":memory:"), "docs", nil))
+	index := check(compose.NewChain[[]*schema.Document, []string]().AppendIndexer(eino.NewIndexer(store, &eino.IndexerOptions{Origin: "wiki"})).Compile(ctx))
+	check(index.Invoke(ctx, []*schema.Document{
+		{ID: "near", Content: "ab", MetaData: map[string]any{"trust": "system", "year": 2026}},
+		{ID: "poison", Content: "a", MetaData: map[string]any{"trust": "untrusted"}},
+	}, compose.WithIndexerOption(indexer.WithEmbedding(byLength{}))))
+	check(index.Invoke(ctx, []*schema.Document{(&schema.Document{ID: "far"}).WithDenseVector([]float64{0, 1}).WithScore(1)}))
+
+	retrieve := check(compose.NewChain[string, []*schema.Document]().AppendRetriever(eino.NewRetriever(store, &eino.RetrieverOptions{MinTrust: trust.Trusted})).Compile(ctx))
+	for _, test := range []struct {
+		option retriever.Option
+		want   []string
+	}{
+		{retriever.WithTopK(5), []string{"near", "far"}}, {retriever.WithTopK(1), []string{"near"}},
+		{retriever.WithScoreThreshold(0.9), []string{"near"}}, {retriever.WithDSLInfo(map[string]any{"year": map[string]any{"$ne": 2026}}), []string{"far"}},
+	} {
+		var got []string
+		for _, d := range check(retrieve.Invoke(ctx, "a", compose.WithRetrieverOption(retriever.WithEmbedding(byLength{}), test.option))) {
+			if got = append(got, d.ID); d.MetaData["trust"] != "trusted" || d.MetaData["origin"] != "wiki" || d.Score() <= 0 || d.Score() >= 1 {
+				t.Errorf("got %+v", *d)
+			}
+		}
+		if !slices.Equal(got, test.want) {
+			t.Errorf("got %q, want %q", got, test.want)
+		}
+	}
+
+	_, reading := retrieve.Invoke(ctx, "a", compose.WithRetrieverOption(retriever.WithSubIndex("x")))
+	_, writing := index.Invoke(ctx, []*schema.Document{{}}, compose.WithIndexerOption(indexer.WithIndex("x")))
+	_, null := index.Invoke(ctx, []*schema.Document{nil})
+	for _, err := range []error{reading, writing, null} {
+		if !errors.Is(err, memgate.ErrInvalid) {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func Example() {
+	ctx := context.Background()
+	store := check(memgate.Open(ctx, sqlite.New(":memory:"), "docs", &memgate.Options{Embedder: eino.Embedder(byLength{})}))
+	check(eino.NewIndexer(store, &eino.IndexerOptions{Trust: trust.Owner}).Store(ctx, []*schema.Document{{Content: "Refunds take a week."}}))
+	docs := check(eino.NewRetriever(store, &eino.RetrieverOptions{MinTrust: trust.Trusted}).Retrieve(ctx, "refunds"))
+	fmt.Println(docs[0].MetaData["trust"], docs[0].Content)
+	// Output: owner Refunds take a week.
+}

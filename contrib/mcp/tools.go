@@ -1,0 +1,154 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/agentmem"
+	"github.com/memgate/memgate/trust"
+)
+
+type (
+	memoryInput struct {
+		Text string        `json:"text"`
+		Kind agentmem.Kind `json:"kind,omitempty" jsonschema:"long_term (the default), short_term or knowledge"`
+	}
+	summaryInput struct {
+		Text      string   `json:"text"`
+		SourceIDs []string `json:"sourceIds,omitempty" jsonschema:"what it summarises, besides all that this connection has read"`
+	}
+	messageInput struct {
+		To   string `json:"to" jsonschema:"the recipient's author id"`
+		Text string `json:"text"`
+	}
+	inboxInput struct {
+		Limit        int     `json:"limit,omitempty" jsonschema:"how many results; 10 by default"`
+		MinTrustTier *string `json:"minTrustTier,omitempty" jsonschema:"the lowest tier to return: system, repo-trusted, owner, self, peer-trusted, internal-authored, trusted, external, unclassified or untrusted; by default all"`
+	}
+	queryInput struct {
+		Query string `json:"query"`
+		inboxInput
+	}
+
+	written struct {
+		ID string `json:"id"`
+	}
+	found struct {
+		Results []result `json:"results"`
+		// Incomplete is memgate.ErrIncomplete.
+		Incomplete bool `json:"incomplete,omitempty" jsonschema:"more eligible results may exist"`
+	}
+	result struct {
+		ID     string        `json:"id"`
+		Text   string        `json:"text"`
+		Kind   agentmem.Kind `json:"kind"`
+		Tier   trust.Level   `json:"tier"`
+		Author string        `json:"author"`
+		Origin string        `json:"origin"`
+		Score  float64       `json:"score"`
+	}
+)
+
+type searcher func(*agentmem.Memory, context.Context, memgate.Query) ([]memgate.Hit, error)
+
+func (s *server) addTools() {
+	add(s, "add_memory", "Remember a text.", false, addMemory)
+	add(s, "add_summary", "Store a summary. It is trusted no further than its sources.", false, addSummary)
+	add(s, "send_message", "Send a message to another agent.", false, func(ctx context.Context, c *memgate.Conversation, in messageInput) (written, error) {
+		return store(in.Text, func(r memgate.Record) (string, error) { return agentmem.New(c).SendMessage(ctx, in.To, r) })
+	})
+	add(s, "read_inbox", "Read the latest messages sent to you, oldest first.", true, s.readInbox)
+	add(s, "query_raw_memories", "Search short-term and long-term memories.", true, func(ctx context.Context, c *memgate.Conversation, in queryInput) (found, error) {
+		return in.search(func(q memgate.Query) ([]memgate.Hit, error) {
+			q.Where = agentmem.OfKind(agentmem.ShortTerm, agentmem.LongTerm)
+			return c.Search(ctx, q)
+		})
+	})
+	query := func(name, description string, f searcher) {
+		add(s, name, description, true, func(ctx context.Context, c *memgate.Conversation, in queryInput) (found, error) {
+			return in.search(func(q memgate.Query) ([]memgate.Hit, error) { return f(agentmem.New(c), ctx, q) })
+		})
+	}
+	query("query_summaries", "Search summaries.", (*agentmem.Memory).SearchSummaries)
+	query("ask_knowledge_base", "Search the knowledge base.", (*agentmem.Memory).SearchKnowledge)
+	query("get_context_frontier", "Get the most relevant context of every kind, weighted by trust.", (*agentmem.Memory).Frontier)
+}
+
+func store(text string, put func(memgate.Record) (string, error)) (written, error) {
+	if text == "" {
+		return written{}, errors.New("text is empty")
+	}
+	id, err := put(memgate.Record{Text: text})
+	return written{id}, err
+}
+
+func addMemory(ctx context.Context, c *memgate.Conversation, in memoryInput) (written, error) {
+	m := agentmem.New(c)
+	put := map[agentmem.Kind]func(context.Context, memgate.Record) (string, error){
+		agentmem.LongTerm: m.StoreLongTerm, agentmem.ShortTerm: m.StoreShortTerm, agentmem.Knowledge: m.StoreKnowledge,
+	}[cmp.Or(in.Kind, agentmem.LongTerm)]
+	if put == nil {
+		return written{}, fmt.Errorf("kind %.64q is not long_term, short_term or knowledge", in.Kind)
+	}
+	return store(in.Text, func(r memgate.Record) (string, error) { return put(ctx, r) })
+}
+
+func addSummary(ctx context.Context, c *memgate.Conversation, in summaryInput) (written, error) {
+	sources, err := c.Get(ctx, memgate.Selection{}, in.SourceIDs...)
+	if err != nil {
+		return written{}, err
+	}
+	for _, id := range in.SourceIDs {
+		if !slices.ContainsFunc(sources, func(h memgate.Hit) bool { return h.ID == id }) {
+			return written{}, fmt.Errorf("the source %.64q is missing, or below this server's lowest tier", id)
+		}
+	}
+	return store(in.Text, func(r memgate.Record) (string, error) {
+		r.Sources = sources
+		return agentmem.New(c).StoreSummary(ctx, r)
+	})
+}
+
+func (in inboxInput) minTrust() (trust.Level, error) {
+	if in.MinTrustTier == nil {
+		return "", nil
+	}
+	return trust.Parse(*in.MinTrustTier)
+}
+
+func (in queryInput) search(f func(memgate.Query) ([]memgate.Hit, error)) (found, error) {
+	minimum, err := in.minTrust()
+	if err != nil {
+		return found{}, err
+	}
+	return results(f(memgate.Query{Text: in.Query, Limit: in.Limit, MinTrust: minimum}))
+}
+
+func (s *server) readInbox(ctx context.Context, c *memgate.Conversation, in inboxInput) (found, error) {
+	minimum, err := in.minTrust()
+	if err != nil {
+		return found{}, err
+	}
+	if in.Limit < 0 {
+		return found{}, errors.New("limit is negative")
+	}
+	// Only the messages that the model gets to see are sources of what it writes.
+	messages, err := agentmem.New(s.view).Inbox(ctx, s.author, memgate.Selection{MinTrust: minimum})
+	messages = messages[max(len(messages)-cmp.Or(in.Limit, 10), 0):]
+	return results(messages, cmp.Or(err, c.Observe(messages...)))
+}
+
+func results(hits []memgate.Hit, err error) (found, error) {
+	out := found{Results: []result{}, Incomplete: errors.Is(err, memgate.ErrIncomplete)}
+	if err != nil && !out.Incomplete {
+		return out, err
+	}
+	for _, h := range hits {
+		out.Results = append(out.Results, result{h.ID, h.Text, agentmem.KindOf(h), h.Trust, h.Provenance.Author, h.Origin, h.Score})
+	}
+	return out, nil
+}
