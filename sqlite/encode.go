@@ -54,7 +54,7 @@ func each(ctx context.Context, tx *sql.Tx, vectors bool, clause string, args []a
 	if vectors {
 		columns = `SELECT n, id, text, fields, vector FROM memgate_rows `
 	}
-	rows, err := tx.QueryContext(ctx, columns+clause, args...) //nolint:gosec // clauses are constants and placeholders
+	rows, err := tx.QueryContext(ctx, columns+clause, args...)
 	if err != nil {
 		return err
 	}

@@ -20,11 +20,11 @@ func (c *collection) Put(ctx context.Context, rows []driver.Row) error {
 			return err
 		}
 		// A replacement gets a new n, so a search never gives it the old one's score.
-		remove, err := tx.PrepareContext(ctx, deleteRow) //nolint:sqlclosecheck // it ends with the transaction
+		remove, err := tx.PrepareContext(ctx, deleteRow) // it ends with the transaction
 		if err != nil {
 			return err
 		}
-		insert, err := tx.PrepareContext(ctx, //nolint:sqlclosecheck // likewise
+		insert, err := tx.PrepareContext(ctx,
 			`INSERT INTO memgate_rows (collection, id, text, fields, vector) VALUES (?, ?, ?, ?, ?)`)
 		if err != nil {
 			return err
@@ -75,7 +75,7 @@ func (c *collection) Patch(ctx context.Context, patches []driver.Row) error {
 		if err := c.byID(ctx, tx, ids, false, func(_ int64, row driver.Row) { stored[row.ID] = row.Fields }); err != nil {
 			return err
 		}
-		update, err := tx.PrepareContext(ctx, //nolint:sqlclosecheck // it ends with the transaction
+		update, err := tx.PrepareContext(ctx, // it ends with the transaction
 			`UPDATE memgate_rows SET text = ?, fields = ? WHERE collection = ? AND id = ?`)
 		if err != nil {
 			return err

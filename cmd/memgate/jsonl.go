@@ -56,8 +56,12 @@ func parseLine(data []byte) (r memgate.Record, err error) {
 	if !utf8.Valid(data) {
 		return r, errors.New("it is not UTF-8: save the file as UTF-8")
 	}
-	if data[0] != '{' || !json.Valid(data) {
-		return r, errors.New(`it is not one whole JSON object, such as {"text": "..."}`)
+	const form = `each line, ended by a line feed, must be one object such as {"text": "..."}`
+	if data[0] != '{' {
+		return r, fmt.Errorf("it starts with %.10q: %s", data, form)
+	}
+	if err := json.Unmarshal(data, new(json.RawMessage)); err != nil {
+		return r, fmt.Errorf("%w: %s", err, form)
 	}
 	dec := json.NewDecoder(bytes.NewReader(data))
 	dec.UseNumber()

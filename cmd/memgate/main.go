@@ -44,7 +44,7 @@ func run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer
 	a := &app{in: in, out: out, err: errOut}
 	root := &cobra.Command{
 		Use: "memgate", Short: "A trust gate for an AI agent's memory", SilenceUsage: true, SilenceErrors: true,
-		Long:             "A trust gate for an AI agent's memory.\n\n" + secretsHelp,
+		Long:             "A trust gate for an AI agent's memory.\n\n" + environmentHelp,
 		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
 	}
 	a.addFlags(root.PersistentFlags())

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-const secretsHelp = `Secrets come from these variables, or from the file that the variable with _FILE added names:
+const environmentHelp = `Secrets come from these variables, or from the file that the variable with _FILE added names:
   MEMGATE_API_KEY       the database's key
   MEMGATE_EMBEDDER_KEY  the embedder's key
   MEMGATE_SEAL_KEYS     seal keys in hex, newest first, separated by commas or lines`

@@ -21,7 +21,7 @@ type progress struct {
 // startProgress does nothing unless standard error is a terminal. total is -1 if unknown.
 func (a *app) startProgress(what string, total int) {
 	a.endProgress()
-	if f, ok := a.err.(*os.File); ok && term.IsTerminal(int(f.Fd())) { //nolint:gosec // descriptors are small
+	if f, ok := a.err.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
 		a.progress = &progress{writes: total >= 0, bar: progressbar.NewOptions(max(total, -1),
 			progressbar.OptionSetWriter(f), progressbar.OptionSetDescription(what), progressbar.OptionShowCount(),
 			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetSpinnerChangeInterval(0))}

@@ -32,15 +32,16 @@ func TestEightWritersAndEightReaders(t *testing.T) {
 		var group sync.WaitGroup
 		going := func() bool { return done.Load() < reads && !t.Failed() }
 		for n := range uint64(8) {
+			// Each has a Store of its own, as another process would.
+			opts.Adaptive = n%2 == 1
+			writer, reader := testserver.Open(t, h, name, opts), testserver.Open(t, h, name, opts)
 			group.Go(func() {
 				for rng := rand.New(rand.NewPCG(n, 1)); going(); writes.Add(1) {
-					if err := churn(t.Context(), s, rng); err != nil && !errors.Is(err, memgate.ErrProtected) {
+					if err := churn(t.Context(), writer, rng); err != nil && !errors.Is(err, memgate.ErrProtected) {
 						t.Error(err)
 					}
 				}
 			})
-			opts.Adaptive = n%2 == 1
-			reader := testserver.Open(t, h, name, opts)
 			group.Go(func() {
 				for ; going(); done.Add(1) {
 					found, err := reader.Search(t.Context(), memgate.Query{Vector: []float32{1, 0}, Limit: 3, MinTrust: trust.Trusted})

@@ -1,0 +1,241 @@
+package bench
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	chromago "github.com/amikos-tech/chroma-go/pkg/api/v2"
+	"github.com/amikos-tech/chroma-go/pkg/embeddings"
+	"github.com/go-openapi/strfmt"
+	pb "github.com/qdrant/go-client/qdrant"
+	weaviatego "github.com/weaviate/weaviate-go-client/v4/weaviate"
+	"github.com/weaviate/weaviate/entities/models"
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/encoding/prototext"
+
+	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/conformance"
+	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/backend"
+	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/testserver"
+	"github.com/memgate/memgate/qdrant"
+	"github.com/memgate/memgate/weaviate"
+)
+
+// A search returns the ids of the nearest k.
+type search func(v []float32) []string
+
+// bare is a backend as a program without memgate uses it.
+type bare struct {
+	conformance.Harness
+	trips atomic.Int64
+	// byLabel returns the simplest filter on trust, in the form that Store.Explain prints.
+	byLabel func(labels []string) string
+	// search sends a native filter, or none if it is empty. Where a query must
+	// name its fields, whole asks for all of them, and not only text, trust and origin.
+	search func(collection, native string, whole bool) search
+	// put writes rows with these fields.
+	put func(collection string, rows []driver.Row)
+	// settle waits for indexing that the server does in the background.
+	settle func(collection string)
+}
+
+func (c *bare) RoundTrip(r *http.Request) (*http.Response, error) {
+	c.trips.Add(1)
+	return http.DefaultTransport.RoundTrip(r)
+}
+
+func asJSON[T any](v T) string {
+	data, _ := json.Marshal(v)
+	return string(data)
+}
+
+func onEach(b *testing.B, f func(*testing.B, *bare)) {
+	for _, name := range append([]string{"sqlite"}, testserver.Servers...) {
+		b.Run(name, func(b *testing.B) {
+			c := &bare{settle: func(string) {}}
+			map[string]func(*testing.B, connect.Target){
+				"sqlite": c.sqlite, "chroma": c.chroma, "qdrant": c.qdrant, "weaviate": c.weaviate,
+			}[name](b, testserver.Target(b, name))
+			f(b, c)
+		})
+	}
+}
+
+// sqlite has no vendor's client for vectors, so its baseline is the driver alone.
+func (c *bare) sqlite(b *testing.B, t connect.Target) {
+	c.Harness = testserver.Dial(b, "sqlite:"+t.Path).Harness
+	c.Drop = func(context.Context, string) error { return nil } // the file is temporary
+	c.byLabel = func(labels []string) string { return strings.Join(labels, " ") }
+	opened := map[string]*backend.Collection{}
+	c.search = func(collection, native string, _ bool) search {
+		if opened[collection] == nil {
+			raw, err := backend.Open(b.Context(), c.Driver, collection)
+			must(b, err)
+			opened[collection] = raw
+		}
+		q := driver.Query{Limit: k}
+		if native != "" {
+			q.Filter = filter.In("trust", strings.Fields(native)...)
+		}
+		return func(v []float32) (ids []string) {
+			q.Vector = v
+			page, err := opened[collection].Search(b.Context(), q)
+			must(b, err)
+			for _, row := range page.Rows {
+				ids = append(ids, row.ID)
+			}
+			return ids
+		}
+	}
+}
+
+func (c *bare) qdrant(b *testing.B, t connect.Target) {
+	client, err := connect.QdrantClient(t, "", grpc.WithUnaryInterceptor(
+		func(ctx context.Context, method string, in, out any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {
+			c.trips.Add(1)
+			return invoke(ctx, method, in, out, conn, opts...)
+		}))
+	must(b, err)
+	c.Harness = connect.Qdrant(client, qdrant.Options{}, nil)
+	c.byLabel = func(labels []string) string {
+		return prototext.Format(&pb.Filter{Must: []*pb.Condition{pb.NewMatchKeywords("trust", labels...)}})
+	}
+	c.search = func(collection, native string, _ bool) search {
+		var where *pb.Filter
+		if native != "" {
+			where = &pb.Filter{}
+			must(b, prototext.Unmarshal([]byte(native), where))
+		}
+		return func(v []float32) (ids []string) {
+			points, err := client.Query(b.Context(), &pb.QueryPoints{
+				CollectionName: collection, Query: pb.NewQueryDense(v), Filter: where, Limit: new(uint64(k)), WithPayload: pb.NewWithPayload(true),
+			})
+			must(b, err)
+			for _, p := range points {
+				ids = append(ids, p.GetId().GetUuid())
+			}
+			return ids
+		}
+	}
+	c.put = func(collection string, rows []driver.Row) {
+		request := &pb.UpsertPoints{CollectionName: collection, Wait: new(true)}
+		for _, row := range rows {
+			request.Points = append(request.Points, &pb.PointStruct{Id: pb.NewID(row.ID), Vectors: pb.NewVectorsDense(row.Vector), Payload: pb.NewValueMap(row.Fields)})
+		}
+		_, err := client.Upsert(b.Context(), request)
+		must(b, err)
+	}
+	c.settle = func(collection string) {
+		for green := 0; green < 3; time.Sleep(500 * time.Millisecond) {
+			info, err := client.GetCollectionInfo(b.Context(), collection)
+			must(b, err)
+			if green++; info.GetStatus() != pb.CollectionStatus_Green {
+				green = 0
+			}
+		}
+	}
+}
+
+// rawWhere is a Chroma filter that is already JSON.
+type rawWhere string
+
+func (w rawWhere) String() string               { return string(w) }
+func (w rawWhere) Validate() error              { return nil }
+func (w rawWhere) MarshalJSON() ([]byte, error) { return []byte(w), nil }
+func (w rawWhere) UnmarshalJSON([]byte) error   { return nil }
+
+func (c *bare) chroma(b *testing.B, t connect.Target) {
+	client, err := chromago.NewHTTPClient(chromago.WithBaseURL("http://"+t.Address()), chromago.WithHTTPClient(&http.Client{Transport: c}))
+	must(b, err)
+	c.Harness = connect.Chroma(client.(*chromago.APIClientV2), nil)
+	get := func(name string) chromago.Collection {
+		collection, err := client.GetCollection(b.Context(), name, chromago.WithEmbeddingFunctionGet(embeddings.NewConsistentHashEmbeddingFunction()))
+		must(b, err)
+		return collection
+	}
+	c.byLabel = func(labels []string) string { return `{"trust":{"$in":` + asJSON(labels) + "}}" }
+	c.search = func(name, native string, _ bool) search {
+		collection := get(name)
+		return func(v []float32) (ids []string) {
+			opts := []chromago.CollectionQueryOption{chromago.WithQueryEmbeddings(embeddings.NewEmbeddingFromFloat32(v)), chromago.WithNResults(k)}
+			if native != "" {
+				opts = append(opts, chromago.WithWhere(rawWhere(native)))
+			}
+			result, err := collection.Query(b.Context(), opts...)
+			must(b, err)
+			for _, id := range result.GetIDGroups()[0] {
+				ids = append(ids, string(id))
+			}
+			return ids
+		}
+	}
+	c.put = func(name string, rows []driver.Row) {
+		var ids []chromago.DocumentID
+		var texts []string
+		var vectors []embeddings.Embedding
+		var metadatas []chromago.DocumentMetadata
+		for _, row := range rows {
+			delete(row.Fields, "#document")
+			metadata, err := chromago.NewDocumentMetadataFromMap(row.Fields)
+			must(b, err)
+			ids, texts = append(ids, chromago.DocumentID(row.ID)), append(texts, text)
+			vectors, metadatas = append(vectors, embeddings.NewEmbeddingFromFloat32(row.Vector)), append(metadatas, metadata)
+		}
+		must(b, get(name).Upsert(b.Context(), chromago.WithIDs(ids...), chromago.WithTexts(texts...), chromago.WithEmbeddings(vectors...), chromago.WithMetadatas(metadatas...)))
+	}
+}
+
+func (c *bare) weaviate(b *testing.B, t connect.Target) {
+	client, err := weaviatego.NewClient(weaviatego.Config{Host: t.Address(), Scheme: "http", ConnectionClient: &http.Client{Transport: c}})
+	must(b, err)
+	c.Harness = connect.Weaviate(client, weaviate.Options{})
+	c.byLabel = func(labels []string) string {
+		return `{path:["trust"],operator:ContainsAny,valueText:` + asJSON(labels) + "}"
+	}
+	c.search = func(name, native string, whole bool) search {
+		fields := "text trust origin"
+		if whole {
+			class, err := client.Schema().ClassGetter().WithClassName(name).Do(b.Context())
+			must(b, err)
+			fields = ""
+			for _, p := range class.Properties {
+				fields += p.Name + " "
+			}
+		}
+		if native != "" {
+			native = ",where:" + native
+		}
+		return func(v []float32) (ids []string) {
+			reply, err := client.GraphQL().Raw().WithQuery(fmt.Sprintf("{Get{%s(limit:%d,nearVector:{vector:%s}%s){%s _additional{id distance}}}}",
+				name, k, asJSON(v), native, fields)).Do(b.Context())
+			must(b, err)
+			for _, object := range reply.Data["Get"].(map[string]any)[name].([]any) {
+				ids = append(ids, object.(map[string]any)["_additional"].(map[string]any)["id"].(string))
+			}
+			return ids
+		}
+	}
+	c.put = func(name string, rows []driver.Row) {
+		batch := client.Batch().ObjectsBatcher()
+		for _, row := range rows {
+			batch.WithObjects(&models.Object{Class: name, ID: strfmt.UUID(row.ID), Vector: row.Vector, Properties: row.Fields})
+		}
+		results, err := batch.Do(b.Context())
+		if must(b, err); results[0].Result.Errors != nil {
+			b.Fatal(results[0].Result.Errors.Error[0])
+		}
+	}
+}
+
+func (c *bare) open(b *testing.B, name string, adaptive bool) *memgate.Store {
+	return testserver.Open(b, c.Harness, name, memgate.Options{Adaptive: adaptive})
+}
