@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/weaviate/weaviate-go-client/v4/weaviate/data/replication"
 
@@ -56,6 +57,14 @@ func (c *collection) confirm(ctx context.Context, s *shape, rows []driver.Row, v
 	return slices.DeleteFunc(rows, func(row driver.Row) bool { return row.ID == "" }), err
 }
 
+func named(ids []string) []driver.Row {
+	rows := make([]driver.Row, len(ids))
+	for i, id := range ids {
+		rows[i].ID = id
+	}
+	return rows
+}
+
 // forEach makes a few requests at a time, for the calls that take only one
 // object. It stops at the first error.
 func forEach(ctx context.Context, rows []driver.Row, f func(*driver.Row) error) error {
@@ -66,7 +75,13 @@ func forEach(ctx context.Context, rows []driver.Row, f func(*driver.Row) error) 
 	for range min(len(rows), 2) { // as many connections as net/http keeps idle
 		group.Go(func() {
 			for i := next.Add(1) - 1; i < int64(len(rows)) && ctx.Err() == nil; i = next.Add(1) - 1 {
-				if err := f(&rows[i]); err != nil {
+				err := f(&rows[i])
+				// A quorum read fails if it meets a write that is still reaching the last replica.
+				for attempt := 1; says(err, "read repair error") && attempt < maxAttempts; attempt++ {
+					time.Sleep(time.Duration(attempt) * 10 * time.Millisecond)
+					err = f(&rows[i])
+				}
+				if err != nil {
 					stop(err)
 				}
 			}

@@ -58,7 +58,8 @@ type collection struct {
 	class     string
 	known     atomic.Pointer[shape] // nil while the class is missing
 	hasTenant atomic.Bool
-	storing   sync.Mutex // orders changes to known
+	dimension atomic.Int64 // 0 until a write has needed it
+	storing   sync.Mutex   // orders changes to known
 }
 
 // graphQLName is what may be written into a query unquoted.
@@ -108,6 +109,7 @@ func (c *collection) reload(ctx context.Context) (s *shape, err error) {
 	switch {
 	case notFound(err):
 		c.hasTenant.Store(false)
+		c.dimension.Store(0)
 	case err != nil:
 		return nil, err
 	case class.Class == "":

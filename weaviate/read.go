@@ -114,11 +114,7 @@ func (c *collection) Get(ctx context.Context, q driver.Query) ([]driver.Row, err
 		return nil, err
 	}
 	if s.replicated {
-		rows := make([]driver.Row, len(q.IDs))
-		for i, id := range q.IDs {
-			rows[i].ID = id
-		}
-		return c.confirm(ctx, s, rows, q.Vectors)
+		return c.confirm(ctx, s, named(q.IDs), q.Vectors)
 	}
 	rows, s, err := c.query(ctx, request{Query: driver.Query{IDs: q.IDs, Filter: q.Filter, Vectors: q.Vectors}})
 	if len(rows) == 0 {

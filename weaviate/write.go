@@ -19,6 +19,11 @@ func (c *collection) Put(ctx context.Context, rows []driver.Row) error {
 	if s == nil {
 		return cmp.Or(err, errors.New("the class was dropped during the write"))
 	}
+	if s.replicated {
+		if err := c.checkDimension(ctx, rows); err != nil {
+			return err
+		}
+	}
 	objects := make([]*models.Object, len(rows))
 	for i, row := range rows {
 		properties := make(map[string]any, len(row.Fields)+1)
@@ -47,6 +52,24 @@ func (c *collection) Put(ctx context.Context, rows []driver.Row) error {
 	return nil
 }
 
+// checkDimension does what a replicated class does not. It would store a vector
+// of the wrong length, and then fail every search.
+func (c *collection) checkDimension(ctx context.Context, rows []driver.Row) error {
+	if c.dimension.Load() == 0 {
+		first, _, err := c.query(ctx, request{Query: driver.Query{Limit: 1, Vectors: true}})
+		if len(first) == 0 {
+			return err
+		}
+		c.dimension.Store(int64(len(first[0].Vector)))
+	}
+	for _, row := range rows {
+		if want := int(c.dimension.Load()); want != 0 && len(row.Vector) != want {
+			return invalid("the vector has dimension %d, not %d", len(row.Vector), want)
+		}
+	}
+	return nil
+}
+
 func (c *collection) Patch(ctx context.Context, rows []driver.Row) error {
 	s, err := c.shape(ctx)
 	if s == nil {
@@ -66,6 +89,15 @@ func (c *collection) Delete(ctx context.Context, ids []string) error {
 	s, err := c.shape(ctx)
 	if s == nil || len(ids) == 0 {
 		return err
+	}
+	if s.replicated { // a batch deletes only what one replica can find
+		return forEach(ctx, named(ids), func(row *driver.Row) error {
+			err := c.client.Data().Deleter().WithClassName(c.class).WithID(row.ID).WithTenant(s.tenant).WithConsistencyLevel(s.consistency()).Do(ctx)
+			if notFound(err) || noTenant(err) {
+				return nil
+			}
+			return err
+		})
 	}
 	where := filters.Where().WithPath([]string{"id"}).WithOperator(filters.ContainsAny).WithValueText(ids...)
 	reply, err := c.client.Batch().ObjectsBatchDeleter().WithClassName(c.class).WithTenant(s.tenant).

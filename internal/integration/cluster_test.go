@@ -3,6 +3,7 @@ package integration
 import (
 	"context"
 	"errors"
+	"slices"
 	"testing"
 	"time"
 
@@ -57,10 +58,9 @@ func testStaleReplica(t *testing.T, nodes []*testserver.Node) {
 		return func(ctx context.Context) error {
 			found, err := s.Search(ctx, memgate.Query{Vector: []float32{1, 0}, MinTrust: trust.External})
 			got, getErr := s.Get(ctx, memgate.Selection{MinTrust: trust.External}, "ann", "held", "peer", "stranger")
-			for _, hits := range [][]memgate.Hit{found, got} {
-				if err == nil && getErr == nil && (len(hits) != 1 || hits[0].ID != "ann") {
-					t.Errorf("got %+v", hits)
-				}
+			// A stale replica's search may miss ann's record. Nothing may return another.
+			if slices.ContainsFunc(append(found, got...), func(h memgate.Hit) bool { return h.ID != "ann" }) || getErr == nil && len(got) != 1 {
+				t.Errorf("Search gave %+v, and Get %+v", found, got)
 			}
 			return errors.Join(err, getErr)
 		}
