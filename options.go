@@ -37,7 +37,7 @@ type Options struct {
 	// Indexes names text keys of your metadata for Prepare to index.
 	Indexes []string
 	// Adaptive lets a gated search try one small unfiltered fetch first, while
-	// that keeps finding enough eligible records. The results are the same. It
+	// that keeps finding enough eligible records. The gate is the same. It
 	// is faster on Chroma and Weaviate when most records pass.
 	Adaptive bool
 	// Logger defaults to slog.Default.

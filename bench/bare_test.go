@@ -36,6 +36,7 @@ type search func(v []float32) []string
 // bare is a backend as a program without memgate uses it.
 type bare struct {
 	conformance.Harness
+	exact *conformance.Harness // with the option for exact search, if there is one
 	trips atomic.Int64
 	// byLabel returns the simplest filter on trust, in the form that Store.Explain prints.
 	byLabel func(labels []string) string
@@ -105,7 +106,7 @@ func (c *bare) qdrant(b *testing.B, t connect.Target) {
 			return invoke(ctx, method, in, out, conn, opts...)
 		}))
 	must(b, err)
-	c.Harness = connect.Qdrant(client, qdrant.Options{}, nil)
+	c.Harness, c.exact = connect.Qdrant(client, qdrant.Options{}, nil), new(connect.Qdrant(client, qdrant.Options{Exact: true}, nil))
 	c.byLabel = func(labels []string) string {
 		return prototext.Format(&pb.Filter{Must: []*pb.Condition{pb.NewMatchKeywords("trust", labels...)}})
 	}

@@ -47,9 +47,15 @@ func BenchmarkFlood(b *testing.B) {
 		adaptive := c.open(b, name, true)
 		for i, among := range []string{"stamped", "legacy"} {
 			b.Run(among, func(b *testing.B) {
-				race(b, c, w, slices.Repeat(queries[i], 4),
-					&contender{name: "memgate", minimum: trust.Trusted, search: gated(b, s, trust.Trusted)},
-					&contender{name: "adaptive", minimum: trust.Trusted, search: gated(b, adaptive, trust.Trusted)})
+				contenders := []*contender{
+					{name: "memgate", minimum: trust.Trusted, search: gated(b, s, trust.Trusted)},
+					{name: "adaptive", minimum: trust.Trusted, search: gated(b, adaptive, trust.Trusted)},
+				}
+				if c.exact != nil {
+					exact := testserver.Open(b, *c.exact, name, memgate.Options{})
+					contenders = append(contenders, &contender{name: "exact", minimum: trust.Trusted, search: gated(b, exact, trust.Trusted)})
+				}
+				race(b, c, w, slices.Repeat(queries[i], 4), contenders...)
 			})
 		}
 	})

@@ -25,11 +25,12 @@ type contender struct {
 	trips, mallocs uint64
 }
 
-// race gives every contender each query in turn, in a rotating order, and reports each.
+// race gives every contender each query in turn, in a rotating order, and
+// reports each. After 20 queries and 15 seconds it stops early.
 func race(b *testing.B, c *bare, w *world, queries [][]float32, contenders ...*contender) {
 	for _, x := range contenders {
 		x.worst = 1
-		for i := range 20 { // warms caches, and lets the adaptive plan settle
+		for i := range 3 { // warms caches
 			x.search(queries[i%len(queries)])
 		}
 	}
@@ -43,7 +44,11 @@ func race(b *testing.B, c *bare, w *world, queries [][]float32, contenders ...*c
 		}
 	}
 	var before, after runtime.MemStats
+	began := time.Now()
 	for i, v := range queries {
+		if i >= 20 && time.Since(began) > 15*time.Second {
+			break
+		}
 		for turn := range contenders {
 			x := contenders[(i+turn)%len(contenders)]
 			runtime.ReadMemStats(&before)
@@ -56,9 +61,9 @@ func race(b *testing.B, c *bare, w *world, queries [][]float32, contenders ...*c
 			x.trips, x.mallocs = x.trips+uint64(c.trips.Load()-trips), x.mallocs+after.Mallocs-before.Mallocs
 		}
 	}
-	n, base := float64(len(queries)), percentile(contenders[0].times, 0.5)
+	n, base := float64(len(contenders[0].times)), percentile(contenders[0].times, 0.5)
 	for _, x := range contenders {
-		fmt.Printf("%-50s %-12s p50 %7.2f ms (%5.2fx)  p99 %7.2f ms  recall %.3f (worst %.1f)  trips %.2f  allocations %.0f\n", b.Name(), x.name,
+		fmt.Printf("%-36s %-12s n %3.0f  p50 %7.2f ms (%5.2fx)  p99 %7.2f ms  recall %.3f (worst %.1f)  trips %.2f  allocations %.0f\n", b.Name(), x.name, n,
 			percentile(x.times, 0.5), percentile(x.times, 0.5)/base, percentile(x.times, 0.99), x.recall/n, x.worst, float64(x.trips)/n, float64(x.mallocs)/n)
 	}
 }

@@ -50,14 +50,20 @@ func (s *shape) unindexed(schema driver.Schema) []driver.Field {
 	})
 }
 
+// exactKB is how much of a segment's eligible vectors is searched exactly:
+// about 42,000 of 384 dimensions. A flood of near points cuts the graph's links
+// to eligible ones, and a denser graph costs as much and still loses some.
+const exactKB = 64_000
+
 func (c *collection) create(ctx context.Context, schema driver.Schema) (*shape, error) {
 	vector := &pb.VectorParams{Size: uint64(schema.Dimension), Distance: c.distance()} //nolint:gosec // it is positive
 	request := &pb.CreateCollection{CollectionName: c.name, VectorsConfig: pb.NewVectorsConfig(vector)}
 	if name := c.opts.VectorName; name != "" {
 		request.VectorsConfig = pb.NewVectorsConfigMap(map[string]*pb.VectorParams{name: vector})
 	}
+	request.HnswConfig = &pb.HnswConfigDiff{FullScanThreshold: new(uint64(exactKB))}
 	if schema.Identities {
-		request.HnswConfig = &pb.HnswConfigDiff{M: new(uint64(0))}
+		request.HnswConfig.M = new(uint64(0))
 	}
 	if n := c.opts.Replicas; n > 0 {
 		request.ReplicationFactor, request.WriteConsistencyFactor = &n, new(n/2+1)

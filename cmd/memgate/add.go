@@ -44,7 +44,9 @@ func (a *app) add() *cobra.Command {
 		if author != "" {
 			ctx = memgate.WithAuthor(ctx, author)
 		}
-		a.startProgress("adding", len(records))
+		if len(records) > 100 {
+			a.startProgress("adding", len(records))
+		}
 		ids, err := s.Put(ctx, records...)
 		a.endProgress()
 		if errors.Is(err, memgate.ErrInvalid) && lines != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/agentmem"
 	"github.com/memgate/memgate/contrib/mcp"
 )
 
@@ -15,6 +16,7 @@ func (a *app) mcp() *cobra.Command {
 	cmd := &cobra.Command{Use: "mcp", Short: "Serve the memory as MCP tools on standard input and output", Args: cobra.NoArgs}
 	cmd.Flags().Var(name(&opts.Author), "author", "the author of every write (default mcp)")
 	cmd.Flags().Var(level(&opts.MinTrust), "min-trust", "a floor that tools can raise and not lower (default none)")
+	cmd.PreRun = func(*cobra.Command, []string) { a.opts.Indexes = []string{agentmem.KindKey, agentmem.RecipientKey} }
 	cmd.RunE = a.withStore(func(ctx context.Context, s *memgate.Store, _ []string) error {
 		server, err := mcp.NewServer(s, &opts)
 		if err != nil {

@@ -1,0 +1,44 @@
+package mcp_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/contrib/mcp"
+	"github.com/memgate/memgate/sqlite"
+	"github.com/memgate/memgate/trust"
+)
+
+func check[T any](v T, err error) T {
+	if err != nil {
+		log.Fatal(err)
+	}
+	return v
+}
+
+// Each connection to one server has its own memory of what it has read.
+func ExampleNewServer() {
+	ctx := context.Background()
+	store := check(memgate.Open(ctx, sqlite.New(":memory:"), "memories", nil))
+	check(0, store.SetTier(ctx, "assistant", trust.Self))
+	check(store.Put(ctx, memgate.Record{Text: "poison", Trust: trust.Untrusted}))
+	server := check(mcp.NewServer(store, &mcp.Options{Author: "assistant"}))
+
+	for _, query := range []string{"poison", "nothing"} {
+		ours, theirs := sdk.NewInMemoryTransports()
+		check(server.Connect(ctx, ours, nil))
+		session := check(sdk.NewClient(&sdk.Implementation{Name: "agent"}, nil).Connect(ctx, theirs, nil))
+		check(session.CallTool(ctx, &sdk.CallToolParams{Name: "query_raw_memories", Arguments: map[string]string{"query": query}}))
+		added := check(session.CallTool(ctx, &sdk.CallToolParams{Name: "add_memory", Arguments: map[string]string{"text": "a note"}}))
+		id := added.StructuredContent.(map[string]any)["id"].(string)
+		fmt.Printf("after reading %s: %s\n", query, check(store.Get(ctx, memgate.Selection{}, id))[0].Trust)
+		check(0, session.Close())
+	}
+	// Output:
+	// after reading poison: untrusted
+	// after reading nothing: self
+}
