@@ -1,11 +1,14 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
+	"runtime"
 	"slices"
 	"sort"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/viterin/vek/vek32"
@@ -13,8 +16,10 @@ import (
 	"github.com/memgate/memgate/driver"
 )
 
-// maxWords is how many different words of a query are searched for.
-const maxWords = 256
+const (
+	maxWords    = 256  // the different words of a query that are searched for
+	rowsPerCore = 2000 // the fewest that are worth another goroutine
+)
 
 type match struct {
 	n     int64
@@ -47,21 +52,37 @@ func (x *contents) byVector(q driver.Query) ([]match, error) {
 	if x.dimension != 0 && len(q.Vector) != x.dimension {
 		return nil, wrongDimension(len(q.Vector), x.dimension)
 	}
-	query := normalise(slices.Clone(q.Vector))
-	best := make([]match, 0, q.Limit+2)
-	for slot, selected := range x.selected(q) {
-		if !selected || x.vectors[slot] == nil {
+	query, selected := normalise(slices.Clone(q.Vector)), x.selected(q)
+	// One core cannot read memory as fast as several can.
+	parts := make([][]match, min(runtime.GOMAXPROCS(0), 1+len(selected)/rowsPerCore))
+	var group sync.WaitGroup
+	for i := range parts {
+		group.Go(func() {
+			parts[i] = x.nearest(query, selected, i*len(selected)/len(parts), (i+1)*len(selected)/len(parts), q.Limit+1)
+		})
+	}
+	group.Wait()
+	best := slices.Concat(parts...)
+	slices.SortStableFunc(best, func(a, b match) int { return cmp.Compare(b.score, a.score) })
+	return best[:min(len(best), q.Limit+1)], nil
+}
+
+// nearest returns the best n of the selected slots in a range, best first.
+func (x *contents) nearest(query []float32, selected []bool, from, to, n int) []match {
+	best := make([]match, 0, n+1)
+	for slot := from; slot < to; slot++ {
+		if !selected[slot] || x.vectors[slot] == nil {
 			continue
 		}
 		score := float64(vek32.Dot(query, x.vectors[slot]))
-		if len(best) > q.Limit && score <= best[q.Limit].score {
+		if len(best) == n && score <= best[n-1].score {
 			continue
 		}
 		at := sort.Search(len(best), func(i int) bool { return best[i].score < score })
 		best = slices.Insert(best, at, match{x.rows[slot], score})
-		best = best[:min(len(best), q.Limit+1)]
+		best = best[:min(len(best), n)]
 	}
-	return best, nil
+	return best
 }
 
 func (x *contents) byKeyword(ctx context.Context, tx *sql.Tx, q driver.Query) ([]match, error) {
