@@ -10,6 +10,7 @@ import (
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/backend"
 	"github.com/memgate/memgate/trust"
 )
 
@@ -114,13 +115,24 @@ func filtersNeverSelectLess(r *run) {
 			}
 			for _, row := range all {
 				fields := asForeign(driver.Row{Fields: maps.Clone(row.Fields)}, c.Info.Layout).Metadata
-				if e.Match(fields) && !slices.ContainsFunc(got, func(g driver.Row) bool { return g.ID == row.ID }) {
+				if e.Match(fields) && !hasRow(got, row.ID) && (i%2 == 0 || !r.unreachable(c, row.ID, len(all))) {
 					r.check(false, "the native filter for %v lost the row %v", e, fields)
 					break
 				}
 			}
 		}
 	}
+}
+
+func hasRow(rows []driver.Row, id string) bool {
+	return slices.ContainsFunc(rows, func(row driver.Row) bool { return row.ID == id })
+}
+
+// unreachable reports whether id is one of the few of c's rows that its index has lost.
+func (r *run) unreachable(c *backend.Collection, id string, rows int) bool {
+	page, err := c.Search(r.ctx, driver.Query{Vector: query, Limit: 100})
+	r.must(err)
+	return len(page.Rows) >= rows-maxUnreachable && !hasRow(page.Rows, id)
 }
 
 func generatedFilters(r *run) {

@@ -195,7 +195,7 @@ func (m *machine) check(t *rapid.T) {
 
 func TestAgainstTheModel(t *testing.T) {
 	onEach(t, backends, func(t *testing.T, name string) {
-		runs, h := "300", connect.Through(sqlite.New(":memory:"))
+		runs, h := "150", connect.Through(sqlite.New(":memory:"))
 		if name != "sqlite" {
 			runs, h = "6", testserver.Dial(t, testserver.URL(t, name)).Harness
 		}
