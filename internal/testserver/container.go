@@ -31,6 +31,11 @@ func container(backend string) server {
 	} else if err != nil {
 		return server{fail: err}
 	}
+	// The servers have no authentication, so their ports are bound to loopback. Inside
+	// a container, testcontainers would look for them at the bridge's address.
+	if err := os.Setenv("TESTCONTAINERS_HOST_OVERRIDE", "127.0.0.1"); err != nil {
+		return server{fail: err}
+	}
 	env := map[string]string{}
 	for _, pair := range kind.env {
 		key, v, _ := strings.Cut(pair, "=")
