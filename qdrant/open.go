@@ -69,6 +69,7 @@ type shape struct {
 	strict     *pb.StrictModeConfig // nil unless it is on
 	empty      bool
 	replicated bool
+	degraded   bool // a replica has just failed to answer
 }
 
 func (d *database) Open(ctx context.Context, name string) (driver.Collection, driver.Info, error) {
@@ -141,6 +142,11 @@ func (c *collection) with(ctx context.Context, f func(*shape) error) error {
 		return err
 	}
 	err = f(s)
+	if s.replicated && status.Code(err) == codes.Internal {
+		degraded := *s
+		degraded.degraded = true
+		err = f(&degraded)
+	}
 	if code := status.Code(err); code == codes.NotFound || code == codes.InvalidArgument {
 		if s, err = c.reload(ctx); s != nil {
 			err = f(s)

@@ -21,8 +21,13 @@ func (s *shape) vectors(q driver.Query) *pb.WithVectorsSelector {
 	return nil
 }
 
-// consistency keeps a replica that missed a write from answering alone.
+// consistency keeps a replica that missed a write from answering alone. Majority
+// outvotes it, but fails while any active replica is down. Quorum then asks two
+// of three, and drops a point on which they differ.
 func (s *shape) consistency() *pb.ReadConsistency {
+	if s.degraded {
+		return pb.NewReadConsistencyType(pb.ReadConsistencyType_Quorum)
+	}
 	if s.replicated {
 		return pb.NewReadConsistencyType(pb.ReadConsistencyType_Majority)
 	}
