@@ -55,6 +55,9 @@ func container(backend string) server {
 	if err == nil {
 		s.url, err = c.PortEndpoint(ctx, kind.port, backend)
 	}
+	if err == nil {
+		err = awaitClient(ctx, s.url)
+	}
 	if err != nil && named == "" && os.Getenv("CI") != "true" {
 		s.skip = fmt.Errorf("the image %s did not start: %w", image, err)
 	} else {

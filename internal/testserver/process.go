@@ -143,7 +143,7 @@ func (n *Node) await(ctx context.Context) error {
 		}
 		request.Close = true
 		if reply, err := http.DefaultTransport.RoundTrip(request); err == nil && reply.Body.Close() == nil && reply.StatusCode == http.StatusOK {
-			return nil
+			return awaitClient(ctx, n.URL)
 		}
 		select {
 		case <-time.After(100 * time.Millisecond):

@@ -1,0 +1,35 @@
+package testserver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/memgate/memgate/internal/connect"
+)
+
+// awaitClient waits until the adapter can open a collection at url. A server's
+// readiness page is not enough: Qdrant's answers before its gRPC port listens.
+func awaitClient(ctx context.Context, url string) error {
+	target, err := connect.Parse(url)
+	if err != nil {
+		return err
+	}
+	for {
+		// A new client each time, since gRPC backs off after a refusal.
+		conn, err := connect.Dial(target, "")
+		if err != nil {
+			return err
+		}
+		_, _, err = conn.Driver.Open(ctx, "Memgate_ready")
+		if err = errors.Join(err, conn.Close()); err == nil {
+			return nil
+		}
+		select {
+		case <-time.After(100 * time.Millisecond):
+		case <-ctx.Done():
+			return fmt.Errorf("%s does not answer its client: %w", url, err)
+		}
+	}
+}
