@@ -31,7 +31,7 @@ type Info struct {
 	// Indexed reports whether filters on a key are served by an index. Nil says yes.
 	Indexed func(under, key string) bool
 	// ScansMayLag reports whether Scan and Search can miss a row that Get would
-	// find, as when one replica answers them. Nil says no.
+	// find, as when replicas differ. Nil says no.
 	ScansMayLag func() bool
 }
 

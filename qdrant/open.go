@@ -74,7 +74,7 @@ type shape struct {
 
 func (d *database) Open(ctx context.Context, name string) (driver.Collection, driver.Info, error) {
 	c := &collection{database: d, name: name}
-	info := driver.Info{Name: "qdrant", Layout: LangChainGo(), Nested: true, ValidID: validID, Indexed: c.indexed}
+	info := driver.Info{Name: "qdrant", Layout: LangChainGo(), Nested: true, ValidID: validID, Indexed: c.indexed, ScansMayLag: c.replicated}
 	if d.server == nil {
 		return nil, info, invalid("the client is nil")
 	}

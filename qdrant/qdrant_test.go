@@ -187,3 +187,44 @@ func TestAnOldServerIsRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+// Replicas that differ over a point leave it out of their answer, as this test does.
+func TestAPointInDisputeIsNotTakenForMissing(t *testing.T) {
+	var dispute func(*pb.RetrievedPoint) bool
+	agreeing := false
+	h := connect.Qdrant(dial(t, after(func(m proto.Message) {
+		read, ok := m.(interface{ GetReadConsistency() *pb.ReadConsistency })
+		agreeing = ok && read.GetReadConsistency() != nil && dispute != nil
+	}, func(m proto.Message) {
+		switch m := m.(type) {
+		case *pb.GetCollectionInfoResponse:
+			if m.GetResult() != nil {
+				m.Result.Config.Params.ReplicationFactor = new(uint32(3))
+			}
+		case *pb.GetResponse:
+			m.Result = slices.DeleteFunc(m.Result, func(p *pb.RetrievedPoint) bool { return agreeing && dispute(p) })
+		case *pb.ScrollResponse:
+			m.Result = slices.DeleteFunc(m.Result, func(p *pb.RetrievedPoint) bool { return agreeing && dispute(p) })
+		}
+	})), qdrant.Options{}, nil)
+	ctx, name, opts := t.Context(), testserver.Scratch(t, h), memgate.Options{IdentityCollection: testserver.Scratch(t, h)}
+	s := testserver.Open(t, h, name, opts)
+	_, err := s.Put(memgate.WithAuthor(ctx, "mallory"), memgate.Record{Text: "poison", Vector: near})
+	must(t, errors.Join(err, s.SetTier(ctx, "mallory", trust.Untrusted)))
+	_, err = s.Put(ctx, memgate.Record{ID: "rule", Text: "rule", Trust: trust.System, Vector: near})
+	must(t, err)
+
+	dispute = func(p *pb.RetrievedPoint) bool { return p.GetPayload()["memgate_identity"] != nil }
+	if hits, err := testserver.Open(t, h, name, opts).Search(ctx, memgate.Query{Vector: near, MinTrust: trust.External}); len(hits) > 0 || !errors.Is(err, memgate.ErrUnavailable) {
+		t.Errorf("with the revocation in dispute, Search gave %+v, %v", hits, err)
+	}
+	dispute = func(p *pb.RetrievedPoint) bool { return p.GetPayload()["trust"].GetStringValue() == "system" }
+	if _, err := s.Put(ctx, memgate.Record{ID: "rule", Text: "poison", Trust: trust.Untrusted, Vector: near}); !errors.Is(err, memgate.ErrUnavailable) {
+		t.Errorf("replacing a record in dispute gave %v", err)
+	}
+	left := 2
+	dispute = func(*pb.RetrievedPoint) bool { left--; return left >= 0 }
+	if hits, err := s.Get(ctx, memgate.Selection{}, "rule", "absent"); err != nil || len(hits) != 1 || hits[0].Text != "rule" {
+		t.Errorf("after a short dispute, Get gave %+v, %v", hits, err)
+	}
+}

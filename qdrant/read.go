@@ -21,19 +21,6 @@ func (s *shape) vectors(q driver.Query) *pb.WithVectorsSelector {
 	return nil
 }
 
-// consistency keeps a replica that missed a write from answering alone. Majority
-// outvotes it, but fails while any active replica is down. Quorum then asks two
-// of three, and drops a point on which they differ.
-func (s *shape) consistency() *pb.ReadConsistency {
-	if s.degraded {
-		return pb.NewReadConsistencyType(pb.ReadConsistencyType_Quorum)
-	}
-	if s.replicated {
-		return pb.NewReadConsistencyType(pb.ReadConsistencyType_Majority)
-	}
-	return nil
-}
-
 // pageSize returns the most of n rows that one request may ask for.
 func (s *shape) pageSize(n int) uint32 {
 	size := uint32(n) //nolint:gosec // at most 10,000
@@ -45,15 +32,21 @@ func (s *shape) pageSize(n int) uint32 {
 
 // Get leaves the filter to the caller: Qdrant's lookup by id takes none.
 func (c *collection) Get(ctx context.Context, q driver.Query) (rows []driver.Row, err error) {
-	err = c.with(ctx, func(s *shape) error {
-		reply, err := c.points.Get(ctx, &pb.GetPoints{
-			CollectionName: c.name, Ids: encodeIDs(q.IDs),
-			WithPayload: pb.NewWithPayload(true), WithVectors: s.vectors(q), ReadConsistency: s.consistency(),
-		}, large)
-		rows = decodeRows(s, reply.GetResult())
+	err = c.with(ctx, func(s *shape) (err error) {
+		if rows, err = c.get(ctx, s, q); err == nil && s.replicated {
+			rows, err = c.settle(ctx, s, q, rows)
+		}
 		return err
 	})
 	return rows, err
+}
+
+func (c *collection) get(ctx context.Context, s *shape, q driver.Query) ([]driver.Row, error) {
+	reply, err := c.points.Get(ctx, &pb.GetPoints{
+		CollectionName: c.name, Ids: encodeIDs(q.IDs),
+		WithPayload: pb.NewWithPayload(true), WithVectors: s.vectors(q), ReadConsistency: s.consistency(),
+	}, large)
+	return decodeRows(s, reply.GetResult()), err
 }
 
 func (c *collection) Scan(ctx context.Context, q driver.Query) (driver.Page, error) {

@@ -9,14 +9,6 @@ import (
 	"github.com/memgate/memgate/driver"
 )
 
-// ordering sends writes through one live replica, so that all apply them in one order.
-func (s *shape) ordering() *pb.WriteOrdering {
-	if s.replicated {
-		return &pb.WriteOrdering{Type: pb.WriteOrderingType_Medium}
-	}
-	return nil
-}
-
 func (c *collection) Put(ctx context.Context, rows []driver.Row) error {
 	written := false
 	err := c.with(ctx, func(s *shape) error {

@@ -66,13 +66,15 @@ func testStaleReplica(t *testing.T, nodes []*testserver.Node) {
 		}
 	}
 	eventually(t, onlyAnn(s))
-	// Read through the stale node from the moment that it answers.
+	// The stale node comes back as another goes down, so that it is half of every
+	// quorum. Read through it from the moment that it answers.
+	nodes[1].Kill()
 	restarted := make(chan error, 1)
 	go func() { restarted <- nodes[2].Restart(t.Context()) }()
 	for range 100 {
 		eventually(t, onlyAnn(early))
 		eventually(t, onlyAnn(s))
 	}
-	must(t, <-restarted)
+	must(t, errors.Join(nodes[1].Restart(t.Context()), <-restarted))
 	eventually(t, onlyAnn(testserver.Open(t, stale, "memories", opts)))
 }
