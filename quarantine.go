@@ -52,7 +52,7 @@ func (s *Store) Release(ctx context.Context, where filter.Expr) (changed int, er
 			return err
 		}
 		// The matches come last, as in Quarantine.
-		twice := 0
+		twice := 0 // records that both passes change
 		if len(released) > 0 {
 			err := op.each(ctx, Quarantined(), func(e ranked) (*driver.Row, error) {
 				by := slices.DeleteFunc(slices.Clone(e.Quarantine), func(id string) bool { return id != e.ID && released[id] })
@@ -66,10 +66,13 @@ func (s *Store) Release(ctx context.Context, where filter.Expr) (changed int, er
 				return err
 			}
 		}
-		op.changed -= twice
-		return op.each(ctx, where, func(e ranked) (*driver.Row, error) {
+		err = op.each(ctx, where, func(e ranked) (*driver.Row, error) {
 			return op.requarantine(e, slices.DeleteFunc(slices.Clone(e.Quarantine), func(id string) bool { return id == e.ID })), nil
 		})
+		if err == nil {
+			op.changed -= twice
+		}
+		return err
 	})
 }
 

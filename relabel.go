@@ -33,10 +33,13 @@ func (s *Store) Endorse(ctx context.Context, where filter.Expr, label trust.Leve
 }
 
 func (op *operation) label(ctx context.Context, where filter.Expr, label trust.Level, endorse bool) error {
-	set := func(e ranked) (*driver.Row, error) {
+	leave := func(e ranked) bool {
 		sound := op.flaw(e.Entry) == ""
-		if !sound && !endorse && e.State != stamp.Legacy ||
-			sound && e.State == stamp.Intact && e.Label == string(label) && e.Endorsed == endorse {
+		return !sound && !endorse && e.State != stamp.Legacy ||
+			sound && e.State == stamp.Intact && e.Label == string(label) && e.Endorsed == endorse
+	}
+	set := func(e ranked) (*driver.Row, error) {
+		if leave(e) {
 			return nil, nil
 		}
 		s := e.Stamp
@@ -48,13 +51,15 @@ func (op *operation) label(ctx context.Context, where filter.Expr, label trust.L
 	// repeated still finds it too high, and finishes them.
 	var parents []string
 	err := op.each(ctx, where, func(e ranked) (*driver.Row, error) {
-		patch, _ := set(e)
-		if patch == nil || label.AtLeast(op.statedCeiling(e.Entry)) && op.flaw(e.Entry) == "" {
-			return patch, nil
+		if leave(e) || label.AtLeast(op.statedCeiling(e.Entry)) && op.flaw(e.Entry) == "" {
+			return set(e)
 		}
 		tree, err := op.lineage(ctx)
-		if err != nil || !tree.Has(e.Row.ID) {
-			return patch, err
+		if err != nil {
+			return nil, err
+		}
+		if !tree.Has(e.Row.ID) {
+			return set(e)
 		}
 		parents = append(parents, e.Row.ID)
 		return nil, nil
