@@ -1,36 +1,54 @@
 package stamp
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"hash"
 	"maps"
 	"math"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Signer makes digests with one algorithm and key. The zero Signer has no key.
 type Signer struct {
-	key    []byte
-	prefix string
+	hashers *sync.Pool
+	prefix  string
 }
 
+// A hasher is reused, since every row that is read needs one.
+type hasher struct {
+	hash.Hash
+	buffer []byte
+}
+
+func poolOf(newHash func() hash.Hash) *sync.Pool {
+	return &sync.Pool{New: func() any { return &hasher{Hash: newHash()} }}
+}
+
+var unkeyedHashers = poolOf(sha256.New)
+
 // Keyed reports whether the signer's digests are seals.
-func (s Signer) Keyed() bool { return s.key != nil }
+func (s Signer) Keyed() bool { return s.hashers != nil }
 
 // Same reports whether the two signers make the same digests.
 func (s Signer) Same(other Signer) bool { return s.prefix == other.prefix }
 
 // Sign returns the digest of a list of normal values.
 func (s Signer) Sign(values []any) string {
-	message := encode(make([]byte, 0, 1024), values)
-	if !s.Keyed() {
-		sum := sha256.Sum256(message)
-		return unkeyedPrefix + hex.EncodeToString(sum[:])
-	}
-	return s.prefix + hex.EncodeToString(mac(s.key, message))
+	pool := cmp.Or(s.hashers, unkeyedHashers)
+	h := pool.Get().(*hasher)
+	defer pool.Put(h)
+	h.Reset()
+	h.buffer = encodeList(h.buffer[:0], values)
+	h.Write(h.buffer)
+	h.buffer = append(h.Sum(h.buffer[:0]), cmp.Or(s.prefix, unkeyedPrefix)...)
+	h.buffer = hex.AppendEncode(h.buffer, h.buffer[:sha256.Size])
+	return string(h.buffer[sha256.Size:])
 }
 
 // Verify reports whether digest is this signer's digest of values.
@@ -47,8 +65,11 @@ type Keyring []Signer
 func NewKeyring(keys [][]byte) Keyring {
 	var ring Keyring
 	for _, key := range keys {
-		id := hex.EncodeToString(mac(key, []byte("memgate key id"))[:8])
-		ring = append(ring, Signer{key: slices.Clone(key), prefix: "hmac-sha256:" + id + ":"})
+		key = slices.Clone(key)
+		mac := func() hash.Hash { return hmac.New(sha256.New, key) }
+		id := mac()
+		id.Write([]byte("memgate key id"))
+		ring = append(ring, Signer{poolOf(mac), "hmac-sha256:" + hex.EncodeToString(id.Sum(nil)[:8]) + ":"})
 	}
 	return ring
 }
@@ -74,40 +95,41 @@ func (r Keyring) Named(digest string) (Signer, bool) {
 // Accepts reports whether a valid digest by s is good enough for this keyring.
 func (r Keyring) Accepts(s Signer) bool { return s.Keyed() || len(r) == 0 }
 
-func mac(key, message []byte) []byte {
-	h := hmac.New(sha256.New, key)
-	h.Write(message)
-	return h.Sum(nil)
-}
-
 // encode appends the bytes of a normal value: a type letter, eight bytes, and
 // any content. No two values share an encoding, nor is one a prefix of another.
 func encode(b []byte, v any) []byte {
-	head := func(letter byte, n uint64) []byte { return binary.BigEndian.AppendUint64(append(b, letter), n) }
 	switch v := v.(type) {
 	case string:
-		return append(head('s', uint64(len(v))), v...)
+		return append(head(b, 's', uint64(len(v))), v...)
 	case int64:
-		return head('i', uint64(v)) //nolint:gosec // two's complement is the format
+		return head(b, 'i', uint64(v)) //nolint:gosec // two's complement is the format
 	case float64:
-		return head('f', math.Float64bits(v))
+		return head(b, 'f', math.Float64bits(v))
 	case bool:
 		if v {
-			return head('b', 1)
+			return head(b, 'b', 1)
 		}
-		return head('b', 0)
+		return head(b, 'b', 0)
 	case []any:
-		b = head('l', uint64(len(v)))
-		for _, item := range v {
-			b = encode(b, item)
-		}
-		return b
+		return encodeList(b, v)
 	case map[string]any:
-		b = head('m', uint64(len(v)))
+		b = head(b, 'm', uint64(len(v)))
 		for _, key := range slices.Sorted(maps.Keys(v)) {
 			b = encode(encode(b, key), v[key])
 		}
 		return b
 	}
-	return head('n', 0)
+	return head(b, 'n', 0)
+}
+
+func encodeList(b []byte, items []any) []byte {
+	b = head(b, 'l', uint64(len(items)))
+	for _, item := range items {
+		b = encode(b, item)
+	}
+	return b
+}
+
+func head(b []byte, letter byte, n uint64) []byte {
+	return binary.BigEndian.AppendUint64(append(b, letter), n)
 }
