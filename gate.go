@@ -12,18 +12,22 @@ import (
 // maxGateAuthors is the longest list of authors that a native filter carries.
 const maxGateAuthors = 1000
 
-// gate returns the filter on stored fields that selects every row that could
-// rank at minimum, and as few others as the backend can tell apart.
-func (j judge) gate(minimum trust.Level) filter.Expr {
+// gate returns a filter on stored fields that selects every row that could
+// rank at minimum. Unless whole is set, it may be a cheaper one that selects more.
+func (j judge) gate(minimum trust.Level, whole bool) filter.Expr {
 	if trust.Untrusted.AtLeast(minimum) {
 		return filter.Expr{}
 	}
 	j.adviseIndexes()
-	return j.tiers.Gate(minimum, func() filter.Expr { return j.buildGate(minimum) })
+	build := j.wholeGate
+	if whole = whole || !j.tiers.Empty(); !whole {
+		build = j.labelGate
+	}
+	return j.tiers.Gate(minimum, whole, build)
 }
 
-func (j judge) buildGate(minimum trust.Level) filter.Expr {
-	var allowed, lower []string
+// labels splits the levels at minimum, and says whether legacy rows pass.
+func (j judge) labels(minimum trust.Level) (allowed, lower []string, legacy bool) {
 	for _, l := range trust.Levels() {
 		if l.AtLeast(minimum) {
 			allowed = append(allowed, string(l))
@@ -31,9 +35,33 @@ func (j judge) buildGate(minimum trust.Level) filter.Expr {
 			lower = append(lower, string(l))
 		}
 	}
-	label, authors := j.codec.Layout.Trust, j.authorGate(minimum)
-	sealed := j.codec.Keys.Current().Keyed()
-	legacy := !sealed && j.opts.LegacyTrust.AtLeast(minimum)
+	return allowed, lower, !j.codec.Keys.Current().Keyed() && j.opts.LegacyTrust.AtLeast(minimum)
+}
+
+// labelGate is the gate while no author has a tier: the marker then means
+// unclassified, and one key decides. It lets through an author's record that was
+// relabelled higher, and a label with no seal, so a refill sends the whole gate.
+func (j judge) labelGate(minimum trust.Level) filter.Expr {
+	allowed, lower, legacy := j.labels(minimum)
+	if trust.Unclassified.AtLeast(minimum) {
+		allowed = append(allowed, stamp.ByAuthor)
+	} else {
+		lower = append(lower, stamp.ByAuthor)
+	}
+	switch label := j.codec.Layout.Trust; {
+	case !legacy:
+		return filter.In(label, allowed...)
+	case j.rows.Info.BlindToMissing:
+		return filter.Not(filter.In(label, lower...))
+	default:
+		return filter.Or(filter.In(label, allowed...), filter.Missing(label))
+	}
+}
+
+// wholeGate selects as few ineligible rows as the backend can tell apart.
+func (j judge) wholeGate(minimum trust.Level) filter.Expr {
+	allowed, lower, legacy := j.labels(minimum)
+	label, authors, sealed := j.codec.Layout.Trust, j.authorGate(minimum), j.codec.Keys.Current().Keyed()
 
 	if j.rows.Info.BlindToMissing {
 		// Exact labels make the rank redundant, and every clause costs time here.
@@ -85,15 +113,15 @@ func (c *core) adviseIndexes() {
 	})
 }
 
-// Explain returns the native filter that a read with sel sends, for people to
-// read. It is empty if the backend cannot show one.
+// Explain returns the native filter that a read with sel sends first, for people
+// to read. It is empty if the backend cannot show one.
 func (s *Store) Explain(ctx context.Context, sel Selection) (text string, err error) {
 	var r reading
 	if err = s.checkSelection(ctx, sel); err == nil {
 		r, err = s.newReading(ctx, sel)
 	}
 	if err == nil {
-		text, err = s.rows.Explain(ctx, r.query())
+		text, err = s.rows.Explain(ctx, r.query(false))
 	}
 	return text, s.wrap("explain a read of", err)
 }

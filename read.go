@@ -41,8 +41,8 @@ func higher(a, b trust.Level) trust.Level {
 }
 
 // query returns the gate and the caller's filter as the backend gets them.
-func (r reading) query() driver.Query {
-	q := driver.Query{Filter: r.gate(r.minimum), Under: r.codec.Layout.Metadata, Vectors: r.vectors}
+func (r reading) query(refill bool) driver.Query {
+	q := driver.Query{Filter: r.gate(r.minimum, refill), Under: r.codec.Layout.Metadata, Vectors: r.vectors}
 	if !r.scope.IsZero() || !r.where.IsZero() {
 		q.Filter = filter.And(q.Filter, r.nativeWhere(r.scope, r.where))
 	}
@@ -57,7 +57,7 @@ func (r reading) admit(row driver.Row) (ranked, bool) {
 
 // pages streams the eligible rows.
 func (r reading) pages(ctx context.Context) iter.Seq2[[]ranked, error] {
-	q := r.query()
+	q := r.query(false)
 	q.IDs = r.namedRows(r.where)
 	return r.pagesOf(ctx, q)
 }
@@ -101,7 +101,7 @@ func (h handle) get(ctx context.Context, sel Selection, ids []string) ([]Hit, er
 	if err != nil {
 		return nil, err
 	}
-	q := r.query()
+	q := r.query(false)
 	q.IDs = rowIDs
 	found := map[string]ranked{}
 	for page, err := range r.pagesOf(ctx, q) {

@@ -80,7 +80,7 @@ func (s search) nearest(ctx context.Context) ([]Hit, error) {
 	if hits, enough, err := s.unfiltered(ctx); enough || err != nil {
 		return hits, err
 	}
-	q := s.query()
+	q := s.query(false)
 	for q.Limit = s.k; ; q.Limit = min(q.Limit, maxFetch) {
 		hits, page, err := s.fetch(ctx, q)
 		switch {
@@ -96,6 +96,7 @@ func (s search) nearest(ctx context.Context) ([]Hit, error) {
 		default:
 			q.Limit *= 4
 		}
+		q.Filter = s.query(true).Filter
 	}
 }
 

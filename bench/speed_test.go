@@ -72,7 +72,8 @@ func race(b *testing.B, c *bare, w *world, queries [][]float32, contenders ...*c
 func BenchmarkSearch(b *testing.B) {
 	onEach(b, func(b *testing.B, c *bare) {
 		w, name := newWorld(), testserver.Scratch(b, c.Harness)
-		s, adaptive := c.open(b, name, false), c.open(b, name, true)
+		s, adaptive, tiered := c.open(b, name, false), c.open(b, name, true), c.open(b, name, false)
+		must(b, tiered.SetTier(b.Context(), "ann", trust.System)) // so that its gate covers authors too
 		for _, size := range []int{10_000, 20_000, 100_000} {
 			b.Run(fmt.Sprint(size), func(b *testing.B) {
 				w.put(b, s, w.batch(size-len(w.records)))
@@ -88,6 +89,7 @@ func BenchmarkSearch(b *testing.B) {
 							{name: "unfiltered", minimum: trust.Untrusted, search: c.search(name, "", false)},
 							{name: "memgate", minimum: t.minimum, search: gated(b, s, t.minimum)},
 							{name: "adaptive", minimum: t.minimum, search: gated(b, adaptive, t.minimum)},
+							{name: "with tiers", minimum: t.minimum, search: gated(b, tiered, t.minimum)},
 						}
 						if native, err := s.Explain(b.Context(), memgate.Selection{MinTrust: t.minimum}); c.put != nil && size == 20_000 {
 							must(b, err)

@@ -50,6 +50,24 @@ func floodOfAuthors(r *run) {
 	})
 }
 
+// floodWithNoTiers is for the shorter gate that is sent until a tier is set.
+func floodWithNoTiers(r *run) {
+	spy, name := r.spy(), r.collection()
+	s := r.openOn(spy, name, memgate.Options{})
+	r.put(s, "", r.record("stamped", trust.Trusted))
+	r.seed(name, r.foreign("legacy", nil))
+	for pages, labels := range [][]string{{stamp.ByAuthor, string(trust.Untrusted)}, {string(trust.System)}} {
+		r.flood(name, floodSize/4, func(i int) stamp.Stamp {
+			return stamp.Stamp{Label: labels[i%len(labels)], Author: fmt.Sprint("stranger ", i)}
+		})
+		spy.filtered = nil
+		hits, err := s.Search(r.ctx, memgate.Query{Vector: query, Limit: 2, MinTrust: trust.Trusted})
+		r.must(err)
+		same(r, "the hits under a flood", r.names(hits), []string{"stamped", "legacy"})
+		r.check(len(spy.filtered) == pages+1, "under strangers' records labelled %q, the search took %d pages", labels, len(spy.filtered))
+	}
+}
+
 func floodOfUnknown(r *run) {
 	r.survives(false, func(name string) {
 		rows := make([]Row, floodSize)

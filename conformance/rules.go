@@ -40,7 +40,7 @@ var rules = []struct {
 		{"native", nativeGate}, {"leaks-and-remnants", leaksAndRemnants}, {"concurrent-writes", concurrentWrites},
 	}},
 	{"10-no-starvation", "Search returns the nearest k eligible records however many others are nearer", []check{
-		{"flood-of-low-labels", floodOfLabels}, {"flood-of-authors", floodOfAuthors},
+		{"flood-of-low-labels", floodOfLabels}, {"flood-of-authors", floodOfAuthors}, {"flood-with-no-tiers", floodWithNoTiers},
 		{"flood-of-unknown-labels", floodOfUnknown}, {"flood-past-the-bound", floodPastTheBound},
 	}},
 	{"11-weighted", "Weighted returns the true top k by score times weight", []check{{"brute-force", weighted}}},

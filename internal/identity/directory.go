@@ -21,7 +21,7 @@ import (
 // Tiers is the directory at one moment. It never changes.
 type Tiers struct {
 	byAuthor map[string]trust.Level
-	gates    sync.Map // trust.Level to filter.Expr
+	gates    sync.Map // gateKey to filter.Expr
 	late     sync.Map // author to trust.Level: see Confirm
 }
 
@@ -39,11 +39,20 @@ func (t *Tiers) Of(author string) trust.Level {
 // All returns a copy of the tiers that have been set.
 func (t *Tiers) All() map[string]trust.Level { return maps.Clone(t.byAuthor) }
 
-// Gate remembers the filter that build makes of these tiers for a minimum.
-func (t *Tiers) Gate(minimum trust.Level, build func() filter.Expr) filter.Expr {
-	gate, ok := t.gates.Load(minimum)
+// Empty reports whether no tier has been set.
+func (t *Tiers) Empty() bool { return len(t.byAuthor) == 0 }
+
+type gateKey struct {
+	minimum trust.Level
+	whole   bool
+}
+
+// Gate remembers the filter of either form that build makes of these tiers for a minimum.
+func (t *Tiers) Gate(minimum trust.Level, whole bool, build func(trust.Level) filter.Expr) filter.Expr {
+	key := gateKey{minimum, whole}
+	gate, ok := t.gates.Load(key)
 	if !ok {
-		gate, _ = t.gates.LoadOrStore(minimum, build())
+		gate, _ = t.gates.LoadOrStore(key, build(minimum))
 	}
 	return gate.(filter.Expr)
 }
