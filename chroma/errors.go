@@ -45,6 +45,13 @@ func noCollection(err error) bool {
 	return ok && failure.ErrorID == "NotFoundError" && strings.HasPrefix(failure.Message, "Collection")
 }
 
+// noVector is the answer when a row is in Chroma's metadata and not in its
+// graph. A write or a delete changes one and then the other.
+func noVector(err error) bool {
+	failure, ok := errors.AsType[*chhttp.ChromaError](err)
+	return ok && (strings.Contains(failure.Message, "Error finding id") || strings.Contains(failure.Message, "Error getting embedding"))
+}
+
 func invalid(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", driver.ErrInvalid, fmt.Sprintf(format, args...))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
@@ -31,12 +32,24 @@ func (r *read) narrow(d *description, q driver.Query) bool {
 	return extent != filter.None
 }
 
+const maxAttempts = 8
+
+// fetch sends r, and again while it meets a write that is half applied.
+func (c *collection) fetch(ctx context.Context, d *description, op string, r read, reply any) error {
+	for attempt := 1; ; attempt++ {
+		if err := c.post(ctx, d, op, r, reply); !noVector(err) || attempt == maxAttempts {
+			return err
+		}
+		time.Sleep(time.Duration(attempt) * 10 * time.Millisecond)
+	}
+}
+
 func (c *collection) get(ctx context.Context, d *description, r read, q driver.Query) ([]driver.Row, error) {
 	if !r.narrow(d, q) {
 		return nil, nil
 	}
 	var reply columns
-	if err := c.post(ctx, d, "get", r, &reply); err != nil {
+	if err := c.fetch(ctx, d, "get", r, &reply); err != nil {
 		return nil, err
 	}
 	return reply.rows()
@@ -71,7 +84,7 @@ func (c *collection) Search(ctx context.Context, q driver.Query) (driver.Page, e
 			Embeddings [1][][]float32      `json:"embeddings"`
 			Distances  [1][]*float64       `json:"distances"`
 		}
-		if err := c.post(ctx, d, "query", r, &reply); err != nil {
+		if err := c.fetch(ctx, d, "query", r, &reply); err != nil {
 			return err
 		}
 		rows, err := columns{reply.IDs[0], reply.Documents[0], reply.Metadatas[0], reply.Embeddings[0]}.rows()

@@ -43,6 +43,15 @@ func typed(err error) error {
 	return err
 }
 
+// notFound tells Weaviate's own 404, which has no body, from a proxy's.
+func notFound(err error) bool {
+	code, body := response(err)
+	return code == http.StatusNotFound && body == ""
+}
+
+// deletedMidMerge is the 500 for an object that goes between a merge's read and its write.
+func deletedMidMerge(err error) bool { return says(err, "repo.merge") && says(err, "object not found") }
+
 func noTenant(err error) bool { return says(err, "tenant not found") }
 
 func invalid(format string, args ...any) error {

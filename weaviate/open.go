@@ -10,7 +10,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/http"
 	"regexp"
 	"strings"
 	"sync"
@@ -125,10 +124,4 @@ func (c *collection) reload(ctx context.Context) (s *shape, err error) {
 		c.known.Store(s)
 	}
 	return s, nil
-}
-
-// notFound tells Weaviate's own 404, which has no body, from a proxy's.
-func notFound(err error) bool {
-	code, body := response(err)
-	return code == http.StatusNotFound && body == ""
 }

@@ -78,7 +78,7 @@ func (c *collection) Patch(ctx context.Context, rows []driver.Row) error {
 	return forEach(ctx, rows, func(row *driver.Row) error {
 		err := c.client.Data().Updater().WithMerge().WithClassName(c.class).WithID(row.ID).WithTenant(s.tenant).
 			WithProperties(row.Fields).WithConsistencyLevel(s.consistency()).Do(ctx)
-		if notFound(err) || noTenant(err) {
+		if notFound(err) || deletedMidMerge(err) || noTenant(err) {
 			return nil
 		}
 		return typed(err)
