@@ -45,7 +45,7 @@ func (s Signer) Sign(values []any) string {
 	defer pool.Put(h)
 	h.Reset()
 	h.buffer = encodeList(h.buffer[:0], values)
-	h.Write(h.buffer)
+	_, _ = h.Write(h.buffer) // a hash never fails
 	h.buffer = append(h.Sum(h.buffer[:0]), cmp.Or(s.prefix, unkeyedPrefix)...)
 	h.buffer = hex.AppendEncode(h.buffer, h.buffer[:sha256.Size])
 	return string(h.buffer[sha256.Size:])
