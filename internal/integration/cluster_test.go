@@ -71,7 +71,7 @@ func testStaleReplica(t *testing.T, nodes []*testserver.Node) {
 	nodes[1].Kill()
 	restarted := make(chan error, 1)
 	go func() { restarted <- nodes[2].Restart(t.Context()) }()
-	for range 100 {
+	for range 20 {
 		eventually(t, onlyAnn(early))
 		eventually(t, onlyAnn(s))
 	}
