@@ -1,13 +1,19 @@
 package chroma_test
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/memgate/memgate"
@@ -90,6 +96,41 @@ func TestDeletingWhileListingSkipsNothing(t *testing.T) {
 	}
 	if len(slices.Compact(slices.Sorted(slices.Values(seen)))) != 2000 || len(seen) != 2000 {
 		t.Errorf("listed %d of 2000", len(seen))
+	}
+}
+
+// Outside an $or, a gate beside ids costs Chroma their number times that of the eligible rows.
+func TestAGateBesideIDsIsSentUnderAnOr(t *testing.T) {
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: testserver.Target(t, "chroma").Address()})
+	var gated atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		var request struct {
+			IDs   []string
+			Where map[string]json.RawMessage
+		}
+		if json.Unmarshal(body, &request) == nil && request.IDs != nil && request.Where != nil {
+			if gated.Add(1); request.Where["$or"] == nil {
+				t.Errorf("sent %s", body)
+			}
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		proxy.ServeHTTP(w, r)
+	}))
+	t.Cleanup(server.Close)
+	h := testserver.Dial(t, "chroma://"+server.Listener.Addr().String()).Harness
+	s := testserver.Open(t, h, testserver.Scratch(t, h), memgate.Options{})
+	ids, err := s.Put(t.Context(), memgate.Record{Vector: []float32{1}, Trust: trust.Owner}, memgate.Record{Vector: []float32{1}})
+	must(t, err)
+	owners := memgate.Selection{MinTrust: trust.Owner}
+	hits, err := s.Get(t.Context(), owners, ids...)
+	must(t, err)
+	for hit, err := range s.List(t.Context(), owners) {
+		must(t, err)
+		hits = append(hits, hit)
+	}
+	if len(hits) != 2 || hits[0].ID != ids[0] || hits[1].ID != ids[0] || gated.Load() != 2 {
+		t.Errorf("%d gated requests gave %+v", gated.Load(), hits)
 	}
 }
 

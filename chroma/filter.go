@@ -28,6 +28,17 @@ func (d *description) translate(e filter.Expr) (where, filter.Extent) {
 	})
 }
 
+// besideIDs returns w as a get by id should send it. Given ids and a positive
+// test, Chroma tries every id against every row that passes, unless the test
+// is under an $or. So w gets an alternative that no row has.
+func (d *description) besideIDs(w where) where {
+	never, extent := d.translate(filter.Eq(driver.Prefix+"never", true))
+	if w == nil || extent != filter.Some {
+		return nil
+	}
+	return join("$or", []where{w, never})
+}
+
 // leaf declines Missing and negated ranges, which Chroma cannot say, and
 // Contains, which only its newest versions can.
 func (x indexes) leaf(l filter.Leaf) (where, filter.Extent) {

@@ -48,6 +48,7 @@ func (c *collection) get(ctx context.Context, d *description, r read, q driver.Q
 	if !r.narrow(d, q) {
 		return nil, nil
 	}
+	r.Where = d.besideIDs(r.Where)
 	var reply columns
 	if err := c.fetch(ctx, d, "get", r, &reply); err != nil {
 		return nil, err
