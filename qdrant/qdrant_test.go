@@ -164,7 +164,8 @@ func TestANewCollectionIsIndexedBeforeItsFirstPoints(t *testing.T) {
 	h := connect.Qdrant(dial(t, after(func(m proto.Message) {
 		switch m := m.(type) {
 		case *pb.CreateCollection:
-			calls = append(calls, fmt.Sprintf("create, %d links, exact below %d", m.GetHnswConfig().GetM(), m.GetHnswConfig().GetFullScanThreshold()))
+			graph := m.GetHnswConfig()
+			calls = append(calls, fmt.Sprintf("create, %d links, beam %d, exact below %d", graph.GetM(), graph.GetEfConstruct(), graph.GetFullScanThreshold()))
 		case *pb.CreateFieldIndexCollection:
 			calls = append(calls, fmt.Sprint("index, waiting: ", m.GetWait()))
 		case *pb.UpsertPoints:
@@ -176,7 +177,7 @@ func TestANewCollectionIsIndexedBeforeItsFirstPoints(t *testing.T) {
 		}
 	})), qdrant.Options{}, nil)
 	_, err := testserver.Open(t, h, testserver.Scratch(t, h), memgate.Options{}).Put(t.Context(), memgate.Record{Vector: near})
-	if !slices.Equal(slices.Compact(calls), []string{"create, 32 links, exact below 64000", "index, waiting: true", "upsert, waiting: true"}) || !errors.Is(err, memgate.ErrUnavailable) {
+	if !slices.Equal(slices.Compact(calls), []string{"create, 32 links, beam 200, exact below 64000", "index, waiting: true", "upsert, waiting: true"}) || !errors.Is(err, memgate.ErrUnavailable) {
 		t.Errorf("the calls were %q, and a write that timed out gave %v", calls, err)
 	}
 }

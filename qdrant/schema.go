@@ -55,9 +55,10 @@ func (s *shape) unindexed(schema driver.Schema) []driver.Field {
 // to eligible ones, and a denser graph costs as much and still loses some.
 const exactKB = 64_000
 
-// links is twice Qdrant's default, with which a filter that passes half of the
-// points leaves some queries in the wrong neighbourhood altogether.
-const links = 32
+// Both are twice Qdrant's defaults, with which a filter that passes half of the
+// points leaves some queries in the wrong neighbourhood altogether. The beam
+// that builds a graph is also the one that searches it.
+const links, beam = 32, 200
 
 func (c *collection) create(ctx context.Context, schema driver.Schema) (*shape, error) {
 	vector := &pb.VectorParams{Size: uint64(schema.Dimension), Distance: c.distance()} //nolint:gosec // it is positive
@@ -65,7 +66,7 @@ func (c *collection) create(ctx context.Context, schema driver.Schema) (*shape, 
 	if name := c.opts.VectorName; name != "" {
 		request.VectorsConfig = pb.NewVectorsConfigMap(map[string]*pb.VectorParams{name: vector})
 	}
-	request.HnswConfig = &pb.HnswConfigDiff{M: new(uint64(links)), FullScanThreshold: new(uint64(exactKB))}
+	request.HnswConfig = &pb.HnswConfigDiff{M: new(uint64(links)), EfConstruct: new(uint64(beam)), FullScanThreshold: new(uint64(exactKB))}
 	if schema.Identities {
 		request.HnswConfig.M = new(uint64(0))
 	}
