@@ -145,6 +145,11 @@ func (c *collection) Prepare(ctx context.Context, s driver.Schema) error {
 	if err := c.call(ctx, http.MethodPost, c.base, request, &created); err != nil {
 		return err
 	}
+	// The first read of a collection replays its log into the graph. If that finds
+	// rows already there, a later batch can leave some out of every search's reach.
+	if _, err := c.get(ctx, &created, read{Limit: 1}, driver.Query{}); err != nil {
+		return err
+	}
 	c.known.Store(&created)
 	return nil
 }

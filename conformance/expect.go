@@ -52,8 +52,8 @@ func (r *run) expectWhere(s memgate.TrustAwareStore, sel memgate.Selection, all 
 	}
 }
 
-// A graph index can lose a row of a batch altogether, as Chroma's does now and
-// then on a busy machine. That is the index's recall, and not the gate's.
+// A graph index can lose a row of a batch altogether. That is the index's
+// recall, and not the gate's.
 const minBatch, maxUnreachable = 20, 2
 
 // paths reads by Search, List and Get.

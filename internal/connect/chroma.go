@@ -65,6 +65,11 @@ func Chroma(client *chromago.APIClientV2, opts *chroma.Options) conformance.Harn
 		if err := cmp.Or(err, created.UnmarshalJSON(reply)); err != nil {
 			return err
 		}
+		if created["dimension"] == nil { // read before the first write, for the reason that the adapter's Prepare does
+			if _, err := client.ExecuteRequest(ctx, http.MethodGet, fmt.Sprintf("%s/%s/count", base, created["id"]), nil); err != nil {
+				return err
+			}
+		}
 		var body struct {
 			IDs        []string        `json:"ids"`
 			Embeddings [][]float32     `json:"embeddings"`
