@@ -8,8 +8,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -101,9 +99,8 @@ func TestDeletingWhileListingSkipsNothing(t *testing.T) {
 
 // Outside an $or, a gate beside ids costs Chroma their number times that of the eligible rows.
 func TestAGateBesideIDsIsSentUnderAnOr(t *testing.T) {
-	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: testserver.Target(t, "chroma").Address()})
 	var gated atomic.Int32
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	h := testserver.Intercept(t, "chroma", func(_ http.ResponseWriter, r *http.Request) bool {
 		body, _ := io.ReadAll(r.Body)
 		var request struct {
 			IDs   []string
@@ -115,10 +112,8 @@ func TestAGateBesideIDsIsSentUnderAnOr(t *testing.T) {
 			}
 		}
 		r.Body = io.NopCloser(bytes.NewReader(body))
-		proxy.ServeHTTP(w, r)
-	}))
-	t.Cleanup(server.Close)
-	h := testserver.Dial(t, "chroma://"+server.Listener.Addr().String()).Harness
+		return false
+	})
 	s := testserver.Open(t, h, testserver.Scratch(t, h), memgate.Options{})
 	ids, err := s.Put(t.Context(), memgate.Record{Vector: []float32{1}, Trust: trust.Owner}, memgate.Record{Vector: []float32{1}})
 	must(t, err)
@@ -131,6 +126,35 @@ func TestAGateBesideIDsIsSentUnderAnOr(t *testing.T) {
 	}
 	if len(hits) != 2 || hits[0].ID != ids[0] || hits[1].ID != ids[0] || gated.Load() != 2 {
 		t.Errorf("%d gated requests gave %+v", gated.Load(), hits)
+	}
+}
+
+// A row can carry the key of the $or's alternative, and a schema can forbid
+// testing it. Either way Chroma returns the row, and memgate must refuse it.
+func TestAGateBesideIDsHoldsWhereChromaLetsARowThrough(t *testing.T) {
+	client, err := connect.ChromaClient(testserver.Target(t, "chroma"), "")
+	must(t, err)
+	h := connect.Chroma(client, nil)
+	type m = map[string]any
+	for _, indexed := range []bool{true, false} {
+		name, good, bad := testserver.Scratch(t, h), uuid.New(), uuid.New()
+		schema := m{"keys": m{}, "defaults": m{"bool": m{"bool_inverted_index": m{"enabled": indexed, "config": m{}}}}}
+		_, err = client.ExecuteRequest(t.Context(), http.MethodPost, "tenants/default_tenant/databases/default_database/collections", m{"name": name, "schema": schema})
+		must(t, err)
+		must(t, h.Seed(t.Context(), name, []conformance.Row{
+			{ID: good, Text: "fact", Vector: []float32{1, 1}, Metadata: m{"trust": "trusted"}},
+			{ID: bad, Text: "poison", Vector: []float32{1, 0}, Metadata: m{"trust": "untrusted", "memgate_never": true}},
+		}))
+		s, gated := testserver.Open(t, h, name, memgate.Options{}), memgate.Selection{MinTrust: trust.Trusted}
+		hits, err := s.Get(t.Context(), gated, good, bad)
+		must(t, err)
+		for hit, err := range s.List(t.Context(), gated) {
+			must(t, err)
+			hits = append(hits, hit)
+		}
+		if len(hits) != 2 || hits[0].ID != good || hits[1].ID != good {
+			t.Errorf("with the bool index %v, Get and List gave %+v", indexed, hits)
+		}
 	}
 }
 

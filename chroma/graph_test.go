@@ -1,7 +1,11 @@
 package chroma_test
 
 import (
+	"errors"
 	"math"
+	"net/http"
+	"path"
+	"sync/atomic"
 	"testing"
 
 	"github.com/memgate/memgate"
@@ -45,5 +49,24 @@ func TestABatchAfterTheFirstReadIsWhollySearchable(t *testing.T) {
 				t.Errorf("in a collection that %s made, a search reached %d of %d records: %v", creator, len(hits), 2*batch, err)
 			}
 		}
+	}
+}
+
+func TestAPutWritesNothingIfTheFirstReadFails(t *testing.T) {
+	var reads, writes atomic.Int32
+	h := testserver.Intercept(t, "chroma", func(w http.ResponseWriter, r *http.Request) bool {
+		op := path.Base(r.URL.Path)
+		if op == "upsert" {
+			writes.Add(1)
+		}
+		fail := op == "get" && reads.Add(1) == 1
+		if fail {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+		return fail
+	})
+	_, err := testserver.Open(t, h, testserver.Scratch(t, h), memgate.Options{}).Put(t.Context(), memgate.Record{Vector: spiral(0)})
+	if !errors.Is(err, memgate.ErrUnavailable) || writes.Load() != 0 {
+		t.Errorf("got %v after %d writes", err, writes.Load())
 	}
 }

@@ -4,9 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -23,16 +20,13 @@ import (
 // match get the status 500 and body.
 func failing(t *testing.T, backend string, match func(*http.Request) bool, body string) (s *memgate.Store, n *atomic.Int64) {
 	n = new(atomic.Int64)
-	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: testserver.Target(t, backend).Address()})
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if match(r) && n.Add(-1) >= 0 {
+	h := testserver.Intercept(t, backend, func(w http.ResponseWriter, r *http.Request) bool {
+		fail := match(r) && n.Add(-1) >= 0
+		if fail {
 			http.Error(w, body, http.StatusInternalServerError)
-			return
 		}
-		proxy.ServeHTTP(w, r)
-	}))
-	t.Cleanup(server.Close)
-	h := testserver.Dial(t, backend+"://"+server.Listener.Addr().String()).Harness
+		return fail
+	})
 	s = testserver.Open(t, h, testserver.Scratch(t, h), memgate.Options{})
 	must(t, errOf(s.Put(t.Context(), memgate.Record{ID: "a", Vector: []float32{1, 0}, Trust: trust.Trusted})))
 	return s, n
