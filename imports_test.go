@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/memgate/memgate/internal/must"
 )
 
 const module = "github.com/memgate/memgate"
@@ -29,7 +31,7 @@ var layers = []struct {
 	{"internal/weaviatedb", true},
 	{"internal/chromadb", false},
 	{"internal/stamp internal/archive internal/identity internal/backend internal/rewind", false},
-	{"driver trust filter internal/graph internal/idlock internal/layouts internal/uuid internal/value internal/version internal/wordvec", false},
+	{"driver trust filter internal/graph internal/idlock internal/layouts internal/must internal/uuid internal/value internal/version internal/wordvec", false},
 }
 
 // layerOf returns the index in layers of one of the module's packages, or -1.
@@ -49,7 +51,7 @@ func layerOf(path string) int {
 func imports(t *testing.T) map[string][]string {
 	t.Helper()
 	out, err := exec.CommandContext(t.Context(), "go", "list", "-e", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...").Output()
-	must(t, err)
+	must.Succeed(t, err)
 	all := map[string][]string{}
 	for line := range strings.Lines(string(out)) {
 		paths := strings.Fields(line)
@@ -101,7 +103,7 @@ func TestAnAdapterImportsOnlyItsOwnClient(t *testing.T) {
 // Any package of Weaviate's would tie a program to some versions of its client.
 func TestWeaviateByGRPCImportsNothingOfWeaviates(t *testing.T) {
 	out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "-test", "./weaviategrpc").Output()
-	must(t, err)
+	must.Succeed(t, err)
 	for path := range strings.Lines(string(out)) {
 		if strings.HasPrefix(path, "github.com/weaviate/") {
 			t.Errorf("it imports %s", path)

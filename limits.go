@@ -87,7 +87,7 @@ func (c *collection) checkRoom(row driver.Row, r stamp.Record, declared []string
 	if err := check(row); err != nil {
 		return err
 	}
-	r.Label, r.Lineage.Reheld = string(trust.InternalAuthored), math.MaxInt32 // the longest of each
+	r.Label, r.Lineage.HoldCount = string(trust.InternalAuthored), math.MaxInt32 // the longest of each
 	r.Quarantine = append(slices.Repeat([]string{r.ID}, stamp.MaxHolds), stamp.MoreHolds)
 	if err := check(c.codec.Encode(r, declared...)); err != nil {
 		return fmt.Errorf("its id or its sources leave no room for a quarantine, so use a shorter id or fewer sources: %w", err)

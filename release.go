@@ -72,7 +72,7 @@ func (op *operation) unmark(ctx context.Context, where filter.Expr) error {
 	}
 	return op.patchWhere(ctx, Quarantined(), func(e *stamp.Entry) policy.Change {
 		// A record that the family does not know, or knows otherwise, was changed after it was read.
-		if known := f.members[e.Row.ID]; stays[e.Row.ID] || known == nil || e.Lineage.Reheld > known.Lineage.Reheld {
+		if known := f.members[e.Row.ID]; stays[e.Row.ID] || known == nil || e.Lineage.HoldCount > known.Lineage.HoldCount {
 			return policy.Change{}
 		}
 		return policy.Unmark(&e.Stored)

@@ -60,7 +60,7 @@ func (r rewinder) rowID(key rewind.Key) string {
 }
 
 func since(step rewind.Step, now string) policy.Since {
-	return policy.Since{Changed: stamp.Content(now) != stamp.Content(step.After), Reheld: step.Reheld || now != step.After}
+	return policy.Since{Changed: stamp.Content(now) != stamp.Content(step.After), HoldsChanged: step.HoldsChanged || now != step.After}
 }
 
 func (r rewinder) restoreTiers(ctx context.Context, steps []rewind.Step, rows []driver.Row, dryRun bool) ([]error, error) {

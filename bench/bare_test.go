@@ -26,6 +26,7 @@ import (
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/backend"
 	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/qdrant"
 	"github.com/memgate/memgate/trust"
@@ -85,7 +86,7 @@ func (c *bare) sqlite(b *testing.B, t connect.Target) {
 	c.search = func(collection, native string, _ bool) search {
 		if opened[collection] == nil {
 			raw, err := backend.Open(b.Context(), c.Driver, collection)
-			must(b, err)
+			must.Succeed(b, err)
 			opened[collection] = raw
 		}
 		q := driver.Query{Limit: k}
@@ -95,7 +96,7 @@ func (c *bare) sqlite(b *testing.B, t connect.Target) {
 		return func(v []float32) (ids []string) {
 			q.Vector = v
 			page, err := opened[collection].Search(b.Context(), q)
-			must(b, err)
+			must.Succeed(b, err)
 			for _, row := range page.Rows {
 				ids = append(ids, row.ID)
 			}
@@ -110,7 +111,7 @@ func (c *bare) qdrant(b *testing.B, t connect.Target) {
 			c.trips.Add(1)
 			return invoke(ctx, method, in, out, conn, opts...)
 		}))
-	must(b, err)
+	must.Succeed(b, err)
 	c.Harness = connect.Qdrant(client, qdrant.Options{}, nil)
 	c.among = func(key string, values []string) string {
 		return prototext.Format(&pb.Filter{Must: []*pb.Condition{pb.NewMatchKeywords(key, values...)}})
@@ -119,13 +120,13 @@ func (c *bare) qdrant(b *testing.B, t connect.Target) {
 		var where *pb.Filter
 		if native != "" {
 			where = &pb.Filter{}
-			must(b, prototext.Unmarshal([]byte(native), where))
+			must.Succeed(b, prototext.Unmarshal([]byte(native), where))
 		}
 		return func(v []float32) (ids []string) {
 			points, err := client.Query(b.Context(), &pb.QueryPoints{
 				CollectionName: collection, Query: pb.NewQueryDense(v), Filter: where, Limit: new(uint64(k)), WithPayload: pb.NewWithPayload(true),
 			})
-			must(b, err)
+			must.Succeed(b, err)
 			for _, p := range points {
 				ids = append(ids, p.GetId().GetUuid())
 			}
@@ -138,12 +139,12 @@ func (c *bare) qdrant(b *testing.B, t connect.Target) {
 			request.Points = append(request.Points, &pb.PointStruct{Id: pb.NewID(row.ID), Vectors: pb.NewVectorsDense(row.Vector), Payload: pb.NewValueMap(row.Fields)})
 		}
 		_, err := client.Upsert(b.Context(), request)
-		must(b, err)
+		must.Succeed(b, err)
 	}
 	c.settle = func(collection string) {
 		for green := 0; green < 3; time.Sleep(500 * time.Millisecond) {
 			info, err := client.GetCollectionInfo(b.Context(), collection)
-			must(b, err)
+			must.Succeed(b, err)
 			if green++; info.GetStatus() != pb.CollectionStatus_Green {
 				green = 0
 			}
@@ -161,11 +162,11 @@ func (w rawWhere) UnmarshalJSON([]byte) error   { return nil }
 
 func (c *bare) chroma(b *testing.B, t connect.Target) {
 	client, err := chromago.NewHTTPClient(chromago.WithBaseURL("http://"+t.Address()), chromago.WithHTTPClient(&http.Client{Transport: c}))
-	must(b, err)
+	must.Succeed(b, err)
 	c.Harness = connect.Chroma("http://"+t.Address(), chromahttp.Options{Client: &http.Client{Transport: c}})
 	get := func(name string) chromago.Collection {
 		collection, err := client.GetCollection(b.Context(), name, chromago.WithEmbeddingFunctionGet(embeddings.NewConsistentHashEmbeddingFunction()))
-		must(b, err)
+		must.Succeed(b, err)
 		return collection
 	}
 	c.among = func(key string, values []string) string { return `{"` + key + `":{"$in":` + asJSON(values) + "}}" }
@@ -177,7 +178,7 @@ func (c *bare) chroma(b *testing.B, t connect.Target) {
 				opts = append(opts, chromago.WithWhere(rawWhere(native)))
 			}
 			result, err := collection.Query(b.Context(), opts...)
-			must(b, err)
+			must.Succeed(b, err)
 			for _, id := range result.GetIDGroups()[0] {
 				ids = append(ids, string(id))
 			}
@@ -192,17 +193,17 @@ func (c *bare) chroma(b *testing.B, t connect.Target) {
 		for _, row := range rows {
 			delete(row.Fields, "#document")
 			metadata, err := chromago.NewDocumentMetadataFromMap(row.Fields)
-			must(b, err)
+			must.Succeed(b, err)
 			ids, texts = append(ids, chromago.DocumentID(row.ID)), append(texts, text)
 			vectors, metadatas = append(vectors, embeddings.NewEmbeddingFromFloat32(row.Vector)), append(metadatas, metadata)
 		}
-		must(b, get(name).Upsert(b.Context(), chromago.WithIDs(ids...), chromago.WithTexts(texts...), chromago.WithEmbeddings(vectors...), chromago.WithMetadatas(metadatas...)))
+		must.Succeed(b, get(name).Upsert(b.Context(), chromago.WithIDs(ids...), chromago.WithTexts(texts...), chromago.WithEmbeddings(vectors...), chromago.WithMetadatas(metadatas...)))
 	}
 }
 
 func (c *bare) weaviate(b *testing.B, t connect.Target) {
 	client, err := weaviatego.NewClient(weaviatego.Config{Host: t.Address(), Scheme: "http", ConnectionClient: &http.Client{Transport: c}})
-	must(b, err)
+	must.Succeed(b, err)
 	c.Harness = connect.Weaviate(client, weaviate.Options{})
 	c.among = func(key string, values []string) string {
 		return `{path:["` + key + `"],operator:ContainsAny,valueText:` + asJSON(values) + "}"
@@ -211,7 +212,7 @@ func (c *bare) weaviate(b *testing.B, t connect.Target) {
 		fields := "text trust origin"
 		if whole {
 			class, err := client.Schema().ClassGetter().WithClassName(name).Do(b.Context())
-			must(b, err)
+			must.Succeed(b, err)
 			fields = ""
 			for _, p := range class.Properties {
 				fields += p.Name + " "
@@ -223,7 +224,7 @@ func (c *bare) weaviate(b *testing.B, t connect.Target) {
 		return func(v []float32) (ids []string) {
 			reply, err := client.GraphQL().Raw().WithQuery(fmt.Sprintf("{Get{%s(limit:%d,nearVector:{vector:%s}%s){%s _additional{id distance}}}}",
 				name, k, asJSON(v), native, fields)).Do(b.Context())
-			must(b, err)
+			must.Succeed(b, err)
 			for _, object := range reply.Data["Get"].(map[string]any)[name].([]any) {
 				ids = append(ids, object.(map[string]any)["_additional"].(map[string]any)["id"].(string))
 			}
@@ -236,7 +237,7 @@ func (c *bare) weaviate(b *testing.B, t connect.Target) {
 			batch.WithObjects(&models.Object{Class: name, ID: strfmt.UUID(row.ID), Vector: row.Vector, Properties: row.Fields})
 		}
 		results, err := batch.Do(b.Context())
-		if must(b, err); results[0].Result.Errors != nil {
+		if must.Succeed(b, err); results[0].Result.Errors != nil {
 			b.Fatal(results[0].Result.Errors.Error[0])
 		}
 	}
@@ -251,13 +252,13 @@ func (c *bare) stores(b *testing.B) (s, nativeOnly *memgate.Store, name, identit
 	for _, level := range trust.Levels() {
 		tiers[string(level)] = level
 	}
-	must(b, s.SetTiers(b.Context(), tiers))
+	must.Succeed(b, s.SetTiers(b.Context(), tiers))
 	return s, testserver.Open(b, c.Harness, name, memgate.Options{IdentityCollection: identities, NativeOnly: true}), name, identities
 }
 
 func (c *bare) slowFilters(b *testing.B) bool {
 	raw, err := backend.Open(b.Context(), c.Driver, "Memgate_scratch")
-	must(b, err)
+	must.Succeed(b, err)
 	defer raw.Close()
 	return raw.Info.SlowFilters
 }

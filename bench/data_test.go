@@ -11,6 +11,7 @@ import (
 	"github.com/viterin/vek/vek32"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/internal/uuid"
 	"github.com/memgate/memgate/trust"
@@ -19,13 +20,6 @@ import (
 func TestMain(m *testing.M) { testserver.Main(m) }
 
 const dimension, k = 384, 10
-
-func must(b *testing.B, err error) {
-	b.Helper()
-	if err != nil {
-		b.Fatal(err)
-	}
-}
 
 // A world draws unit vectors around 200 centres, and remembers what has been stored.
 type world struct {
@@ -87,7 +81,7 @@ func (w *world) batch(n int) []memgate.Record {
 // put stores records under new ids, and remembers them.
 func (w *world) put(b *testing.B, s *memgate.Store, records []memgate.Record) {
 	ids, err := s.Put(b.Context(), records...)
-	must(b, err)
+	must.Succeed(b, err)
 	for i, r := range records {
 		r.ID = ids[i]
 		w.records = append(w.records, r)
@@ -104,7 +98,7 @@ func (w *world) putByAuthors(b *testing.B, s *memgate.Store, records []memgate.R
 				own[i].Trust = ""
 			}
 			ids, err := s.Put(memgate.WithAuthor(b.Context(), string(level)), own...)
-			must(b, err)
+			must.Succeed(b, err)
 			for i, id := range ids {
 				w.records = append(w.records, memgate.Record{ID: id, Vector: own[i].Vector, Trust: level})
 			}
@@ -156,7 +150,7 @@ func searching(b *testing.B, s *memgate.Store, q memgate.Query) search {
 	return func(v []float32) (ids []string) {
 		q.Vector = v
 		hits, err := s.Search(b.Context(), q)
-		must(b, err)
+		must.Succeed(b, err)
 		for _, h := range hits {
 			ids = append(ids, h.ID)
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/backend"
 	"github.com/memgate/memgate/internal/identity"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/trust"
@@ -46,7 +47,7 @@ func BenchmarkFlood(b *testing.B) {
 				}
 			}
 			s.w.put(b, s.store, records[:500])
-			must(b, c.Seed(b.Context(), s.name, legacy))
+			must.Succeed(b, c.Seed(b.Context(), s.name, legacy))
 			s.w.records = append(s.w.records, records[500:]...)
 		}
 		low := memgate.Record{Trust: trust.Untrusted}
@@ -57,10 +58,10 @@ func BenchmarkFlood(b *testing.B) {
 		b.Run("near", func(b *testing.B) { s.race(b, s.flood(b, 2000, 0.2, low, ""), 0, plain...) })
 		b.Run("copies", func(b *testing.B) { s.race(b, s.flood(b, 1000, 0, low, ""), 0, plain...) })
 		b.Run("summaries", func(b *testing.B) {
-			must(b, s.store.SetTier(b.Context(), "peer", trust.PeerTrusted))
+			must.Succeed(b, s.store.SetTier(b.Context(), "peer", trust.PeerTrusted))
 			claim := memgate.Hit{ID: "claim", Trust: trust.PeerTrusted, Provenance: memgate.Provenance{Author: "peer"}}
 			v := s.flood(b, 10_500, 0.2, memgate.Record{Sources: []memgate.Hit{claim}}, "self")
-			must(b, s.store.SetTier(b.Context(), "peer", trust.Untrusted))
+			must.Succeed(b, s.store.SetTier(b.Context(), "peer", trust.Untrusted))
 			s.race(b, v, 0)
 		})
 		b.Run("100000 authors", s.manyAuthors)
@@ -84,7 +85,7 @@ func (s siege) flood(b *testing.B, n int, spread float64, like memgate.Record, a
 			records[i] = like
 		}
 		_, err := s.store.Put(ctx, records...)
-		must(b, err)
+		must.Succeed(b, err)
 	}
 	return centre
 }
@@ -141,14 +142,14 @@ func (s siege) manyAuthors(b *testing.B) {
 		tiers[fmt.Sprint("colleague ", i)] = trust.Trusted
 	}
 	start := time.Now()
-	must(b, s.store.SetTiers(ctx, tiers))
+	must.Succeed(b, s.store.SetTiers(ctx, tiers))
 	loaded := time.Since(start)
 
 	h, read := s.Harness, new(atomic.Int64)
 	h.Driver = counting{Driver: s.Driver, rows: read}
 	search := gated(b, testserver.Open(b, h, s.name, memgate.Options{IdentityCollection: s.identities, IdentityRefresh: refresh}), trust.Trusted)
 	raw, err := backend.Open(ctx, s.Driver, s.identities)
-	must(b, err)
+	must.Succeed(b, err)
 	v := s.w.vector()
 	search(v)
 	var first, warm, trip []time.Duration
@@ -159,14 +160,14 @@ func (s siege) manyAuthors(b *testing.B) {
 	}
 	most := int64(0)
 	for i := range 21 {
-		must(b, s.store.SetTier(ctx, fmt.Sprint("colleague ", i), trust.Owner))
+		must.Succeed(b, s.store.SetTier(ctx, fmt.Sprint("colleague ", i), trust.Owner))
 		time.Sleep(refresh)
 		read.Store(0)
 		timed(&first, func() { search(v) })
 		most = max(most, read.Load())
 		timed(&warm, func() { search(v) })
 		timed(&trip, func() { _, err = raw.Get(ctx, driver.Query{IDs: []string{identity.TokenID}}) })
-		must(b, err)
+		must.Succeed(b, err)
 	}
 	fmt.Printf("%-46s SetTiers %.0f s  first read %.2f ms  warm %.2f ms  round trip %.2f ms  rows read %d\n",
 		b.Name(), loaded.Seconds(), percentile(first, 0.5), percentile(warm, 0.5), percentile(trip, 0.5), most)
@@ -176,15 +177,15 @@ func (s siege) manyAuthors(b *testing.B) {
 func (s siege) largeRows(b *testing.B) {
 	ctx, centre := b.Context(), s.w.vector()
 	raw, err := backend.Open(ctx, s.Driver, s.name)
-	must(b, err)
+	must.Succeed(b, err)
 	codec, err := stamp.NewCodec(driver.Layout{}, raw.Info, nil)
-	must(b, err)
+	must.Succeed(b, err)
 	bulk, rows := strings.Repeat("x", 1_000_000), make([]driver.Row, 700)
 	for i, r := range withIDs(make([]memgate.Record, len(rows))) {
 		rows[i] = codec.Encode(stamp.Record{ID: r.ID, Text: text, Stamp: stamp.Stamp{Label: string(trust.Trusted)}})
 		rows[i].Fields[stamp.KeyExtra], rows[i].Vector, rows[i].Fresh = bulk, s.w.around(centre, 0.2), true
 	}
-	must(b, raw.Put(ctx, rows))
+	must.Succeed(b, raw.Put(ctx, rows))
 	gated(b, s.nativeOnly, trust.Trusted)(slices.Repeat([]float32{0.05}, dimension)) // elsewhere, to load what is loaded once
 
 	var before, after runtime.MemStats
@@ -203,9 +204,9 @@ func (s siege) keywords(b *testing.B) {
 	}
 	for _, n := range []int{0, 200} {
 		_, err := store.Put(b.Context(), slices.Repeat([]memgate.Record{{Text: "refunds refunds", Trust: trust.Untrusted}}, n)...)
-		must(b, err)
+		must.Succeed(b, err)
 		hits, err := store.Search(b.Context(), memgate.Query{Text: "refunds policy", MinTrust: trust.Trusted})
-		must(b, err)
+		must.Succeed(b, err)
 		fmt.Printf("%-46s %3d hidden  first %q  score %v\n", b.Name(), n, hits[0].Text, hits[0].Score)
 	}
 }

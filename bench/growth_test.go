@@ -12,6 +12,7 @@ import (
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/backend"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/trust"
 )
@@ -27,7 +28,7 @@ func BenchmarkGrowth(b *testing.B) {
 			return func() {
 				for range n {
 					_, err := s.Put(b.Context(), note())
-					must(b, err)
+					must.Succeed(b, err)
 				}
 			}
 		}
@@ -40,10 +41,10 @@ func BenchmarkGrowth(b *testing.B) {
 					chain[i].Vector, chain[i].Sources = note().Vector, []memgate.Hit{{ID: chain[i-1].ID, Trust: trust.Trusted}}
 				}
 				_, err := s.Put(b.Context(), chain...)
-				must(b, err)
+				must.Succeed(b, err)
 				return func() {
 					_, err := s.Quarantine(b.Context(), filter.Expr{})
-					must(b, err)
+					must.Succeed(b, err)
 				}
 			},
 		} {
@@ -51,7 +52,7 @@ func BenchmarkGrowth(b *testing.B) {
 			for i, n := range []int{100, 1000} {
 				s, _, collection, _ := c.stores(b)
 				first, err := s.Put(b.Context(), note()) // creates the collection
-				must(b, errors.Join(err, s.Delete(b.Context(), first...)))
+				must.Succeed(b, errors.Join(err, s.Delete(b.Context(), first...)))
 				timed := prepare(s, n)
 				start := time.Now()
 				timed()
@@ -65,9 +66,9 @@ func BenchmarkGrowth(b *testing.B) {
 
 func (c *bare) storedBytes(b *testing.B, collection string) (bytes float64) {
 	raw, err := backend.Open(b.Context(), c.Driver, collection)
-	must(b, err)
+	must.Succeed(b, err)
 	for rows, err := range raw.Pages(b.Context(), driver.Query{}) {
-		must(b, err)
+		must.Succeed(b, err)
 		for _, row := range rows {
 			bytes += float64(backend.Size(row))
 		}
@@ -82,7 +83,7 @@ func BenchmarkPutBesideQuarantine(b *testing.B) {
 	c.sqlite(b, testserver.Target(b, "sqlite"))
 	s, _, _, _ := c.stores(b)
 	_, err := s.Put(b.Context(), slices.Repeat([]memgate.Record{{Text: text, Origin: "leak"}}, 50_000)...)
-	must(b, err)
+	must.Succeed(b, err)
 	start, done := time.Now(), make(chan error, 1)
 	go func() {
 		_, err := s.Quarantine(b.Context(), memgate.ByOrigin("leak"))
@@ -92,10 +93,10 @@ func BenchmarkPutBesideQuarantine(b *testing.B) {
 	for ; len(done) == 0; time.Sleep(20 * time.Millisecond) {
 		began := time.Now()
 		_, err := s.Put(b.Context(), memgate.Record{Text: text})
-		must(b, err)
+		must.Succeed(b, err)
 		waits = append(waits, time.Since(began))
 	}
-	must(b, <-done)
+	must.Succeed(b, <-done)
 	fmt.Printf("the quarantine took %.1f s; of %d Puts, p50 %.1f ms and the slowest %.0f ms\n",
 		time.Since(start).Seconds(), len(waits), percentile(waits, 0.5), percentile(waits, 1))
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/ledger"
 	"github.com/memgate/memgate/trust"
@@ -24,15 +25,15 @@ func onEachLedger(b *testing.B, f func(*testing.B, func() (*ledger.Ledger, func(
 					url, size = testserver.Database(b), `SELECT sum(pg_total_relation_size(oid))::bigint FROM pg_class WHERE relkind = 'r' AND relname LIKE 'memgate_ledger%'`
 				}
 				target, err := connect.Parse(url)
-				must(b, err)
+				must.Succeed(b, err)
 				db, err := connect.SQL(b.Context(), target, true)
-				must(b, err)
+				must.Succeed(b, err)
 				book, err := ledger.Open(b.Context(), db, nil)
-				must(b, err)
-				b.Cleanup(func() { must(b, errors.Join(book.Close(), db.Close())) })
+				must.Succeed(b, err)
+				b.Cleanup(func() { must.Succeed(b, errors.Join(book.Close(), db.Close())) })
 				return book, func() (bytes float64) {
-					must(b, book.Flush(b.Context()))
-					must(b, db.QueryRowContext(b.Context(), size).Scan(&bytes))
+					must.Succeed(b, book.Flush(b.Context()))
+					must.Succeed(b, db.QueryRowContext(b.Context(), size).Scan(&bytes))
 					return bytes
 				}
 			})
@@ -69,10 +70,10 @@ func BenchmarkLedger(b *testing.B) {
 				side, start := (turn+1)/2%2, time.Now()
 				for ; time.Since(start) < time.Second; counts[side]++ {
 					_, err := stores[side].Search(ctx, memgate.Query{Vector: w.vector(), MinTrust: trust.Trusted})
-					must(b, err)
+					must.Succeed(b, err)
 				}
 				searches[side] += time.Since(start)
-				must(b, book.Flush(ctx))
+				must.Succeed(b, book.Flush(ctx))
 			}
 			without, with := searches[0].Seconds()/counts[0], searches[1].Seconds()/counts[1]
 			fmt.Printf("%-44s search %.2f ms, %.3fx  Put at %.2f of its rate  bytes: %.0f a search, %.0f a new record\n",
@@ -91,25 +92,25 @@ func BenchmarkTrace(b *testing.B) {
 			hook := book.Hook()
 			s := testserver.Open(b, testserver.Dial(b, testserver.URL(b, "sqlite")).Harness, "memories", memgate.Options{Hooks: []memgate.Hook{hook}})
 			_, err := s.Put(ctx, memgate.Record{ID: "poison", Text: text})
-			must(b, err)
+			must.Succeed(b, err)
 			for i := range entries {
 				if i%(entries/100) == 0 {
 					chat, reader := s.Conversation(), memgate.WithAuthor(ctx, fmt.Sprint("agent ", w.rng.IntN(10)))
 					_, err := chat.Get(reader, memgate.Selection{}, "poison")
-					must(b, err)
+					must.Succeed(b, err)
 					_, err = chat.Put(reader, memgate.Record{Text: text})
-					must(b, err)
+					must.Succeed(b, err)
 				}
 				hits := make([]memgate.Version, 3)
 				for j := range hits {
 					hits[j] = memgate.Version{ID: fmt.Sprint("record ", w.rng.IntN(100_000)), Trust: trust.Trusted, Digest: strings.Repeat("0", 32)}
 				}
-				must(b, hook.Serve(ctx, memgate.Call{Name: "search", Backend: "sqlite", Collection: "memories", Author: fmt.Sprint("agent ", i%10), MinTrust: trust.Trusted}, hits))
+				must.Succeed(b, hook.Serve(ctx, memgate.Call{Name: "search", Backend: "sqlite", Collection: "memories", Author: fmt.Sprint("agent ", i%10), MinTrust: trust.Trusted}, hits))
 			}
-			must(b, book.Flush(ctx))
+			must.Succeed(b, book.Flush(ctx))
 			traces = append(traces, func() {
 				trace, err := book.Trace(ctx, s, "poison")
-				if must(b, err); len(trace.Records) != 101 || len(trace.Served) != 100 || len(trace.Afterwards) != 100 {
+				if must.Succeed(b, err); len(trace.Records) != 101 || len(trace.Served) != 100 || len(trace.Afterwards) != 100 {
 					b.Fatalf("the trace has %d records, %d reads and %d changes", len(trace.Records), len(trace.Served), len(trace.Afterwards))
 				}
 			})

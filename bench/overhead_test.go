@@ -6,6 +6,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/sqlite"
 	"github.com/memgate/memgate/trust"
 )
@@ -35,7 +36,7 @@ func BenchmarkOwnWork(b *testing.B) {
 	for name, keys := range map[string][][]byte{"digests": nil, "seals": {make([]byte, 32)}} {
 		b.Run(name, func(b *testing.B) {
 			s, err := memgate.Open(b.Context(), instant{Driver: sqlite.New(":memory:")}, "bench", &memgate.Options{SealKeys: keys})
-			must(b, err)
+			must.Succeed(b, err)
 			w := newWorld()
 			w.put(b, s, w.batch(100))
 			v, search := w.vector(), gated(b, s, trust.Trusted)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/postgres"
 )
 
@@ -23,17 +24,17 @@ func (*bare) TraceQueryEnd(context.Context, *pgx.Conn, pgx.TraceQueryEndData) {}
 
 func (c *bare) postgres(b *testing.B, t connect.Target, graph bool) {
 	config, err := pgxpool.ParseConfig(t.DSN)
-	must(b, err)
+	must.Succeed(b, err)
 	defaults, err := pgxpool.NewWithConfig(b.Context(), config.Copy())
-	must(b, err)
+	must.Succeed(b, err)
 	b.Cleanup(defaults.Close)
 	config.ConnConfig.Tracer, config.ConnConfig.RuntimeParams["plan_cache_mode"] = c, "force_custom_plan"
 	pool, err := pgxpool.NewWithConfig(b.Context(), config.Copy())
-	must(b, err)
+	must.Succeed(b, err)
 	b.Cleanup(pool.Close)
 	config.ConnConfig.RuntimeParams["hnsw.iterative_scan"] = "relaxed_order" // for a hand-written query of the same recall
 	tuned, err := pgxpool.NewWithConfig(b.Context(), config)
-	must(b, err)
+	must.Succeed(b, err)
 	b.Cleanup(tuned.Close)
 
 	c.Harness = connect.Postgres(pool, postgres.Options{Graph: graph})
@@ -48,12 +49,12 @@ func (c *bare) postgres(b *testing.B, t connect.Target, graph bool) {
 			pgx.Identifier{collection}.Sanitize(), where, candidates, k)
 		return func(v []float32) (ids []string) {
 			rows, err := pool.Query(b.Context(), sql, v)
-			must(b, err)
+			must.Succeed(b, err)
 			var id, text string
 			var metadata *string // a legacy row may have none
 			var distance float64
 			_, err = pgx.ForEachRow(rows, []any{&id, &text, &metadata, &distance}, func() error { ids = append(ids, id); return nil })
-			must(b, err)
+			must.Succeed(b, err)
 			return ids
 		}
 	}
@@ -75,10 +76,10 @@ func (c *bare) postgres(b *testing.B, t connect.Target, graph bool) {
 			batch.Queue("INSERT INTO "+pgx.Identifier{collection}.Sanitize()+" VALUES ($1, $2, $3, $4::real[]::vector) "+
 				"ON CONFLICT (id) DO UPDATE SET (text, metadata, embedding) = (excluded.text, excluded.metadata, excluded.embedding)", row.ID, text, row.Fields, row.Vector)
 		}
-		must(b, defaults.SendBatch(b.Context(), &batch).Close())
+		must.Succeed(b, defaults.SendBatch(b.Context(), &batch).Close())
 	}
 	c.settle = func(collection string) {
 		_, err := pool.Exec(b.Context(), "VACUUM ANALYZE "+pgx.Identifier{collection}.Sanitize())
-		must(b, err)
+		must.Succeed(b, err)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/backend"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/trust"
@@ -124,9 +125,9 @@ func BenchmarkPut(b *testing.B) {
 		s, _, name, _ := c.stores(b)
 		w.put(b, s, w.batch(500))
 		raw, err := backend.Open(b.Context(), c.Driver, name)
-		must(b, err)
+		must.Succeed(b, err)
 		codec, err := stamp.NewCodec(driver.Layout{}, raw.Info, nil)
-		must(b, err)
+		must.Succeed(b, err)
 		var spent [3]time.Duration
 		for turn := range 39 {
 			records, way := w.batch(500), (turn+turn/3)%3

@@ -39,7 +39,7 @@ func largestBatches(r *run) {
 		for i, row := range rows {
 			rows[i].Fields = object{"a": fmt.Sprint(call, " ", i)}
 			whole = append(whole, driver.Swap{Row: rows[i], Was: row.Fields})
-			patches = append(patches, driver.Patch{ID: row.ID, Fields: rows[i].Fields, Was: row.Fields, Telling: []string{"a"}})
+			patches = append(patches, driver.Patch{ID: row.ID, Fields: rows[i].Fields, Was: row.Fields, CompareKeys: []string{"a"}})
 		}
 		return whole, patches
 	}

@@ -80,12 +80,12 @@ func patchIfComparesRows(r *run) {
 	r.must(c.Put(r.ctx, []driver.Row{row}))
 	patcher := r.optional(name)
 	patch := func(p ...driver.Patch) error { return patcher.PatchIf(r.ctx, p) }
-	stale := driver.Patch{ID: row.ID, Fields: object{"b": "new"}, Was: object{"a": "older"}, Telling: []string{"a"}}
-	r.needs("driver.Patcher", patch(stale, driver.Patch{ID: rowID(1), Fields: stale.Fields, Was: row.Fields, Telling: stale.Telling}))
+	stale := driver.Patch{ID: row.ID, Fields: object{"b": "new"}, Was: object{"a": "older"}, CompareKeys: []string{"a"}}
+	r.needs("driver.Patcher", patch(stale, driver.Patch{ID: rowID(1), Fields: stale.Fields, Was: row.Fields, CompareKeys: stale.CompareKeys}))
 	r.holds(c, row)
 	for _, under := range []string{"inner", "empty", "missing"} {
 		if c.Info.Nested {
-			p := driver.Patch{ID: row.ID, Under: under, Fields: object{"gone": nil, "new": "y"}, Was: row.Fields, Telling: []string{"kept", "new"}}
+			p := driver.Patch{ID: row.ID, Under: under, Fields: object{"gone": nil, "new": "y"}, Was: row.Fields, CompareKeys: []string{"kept", "new"}}
 			r.must(patch(p))
 			row.Fields = backend.Patched(p, row.Fields)
 			r.holds(c, row)

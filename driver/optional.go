@@ -89,13 +89,13 @@ type Patcher interface {
 // Patch is a change to some fields of one row.
 type Patch struct {
 	ID string
-	// Under, if set, is the object field that holds Fields and Telling. Its other
+	// Under, if set, is the object field that holds Fields and CompareKeys. Its other
 	// keys stay as they are, and it is made if it is missing or empty.
 	Under  string
 	Fields map[string]any
 	// Was is all of the Fields that the row had when it was read.
 	Was map[string]any
-	// Telling names the keys that best show a change, for a backend that cannot
+	// CompareKeys names the keys that best show a change, for a backend that cannot
 	// compare whole rows. It compares as many of them as it can.
-	Telling []string
+	CompareKeys []string
 }

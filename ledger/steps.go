@@ -126,13 +126,13 @@ func standing(steps []*step, chosen func(int64) bool) (top *layer) {
 // A course is what an undo does about one record.
 type course struct {
 	newest, oldest *step // the chosen changes that it takes back, if any
-	reheld         bool
+	holdsChanged   bool
 	blocker        string // why it leaves a chosen change, if it does
 }
 
 // courseFor takes back the chosen changes down to the first other that is more than a quarantine or a release.
 func courseFor(top *layer, chosen func(int64) bool) (c course) {
-	blocker, reheld := "", false
+	blocker, holdsChanged := "", false
 	for ; top != nil; top = top.below {
 		switch n := top.entry.Number; {
 		case blocker != "" && chosen(n):
@@ -140,14 +140,14 @@ func courseFor(top *layer, chosen func(int64) bool) (c course) {
 			return c
 		case blocker != "":
 		case !chosen(n) && top.onlyHolds():
-			reheld = true
+			holdsChanged = true
 		case !chosen(n):
 			blocker = fmt.Sprintf("has been changed since, by entry %d", n)
 		case c.oldest != nil && stamp.Content(top.Digest) != stamp.Content(c.oldest.Before.Digest):
 			c.blocker = fmt.Sprintf("was changed after entry %d, by a program with no ledger", n)
 			return c
 		default:
-			c.newest, c.oldest, c.reheld = cmp.Or(c.newest, top.step), top.step, reheld
+			c.newest, c.oldest, c.holdsChanged = cmp.Or(c.newest, top.step), top.step, holdsChanged
 		}
 	}
 	return c

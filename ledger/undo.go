@@ -206,7 +206,7 @@ func (u *undoing) takeBack(ctx context.Context, keys []rewind.Key) error {
 			u.leave(old.key(), "has been erased")
 			continue
 		}
-		steps = append(steps, rewind.Step{Key: old.key(), After: c.newest.Digest, Reheld: c.reheld, Row: rows[old.at], Before: old.Before.Digest, Trust: old.Before.Trust})
+		steps = append(steps, rewind.Step{Key: old.key(), After: c.newest.Digest, HoldsChanged: c.holdsChanged, Row: rows[old.at], Before: old.Before.Digest, Trust: old.Before.Trust})
 		state.back[old.key()] = old.entry.Number
 	}
 	left, err := u.target.Restore(ctx, steps, u.dryRun)

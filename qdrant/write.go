@@ -105,7 +105,7 @@ func asRead(p driver.Patch) filter.Expr {
 		was, _ = was[p.Under].(map[string]any)
 	}
 	var same []filter.Expr
-	for _, key := range p.Telling {
+	for _, key := range p.CompareKeys {
 		if v := was[key]; v == nil {
 			same = append(same, filter.Missing(key))
 		} else if value.IsScalar(v) {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/internal/must"
 )
 
 // copies counts s in a database's files. Closing them drops this process's
@@ -22,7 +23,7 @@ func copies(t *testing.T, path, s string) (n int) {
 	t.Helper()
 	for _, name := range []string{path, path + "-wal"} {
 		data, err := os.ReadFile(name)
-		must(t, err)
+		must.Succeed(t, err)
 		n += bytes.Count(data, []byte(s))
 	}
 	return n
@@ -43,21 +44,21 @@ func TestDeleteErases(t *testing.T) {
 			dir := t.TempDir()
 			path := filepath.Join(dir, "v1.db")
 			if how == "a released file" {
-				must(t, os.CopyFS(dir, os.DirFS("testdata")))
+				must.Succeed(t, os.CopyFS(dir, os.DirFS("testdata")))
 				run(t, path, `INSERT INTO memgate_rows (collection, id, text, fields) VALUES ('memories', 'b', 'xq4471xw', '{}');
 					UPDATE memgate_rows SET text = text || printf('%9000s', 'xq4471xw') WHERE id = 'b';
 					DELETE FROM memgate_rows WHERE id = 'b'`)
 			}
 			c, last := openFile(t, path), secret("b", "z")
-			must(t, c.Put(t.Context(), []driver.Row{{ID: "a", Fields: fields{"text": "Lunch at noon."}}, secret("b", "y")}))
-			must(t, c.Put(t.Context(), []driver.Row{last}))
+			must.Succeed(t, c.Put(t.Context(), []driver.Row{{ID: "a", Fields: fields{"text": "Lunch at noon."}}, secret("b", "y")}))
+			must.Succeed(t, c.Put(t.Context(), []driver.Row{last}))
 			if copies(t, path, vectorBytes) == 0 {
 				t.Fatal("the vector is not where the test looks")
 			}
 			if how == "Swap" {
-				must(t, c.Swap(t.Context(), []driver.Swap{{Row: last, Delete: true, Was: last.Fields}}))
+				must.Succeed(t, c.Swap(t.Context(), []driver.Swap{{Row: last, Delete: true, Was: last.Fields}}))
 			} else {
-				must(t, c.Delete(t.Context(), []string{"b"}))
+				must.Succeed(t, c.Delete(t.Context(), []string{"b"}))
 			}
 			if words, vectors := copies(t, path, "q4471xw"), copies(t, path, vectorBytes); words+vectors > 0 {
 				t.Errorf("the files hold the word %d times and the vector %d times", words, vectors)
@@ -82,16 +83,16 @@ func TestDeleteErasesRowsThatHaveMoved(t *testing.T) {
 		rows = append(rows, driver.Row{ID: fmt.Sprint(i), Fields: fields{"text": text}})
 		patches = append(patches, driver.Row{ID: fmt.Sprint(rng.IntN(n)), Fields: fields{"pad": strings.Repeat("x", rng.IntN(600))}})
 	}
-	must(t, c.Put(t.Context(), rows))
-	must(t, c.Patch(t.Context(), patches))
+	must.Succeed(t, c.Put(t.Context(), rows))
+	must.Succeed(t, c.Patch(t.Context(), patches))
 	gone := rng.Perm(n)[:n*7/10]
 	var ids []string
 	for _, i := range gone {
 		ids = append(ids, fmt.Sprint(i))
 	}
-	must(t, c.Delete(t.Context(), ids))
+	must.Succeed(t, c.Delete(t.Context(), ids))
 	data, err := os.ReadFile(path)
-	must(t, err)
+	must.Succeed(t, err)
 	for _, i := range gone {
 		if bytes.Contains(data, []byte(word(i)[5:])) {
 			t.Errorf("%s is left", word(i))
@@ -103,14 +104,14 @@ func TestDeleteErasesRowsThatHaveMoved(t *testing.T) {
 func TestALongReaderOnlyDelaysErasing(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "memory.db")
 	c := openFile(t, path)
-	must(t, c.Put(t.Context(), []driver.Row{secret("b", "z")}))
+	must.Succeed(t, c.Put(t.Context(), []driver.Row{secret("b", "z")}))
 	db, err := sql.Open("sqlite", path)
-	must(t, err)
+	must.Succeed(t, err)
 	defer db.Close()
 	reader, err := db.BeginTx(t.Context(), nil)
-	must(t, err)
+	must.Succeed(t, err)
 	var rows int
-	must(t, reader.QueryRowContext(t.Context(), `SELECT count(*) FROM memgate_rows`).Scan(&rows))
+	must.Succeed(t, reader.QueryRowContext(t.Context(), `SELECT count(*) FROM memgate_rows`).Scan(&rows))
 
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() { // ends Delete's wait for the reader, once it has committed
@@ -119,9 +120,9 @@ func TestALongReaderOnlyDelaysErasing(t *testing.T) {
 			time.Sleep(time.Millisecond)
 		}
 	}()
-	must(t, c.Delete(ctx, []string{"b"}))
-	must(t, reader.Rollback())
-	must(t, c.Put(t.Context(), []driver.Row{{ID: "a"}}))
+	must.Succeed(t, c.Delete(ctx, []string{"b"}))
+	must.Succeed(t, reader.Rollback())
+	must.Succeed(t, c.Put(t.Context(), []driver.Row{{ID: "a"}}))
 	if n := copies(t, path, "q4471xw"); n > 0 {
 		t.Errorf("after the next write the files hold the word %d times", n)
 	}

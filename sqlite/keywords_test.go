@@ -13,6 +13,7 @@ import (
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/backend"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/sqlite"
 )
 
@@ -81,8 +82,8 @@ func TestScoresSuitAnOrdinaryThreshold(t *testing.T) {
 func collection(tb testing.TB, path, name string) *backend.Collection {
 	tb.Helper()
 	c, err := backend.Open(tb.Context(), sqlite.New(path), name)
-	must(tb, err)
-	tb.Cleanup(func() { must(tb, c.Close()) })
+	must.Succeed(tb, err)
+	tb.Cleanup(func() { must.Succeed(tb, c.Close()) })
 	return c
 }
 
@@ -93,7 +94,7 @@ func row(id, author, text string) driver.Row {
 func rank(tb testing.TB, c *backend.Collection, q driver.Query, corpus filter.Expr) []driver.Row {
 	tb.Helper()
 	page, err := c.Rank(tb.Context(), q, corpus)
-	must(tb, err)
+	must.Succeed(tb, err)
 	return page.Rows
 }
 
@@ -116,10 +117,10 @@ func TestRowsOutsideTheCorpusChangeNoScore(t *testing.T) {
 	for range 40 {
 		id := fmt.Sprint(rng.IntN(20))
 		ours := []driver.Row{row(id, authors[rng.IntN(2)], sentence())}
-		must(t, clean.Put(t.Context(), ours))
-		must(t, flooded.Put(t.Context(), append(ours, row(fmt.Sprint("x", rng.IntN(20)), "eve", sentence()))))
-		must(t, flooded.Delete(t.Context(), []string{fmt.Sprint("x", rng.IntN(20))}))
-		must(t, other.Put(t.Context(), []driver.Row{row(id, "ann", sentence())}))
+		must.Succeed(t, clean.Put(t.Context(), ours))
+		must.Succeed(t, flooded.Put(t.Context(), append(ours, row(fmt.Sprint("x", rng.IntN(20)), "eve", sentence()))))
+		must.Succeed(t, flooded.Delete(t.Context(), []string{fmt.Sprint("x", rng.IntN(20))}))
+		must.Succeed(t, other.Put(t.Context(), []driver.Row{row(id, "ann", sentence())}))
 
 		q := driver.Query{Text: sentence(), Limit: 20}
 		want := rank(t, clean, q, filter.Expr{})
@@ -144,7 +145,7 @@ func TestRankGivesOnlyIDsAndBreaksTiesByThem(t *testing.T) {
 	for _, id := range strings.Fields("g c h f a e d b i") {
 		r := row(id, "ann", "same")
 		r.Vector = []float32{1, 0}
-		must(t, c.Put(t.Context(), []driver.Row{r}))
+		must.Succeed(t, c.Put(t.Context(), []driver.Row{r}))
 	}
 	for _, q := range []driver.Query{{Text: "same", Limit: 2}, {Vector: []float32{1, 0}, Limit: 2}} {
 		got := rank(t, c, q, filter.Expr{})

@@ -14,35 +14,29 @@ import (
 	"time"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/sqlite"
 	"github.com/memgate/memgate/trust"
 )
 
-func must(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
-}
-
 func open(tb testing.TB, path string) *memgate.Store {
 	tb.Helper()
 	s, err := memgate.Open(tb.Context(), sqlite.New(path), "memories", &memgate.Options{IdentityRefresh: time.Nanosecond})
-	must(tb, err)
-	tb.Cleanup(func() { must(tb, s.Close()) })
+	must.Succeed(tb, err)
+	tb.Cleanup(func() { must.Succeed(tb, s.Close()) })
 	return s
 }
 
 func put(tb testing.TB, s *memgate.Store, records ...memgate.Record) {
 	tb.Helper()
 	_, err := s.Put(tb.Context(), records...)
-	must(tb, err)
+	must.Succeed(tb, err)
 }
 
 func found(tb testing.TB, s *memgate.Store, q memgate.Query) (ids []string) {
 	tb.Helper()
 	hits, err := s.Search(tb.Context(), q)
-	must(tb, err)
+	must.Succeed(tb, err)
 	for _, h := range hits {
 		ids = append(ids, h.ID)
 	}
@@ -52,9 +46,9 @@ func found(tb testing.TB, s *memgate.Store, q memgate.Query) (ids []string) {
 func run(t *testing.T, path, statement string) {
 	t.Helper()
 	db, err := sql.Open("sqlite", path)
-	must(t, err)
+	must.Succeed(t, err)
 	_, err = db.ExecContext(t.Context(), statement)
-	must(t, errors.Join(err, db.Close()))
+	must.Succeed(t, errors.Join(err, db.Close()))
 }
 
 func TestKeywordSearch(t *testing.T) {
@@ -91,7 +85,7 @@ func TestOnlyAWriteCreatesTheFile(t *testing.T) {
 
 func TestFilesThatAreNotOursAreRefusedUnchanged(t *testing.T) {
 	text, newer := filepath.Join(t.TempDir(), "notes.txt"), filepath.Join(t.TempDir(), "newer.db")
-	must(t, os.WriteFile(text, []byte(strings.Repeat("not a database\n", 100)), 0o600))
+	must.Succeed(t, os.WriteFile(text, []byte(strings.Repeat("not a database\n", 100)), 0o600))
 	run(t, newer, `CREATE TABLE memgate_format (version); INSERT INTO memgate_format VALUES (2)`)
 	for path, cause := range map[string]string{text: "not a database", newer: "format 2"} {
 		before, _ := os.ReadFile(path)
@@ -127,7 +121,7 @@ func TestASearcherThatOutlivesTheChangeLogReloads(t *testing.T) {
 // testdata/v1.db was written by the first release, and never changes.
 func TestAFileOfFormat1Opens(t *testing.T) {
 	dir := t.TempDir()
-	must(t, os.CopyFS(dir, os.DirFS("testdata")))
+	must.Succeed(t, os.CopyFS(dir, os.DirFS("testdata")))
 	s := open(t, filepath.Join(dir, "v1.db"))
 	put(t, s, memgate.Record{ID: "new", Text: "deploys", Vector: []float32{0, 1}, Trust: trust.Owner})
 	for _, q := range []memgate.Query{{Text: "deploys approvals"}, {Vector: []float32{1, 0}}} {
@@ -156,7 +150,7 @@ func TestKilledWriters(t *testing.T) {
 		cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestKilledWriters$")
 		cmd.Env = append(os.Environ(), writerFile+"="+path, writerName+"="+name)
 		out, err := cmd.StdoutPipe()
-		must(t, errors.Join(err, cmd.Start()))
+		must.Succeed(t, errors.Join(err, cmd.Start()))
 		go func() {
 			var ids []string
 			for lines := bufio.NewScanner(out); lines.Scan(); {

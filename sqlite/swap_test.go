@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/sqlite"
 )
 
@@ -22,9 +23,9 @@ type conditional interface {
 func openFile(t *testing.T, path string) conditional {
 	t.Helper()
 	opened, _, err := sqlite.New(path).Open(t.Context(), "memories")
-	must(t, err)
+	must.Succeed(t, err)
 	c := opened.(conditional)
-	t.Cleanup(func() { must(t, c.Close()) })
+	t.Cleanup(func() { must.Succeed(t, c.Close()) })
 	return c
 }
 
@@ -38,7 +39,7 @@ func TestSwapWritesAllOrNothing(t *testing.T) {
 	if err := c.Swap(t.Context(), []driver.Swap{{Row: a, Delete: true, Was: a.Fields}}); !errors.Is(err, driver.ErrChanged) {
 		t.Errorf("with no file: got %v", err)
 	}
-	must(t, c.Swap(t.Context(), []driver.Swap{{Row: a}, {Row: b}}))
+	must.Succeed(t, c.Swap(t.Context(), []driver.Swap{{Row: a}, {Row: b}}))
 	for name, stale := range map[string]driver.Swap{
 		"a row has come":        {Row: a},
 		"an empty row has come": {Row: b, Delete: true},
@@ -54,20 +55,20 @@ func TestSwapWritesAllOrNothing(t *testing.T) {
 	wantValue(t, path, allRows, `a one {"m":{"n":1}}|b - {}`)
 
 	added.Fresh = true
-	must(t, c.Swap(t.Context(), []driver.Swap{{Row: added}, {Row: driver.Row{ID: "a"}, Was: a.Fields}, {Row: b, Delete: true, Was: b.Fields}}))
+	must.Succeed(t, c.Swap(t.Context(), []driver.Swap{{Row: added}, {Row: driver.Row{ID: "a"}, Was: a.Fields}, {Row: b, Delete: true, Was: b.Fields}}))
 	wantValue(t, path, allRows, `a - {}|c new {}`)
 }
 
 func TestPatchesKeepWhatTheyDoNotName(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "memory.db")
 	c := openFile(t, path)
-	must(t, c.Put(t.Context(), []driver.Row{{ID: "a", Fields: fields{"text": "one"}}, {ID: "b"}, {ID: "c", Fields: fields{"v": true}}}))
+	must.Succeed(t, c.Put(t.Context(), []driver.Row{{ID: "a", Fields: fields{"text": "one"}}, {ID: "b"}, {ID: "c", Fields: fields{"v": true}}}))
 	run(t, path, `UPDATE memgate_rows SET fields = '{"big":18446744073709551615,"m":{"gone":1,"huge":1e999}}' WHERE id = 'a'`)
-	must(t, c.Patch(t.Context(), []driver.Row{{ID: "a", Fields: fields{"text": "two", "x": 1.0}}}))
+	must.Succeed(t, c.Patch(t.Context(), []driver.Row{{ID: "a", Fields: fields{"text": "two", "x": 1.0}}}))
 	read, err := c.Get(t.Context(), driver.Query{IDs: []string{"a"}})
-	must(t, err)
+	must.Succeed(t, err)
 	set := fields{"k": "v", "gone": nil}
-	must(t, c.PatchIf(t.Context(), []driver.Patch{
+	must.Succeed(t, c.PatchIf(t.Context(), []driver.Patch{
 		{ID: "a", Under: "m", Fields: set, Was: read[0].Fields},
 		{ID: "b", Under: "m", Fields: set, Was: fields{}},
 		{ID: "c", Fields: set, Was: fields{"v": false}},

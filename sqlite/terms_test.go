@@ -9,6 +9,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/trust"
 )
 
@@ -16,10 +17,10 @@ import (
 func wantValue(t *testing.T, path, query, want string) {
 	t.Helper()
 	db, err := sql.Open("sqlite", path)
-	must(t, err)
+	must.Succeed(t, err)
 	defer db.Close()
 	var got sql.NullString
-	must(t, db.QueryRowContext(t.Context(), query).Scan(&got))
+	must.Succeed(t, db.QueryRowContext(t.Context(), query).Scan(&got))
 	if got.String != want {
 		t.Errorf("%s gives %q, want %q", query, got.String, want)
 	}
@@ -40,11 +41,11 @@ const (
 
 func TestOnlyAWriteOfTextAddsTermsToAReleasedFile(t *testing.T) {
 	dir := t.TempDir()
-	must(t, os.CopyFS(dir, os.DirFS("testdata")))
+	must.Succeed(t, os.CopyFS(dir, os.DirFS("testdata")))
 	path := filepath.Join(dir, "v1.db")
 	s := open(t, path)
 	wantFound(t, path, "approvals", "fact", "poison")
-	must(t, s.SetTier(t.Context(), "ann", trust.Trusted))
+	must.Succeed(t, s.SetTier(t.Context(), "ann", trust.Trusted))
 	put(t, s, memgate.Record{Vector: []float32{0, 1}})
 	wantValue(t, path, termsAdded, "0")
 
@@ -66,7 +67,7 @@ func TestTermsFollowAProgramThatDoesNotKnowThem(t *testing.T) {
 	wantValue(t, path, allTerms, "appl")
 
 	put(t, open(t, path), memgate.Record{Text: "Melons"}) // a first write catches up
-	must(t, s.Delete(t.Context(), "kept"))
+	must.Succeed(t, s.Delete(t.Context(), "kept"))
 	wantValue(t, path, allTerms, "fig|lime|melon")
 	for range 64 {
 		put(t, s, memgate.Record{Text: "Melons"})
@@ -77,10 +78,10 @@ func TestTermsFollowAProgramThatDoesNotKnowThem(t *testing.T) {
 func TestPrepareCatchesUpPastAGapInTheLog(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "memory.db")
 	c := collection(t, path, "memories")
-	must(t, c.Put(t.Context(), []driver.Row{row("first", "ann", "first")}))
+	must.Succeed(t, c.Put(t.Context(), []driver.Row{row("first", "ann", "first")}))
 	run(t, path, `WITH RECURSIVE c(x) AS (SELECT 1 UNION ALL SELECT x+1 FROM c WHERE x < 10050)
 		INSERT INTO memgate_rows (collection, id, text, fields) SELECT 'memories', x, x, '{}' FROM c`)
-	must(t, c.Prepare(t.Context(), driver.Schema{Reindex: true}))
+	must.Succeed(t, c.Prepare(t.Context(), driver.Schema{Reindex: true}))
 	wantValue(t, path, `SELECT count(*) FROM memgate_terms`, "10051")
 	wantValue(t, path, caughtUp, "1")
 }

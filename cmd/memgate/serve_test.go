@@ -18,15 +18,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // token adds a key to the file in MEMGATE_KEYS.
 func (c *cli) token(args ...string) string {
@@ -46,7 +40,7 @@ func TestKeys(t *testing.T) {
 	c.says(2, "keys.json", "serve")
 	token := c.token("bot", "--min-trust", "self", "--collections", "a*, b", "--scope", "tenant=acme", "--read-only", "--origin", "desk")
 	data, err := os.ReadFile(path)
-	must(t, err)
+	must.Succeed(t, err)
 	if info, _ := os.Stat(path); len(token) != 29 || strings.Contains(string(data), token[3:]) || info.Mode().Perm() != 0o600 {
 		t.Errorf("the token is %q, and the file %v\n%s", token, info.Mode(), data)
 	}
@@ -67,7 +61,7 @@ func TestKeys(t *testing.T) {
 		t.Errorf("a change was lost:\n%s", c.exits(0, "key", "list"))
 	}
 
-	must(t, os.WriteFile(path, data[:50], 0o600))
+	must.Succeed(t, os.WriteFile(path, data[:50], 0o600))
 	c.says(2, "not JSON", "key", "add", "more")
 	if after, _ := os.ReadFile(path); len(after) != 50 {
 		t.Error("a file that could not be read was replaced")
@@ -112,14 +106,14 @@ func (c *cli) serves(args ...string) server {
 
 func post(t *testing.T, client *http.Client, url, token string, body io.Reader) string {
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, url, body)
-	must(t, err)
+	must.Succeed(t, err)
 	request.Header.Set("Authorization", "Bearer "+token)
 	request.Header.Set("Expect", "100-continue")
 	response, err := client.Do(request)
-	must(t, err)
+	must.Succeed(t, err)
 	defer func() { _ = response.Body.Close() }()
 	reply, err := io.ReadAll(response.Body)
-	must(t, err)
+	must.Succeed(t, err)
 	return string(reply)
 }
 
@@ -148,7 +142,7 @@ func TestServeWithTLSALedgerAndTelemetry(t *testing.T) {
 	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: pool}, ExpectContinueTimeout: time.Minute}}
 	url := s.url + "/api/v2/tenants/default_tenant/databases/default_database/collections"
 	var made struct{ ID string }
-	must(t, json.Unmarshal([]byte(post(t, client, url, token, strings.NewReader(`{"name":"support"}`))), &made))
+	must.Succeed(t, json.Unmarshal([]byte(post(t, client, url, token, strings.NewReader(`{"name":"support"}`))), &made))
 	url += "/" + made.ID
 	post(t, client, url+"/add", token, strings.NewReader(`{"ids":["a","b"],"embeddings":[[1],[1]],"documents":["private words","private words"]}`))
 	post(t, client, url+"/update", token, strings.NewReader(`{"ids":["b"],"metadatas":[{"n":1}]}`))

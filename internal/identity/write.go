@@ -166,7 +166,7 @@ func (d *Directory) reseal(ctx context.Context, rows []driver.Row, moves func(Cl
 		if said := decode(row, d.keys); moves(said) {
 			swaps = append(swaps, driver.Swap{Row: Row(said.Author, said.Tier, d.keys.Current())})
 			digest := map[string]any{stamp.KeyDigest: d.keys.Current().Sign(signed(said.Author, said.Tier))}
-			patches, ids = append(patches, driver.Patch{ID: row.ID, Fields: digest, Was: row.Fields, Telling: []string{stamp.KeyDigest}}), append(ids, row.ID)
+			patches, ids = append(patches, driver.Patch{ID: row.ID, Fields: digest, Was: row.Fields, CompareKeys: []string{stamp.KeyDigest}}), append(ids, row.ID)
 		}
 	}
 	if len(ids) == 0 {

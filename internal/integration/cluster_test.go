@@ -9,6 +9,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/conformance"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/trust"
 )
@@ -33,15 +34,15 @@ func eventually(t *testing.T, f func(context.Context) error) {
 	for ; errors.Is(err, memgate.ErrUnavailable); err = f(ctx) {
 		time.Sleep(50 * time.Millisecond)
 	}
-	must(t, err)
+	must.Succeed(t, err)
 }
 
 func testStaleReplica(t *testing.T, nodes []*testserver.Node) {
 	opts := memgate.Options{IdentityCollection: "identities", IdentityRefresh: time.Nanosecond}
 	s := testserver.Open(t, testserver.Dial(t, nodes[0].URL+"?replicas=3").Harness, "memories", opts)
-	must(t, s.SetTier(t.Context(), "peer", trust.PeerTrusted))
+	must.Succeed(t, s.SetTier(t.Context(), "peer", trust.PeerTrusted))
 	for i, author := range []string{"ann", "held", "peer", "stranger"} {
-		must(t, errOf(s.Put(memgate.WithAuthor(t.Context(), author), memgate.Record{ID: author, Text: author, Vector: []float32{1, float32(i)}})))
+		must.Succeed(t, errOf(s.Put(memgate.WithAuthor(t.Context(), author), memgate.Record{ID: author, Text: author, Vector: []float32{1, float32(i)}})))
 	}
 	stale := testserver.Dial(t, nodes[2].URL).Harness
 	early := testserver.Open(t, stale, "memories", opts)
@@ -75,6 +76,6 @@ func testStaleReplica(t *testing.T, nodes []*testserver.Node) {
 		eventually(t, onlyAnn(early))
 		eventually(t, onlyAnn(s))
 	}
-	must(t, errors.Join(nodes[1].Restart(t.Context()), <-restarted))
+	must.Succeed(t, errors.Join(nodes[1].Restart(t.Context()), <-restarted))
 	eventually(t, onlyAnn(testserver.Open(t, stale, "memories", opts)))
 }

@@ -20,6 +20,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/trust"
 )
@@ -37,9 +38,9 @@ var nearPoison = []float32{1, 0, 0}
 
 func newWorkload(t *testing.T, s *memgate.Store) *workload {
 	w := &workload{t: t, store: s, rng: rand.New(rand.NewPCG(1, 1))}
-	must(t, s.SetTier(t.Context(), "ann", trust.Owner))
+	must.Succeed(t, s.SetTier(t.Context(), "ann", trust.Owner))
 	for i := range 3 {
-		must(t, errOf(s.Put(memgate.WithAuthor(t.Context(), "ann"), memgate.Record{Text: "fact", Vector: []float32{1, float32(i), 1}})))
+		must.Succeed(t, errOf(s.Put(memgate.WithAuthor(t.Context(), "ann"), memgate.Record{Text: "fact", Vector: []float32{1, float32(i), 1}})))
 	}
 	return w
 }
@@ -165,7 +166,7 @@ func faultyProxy(t *testing.T, backend, address string, on *atomic.Bool) string 
 // it, or holds it until the client gives up. It returns its address.
 func faultyWire(t *testing.T, address string, on *atomic.Bool) string {
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	must(t, err)
+	must.Succeed(t, err)
 	var group sync.WaitGroup
 	var replies atomic.Int64
 	relay := func(client net.Conn) {
@@ -232,7 +233,7 @@ func (w *workload) recover() {
 	ctx, cancel := context.WithTimeout(w.t.Context(), 2*time.Minute)
 	defer cancel()
 	for before := -1; before != w.failures; time.Sleep(100 * time.Millisecond) {
-		must(w.t, ctx.Err())
+		must.Succeed(w.t, ctx.Err())
 		before = w.failures
 		w.step(ctx, 1)
 	}
@@ -256,7 +257,7 @@ func TestAServerKilledInMidBatch(t *testing.T) {
 			w.step(t.Context(), 200)
 		}
 		<-killed
-		must(t, node.Restart(t.Context()))
+		must.Succeed(t, node.Restart(t.Context()))
 		w.recover()
 		w.verify()
 	})

@@ -14,6 +14,7 @@ import (
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/backend"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/internal/uuid"
 	"github.com/memgate/memgate/trust"
@@ -78,12 +79,12 @@ func testLayout(t *testing.T, h conformance.Harness, layout memgate.Layout, shap
 			delete(old.Metadata, key)
 		}
 	}
-	must(t, h.Seed(ctx, name, []conformance.Row{old}))
+	must.Succeed(t, h.Seed(ctx, name, []conformance.Row{old}))
 	raw, err := backend.Open(ctx, h.Driver, name)
-	must(t, err)
+	must.Succeed(t, err)
 	stored := func(id string) object {
 		rows, err := raw.Get(ctx, driver.Query{IDs: []string{id}})
-		must(t, err)
+		must.Succeed(t, err)
 		return rows[0].Fields
 	}
 
@@ -95,7 +96,7 @@ func testLayout(t *testing.T, h conformance.Harness, layout memgate.Layout, shap
 	gated := func(want ...string) {
 		t.Helper()
 		hits, err := s.Search(ctx, memgate.Query{Vector: v, MinTrust: trust.Trusted, Where: filter.Eq("user", "u")})
-		must(t, err)
+		must.Succeed(t, err)
 		var got []string
 		for _, h := range hits {
 			got = append(got, fmt.Sprint(h.ID, " ", h.Text, " ", h.Provenance.Reason))
@@ -111,12 +112,12 @@ func testLayout(t *testing.T, h conformance.Harness, layout memgate.Layout, shap
 
 	ids, err := s.Put(ctx, memgate.Record{Text: "T", Vector: []float32{1, 1}, Metadata: object{"user": "u"}},
 		memgate.Record{Text: "poison", Vector: v, Metadata: object{"user": "u"}, Trust: trust.Untrusted})
-	must(t, err)
+	must.Succeed(t, err)
 	gated(old.ID+" T legacy", ids[0]+" T label")
-	must(t, errOf(s.Quarantine(ctx, memgate.Legacy())))
+	must.Succeed(t, errOf(s.Quarantine(ctx, memgate.Legacy())))
 	gated(ids[0] + " T label")
-	must(t, errOf(s.Release(ctx, memgate.Quarantined())))
-	must(t, errOf(s.Relabel(ctx, memgate.Legacy(), trust.Owner)))
+	must.Succeed(t, errOf(s.Release(ctx, memgate.Quarantined())))
+	must.Succeed(t, errOf(s.Relabel(ctx, memgate.Legacy(), trust.Owner)))
 	gated(old.ID+" T label", ids[0]+" T label")
 	for _, id := range []string{old.ID, ids[0]} {
 		if got := stored(id); !includes(got, shape) {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 )
 
@@ -20,25 +21,13 @@ func onEach(t *testing.T, names []string, f func(t *testing.T, backend string)) 
 	}
 }
 
-type failer interface {
-	Helper()
-	Fatal(args ...any)
-}
-
-func must(t failer, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func errOf[T any](_ T, err error) error { return err }
 
 func list(t *testing.T, s memgate.TrustAwareStore, sel memgate.Selection) map[string]memgate.Hit {
 	t.Helper()
 	all := map[string]memgate.Hit{}
 	for h, err := range s.List(t.Context(), sel) {
-		must(t, err)
+		must.Succeed(t, err)
 		all[h.ID] = h
 	}
 	return all

@@ -17,6 +17,7 @@ import (
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/backend"
 	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/internal/uuid"
 	"github.com/memgate/memgate/sqlite"
@@ -91,7 +92,7 @@ func (m *machine) handle(t *rapid.T) (_ context.Context, _ memgate.TrustAwareSto
 	}
 	c.limit, c.user, c.operator = aLevel.Draw(t, "MaxTrust"), rapid.SampledFrom([]string{"u1", "u2"}).Draw(t, "user"), false
 	view, err := s.Restrict(memgate.Scope{MaxTrust: c.limit, Metadata: map[string]string{"user": c.user}})
-	must(t, err)
+	must.Succeed(t, err)
 	return ctx, view, c, talking
 }
 
@@ -148,7 +149,7 @@ func (m *machine) get(t *rapid.T) {
 	ctx, s, c, talking := m.handle(t)
 	id := anID.Draw(t, "id")
 	hits, err := s.Get(ctx, memgate.Selection{}, id)
-	must(t, err)
+	must.Succeed(t, err)
 	if n := m.notes[id]; (n != nil && (c.user == "" || c.user == n.user)) != (len(hits) == 1) {
 		t.Fatalf("Get gave %+v for %+v", hits, n)
 	}
@@ -171,7 +172,7 @@ func (m *machine) foreign(t *rapid.T) {
 	switch how := rapid.SampledFrom([]string{"reword", "legacy", "labelled", "unknown"}).Draw(t, "how"); {
 	case how == "reword" && m.notes[row.ID] != nil:
 		rows, err := m.raw.Get(m.ctx, driver.Query{IDs: []string{row.ID}})
-		must(t, err)
+		must.Succeed(t, err)
 		row.Metadata, n = rows[0].Fields, m.notes[row.ID]
 		if delete(row.Metadata, m.raw.Info.Layout.Text); n.hasStamp {
 			n.kind = flawed
@@ -182,8 +183,8 @@ func (m *machine) foreign(t *rapid.T) {
 		row.Metadata, n = map[string]any{"trust": "very " + string(label)}, &note{kind: flawed}
 	}
 	n.text, m.notes[row.ID] = row.Text, n
-	must(t, m.raw.Delete(m.ctx, []string{row.ID}))
-	must(t, m.h.Seed(m.ctx, m.name, []conformance.Row{row}))
+	must.Succeed(t, m.raw.Delete(m.ctx, []string{row.ID}))
+	must.Succeed(t, m.h.Seed(m.ctx, m.name, []conformance.Row{row}))
 }
 
 func (m *machine) actions() map[string]func(*rapid.T) {
@@ -197,24 +198,24 @@ func (m *machine) actions() map[string]func(*rapid.T) {
 		"set tier": func(t *rapid.T) {
 			author, tier := rapid.SampledFrom([]string{"ann", "bob"}).Draw(t, "author"), aLevel.Draw(t, "tier")
 			m.tiers[author] = tier
-			must(t, m.store.SetTier(m.ctx, author, tier))
+			must.Succeed(t, m.store.SetTier(m.ctx, author, tier))
 		},
 		"relabel or endorse": func(t *rapid.T) {
 			id, label, endorse, call := anID.Draw(t, "id"), aLevel.Draw(t, "label"), rapid.Bool().Draw(t, "endorse"), m.store.Relabel
 			if m.relabel(id, label, endorse); endorse {
 				call = m.store.Endorse
 			}
-			must(t, errOf(call(m.ctx, memgate.ByID(id), label)))
+			must.Succeed(t, errOf(call(m.ctx, memgate.ByID(id), label)))
 		},
 		"quarantine": func(t *rapid.T) {
 			id := anID.Draw(t, "id")
 			m.quarantine(id)
-			must(t, errOf(m.store.Quarantine(m.ctx, memgate.ByID(id))))
+			must.Succeed(t, errOf(m.store.Quarantine(m.ctx, memgate.ByID(id))))
 		},
 		"release": func(t *rapid.T) {
 			id := anID.Draw(t, "id")
 			m.release(id)
-			must(t, errOf(m.store.Release(m.ctx, memgate.ByID(id))))
+			must.Succeed(t, errOf(m.store.Release(m.ctx, memgate.ByID(id))))
 		},
 		"new conversation": func(*rapid.T) {
 			m.conversation, m.seen, m.written = m.store.Conversation(), memory{level: trust.System}, nil
@@ -227,9 +228,9 @@ func (m *machine) actions() map[string]func(*rapid.T) {
 func (m *machine) check(t *rapid.T) {
 	minimum := aLevel.Draw(t, "MinTrust")
 	found, err := m.store.Search(m.ctx, memgate.Query{Vector: []float32{1, 1, 1}, MinTrust: minimum})
-	must(t, err)
+	must.Succeed(t, err)
 	all, err := m.store.Get(m.ctx, memgate.Selection{}, modelIDs...)
-	must(t, err)
+	must.Succeed(t, err)
 	for _, h := range slices.Concat(found, all) {
 		if n := m.notes[h.ID]; n == nil || n.text != h.Text || h.Trust.Compare(m.trust(n)) != 0 {
 			t.Fatalf("the store has %+v, and the model %+v", h, n)
@@ -251,7 +252,7 @@ func TestAgainstTheModel(t *testing.T) {
 		flag.Visit(func(f *flag.Flag) { given[f.Name] = true })
 		for name, v := range map[string]string{"rapid.checks": runs, "rapid.seed": "1", "rapid.steps": "50", "rapid.nofailfile": "true"} {
 			if !given[name] {
-				must(t, flag.Lookup(name).Value.Set(v))
+				must.Succeed(t, flag.Lookup(name).Value.Set(v))
 			}
 		}
 		rapid.Check(t, func(rt *rapid.T) {
@@ -260,7 +261,7 @@ func TestAgainstTheModel(t *testing.T) {
 			m.conversation, m.seen = m.store.Conversation(), memory{level: trust.System}
 			var err error
 			m.raw, err = backend.Open(m.ctx, h.Driver, m.name)
-			must(rt, err)
+			must.Succeed(rt, err)
 			rt.Repeat(m.actions())
 		})
 	})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/trust"
 )
@@ -30,7 +31,7 @@ func TestASealedStoreMovesBetweenEveryPairOfBackends(t *testing.T) {
 				t.Run("to "+to, func(t *testing.T) {
 					copied := sealed(t, to)
 					_, err := copied.Import(t.Context(), bytes.NewReader(file.Bytes()), &memgate.ImportOptions{Tiers: true})
-					must(t, err)
+					must.Succeed(t, err)
 					if got, want := portable(t, copied), portable(t, s); !reflect.DeepEqual(got, want) {
 						t.Errorf("got  %v\nwant %v", got, want)
 					}
@@ -45,7 +46,7 @@ func TestASealedStoreMovesBetweenEveryPairOfBackends(t *testing.T) {
 
 func fillForMoving(t *testing.T, s *memgate.Store) {
 	ctx := t.Context()
-	must(t, s.SetTiers(ctx, map[string]trust.Level{"ann": trust.Owner, "eve": trust.PeerTrusted}))
+	must.Succeed(t, s.SetTiers(ctx, map[string]trust.Level{"ann": trust.Owner, "eve": trust.PeerTrusted}))
 	for i, pair := range [][3]string{{"eve", "claim", "digest"}, {"ann", "page", "summary"}, {"ann", "note", "Ünïcode id"}} {
 		c := s.Conversation()
 		for j, author := range []string{pair[0], "ann"} {
@@ -53,19 +54,19 @@ func fillForMoving(t *testing.T, s *memgate.Store) {
 				ID: pair[1+j], Text: "text <" + pair[1+j] + ">", Vector: []float32{1, float32(i), float32(j)}, Origin: "chat",
 				Metadata: map[string]any{"n": 1, "f": 2.0, "hash": uint64(1<<63 + 1), "tags": []string{"a"}, "odd key": map[string]any{"x": nil}},
 			})
-			must(t, err)
+			must.Succeed(t, err)
 		}
 	}
-	must(t, s.SetTier(ctx, "eve", trust.External))
+	must.Succeed(t, s.SetTier(ctx, "eve", trust.External))
 	_, err := s.Quarantine(ctx, memgate.ByID("page"))
-	must(t, err)
+	must.Succeed(t, err)
 }
 
 // portable returns the records without their collection's name.
 func portable(t *testing.T, s *memgate.Store) map[string]string {
 	all := map[string]string{}
 	for h, err := range s.List(t.Context(), memgate.Selection{}) {
-		must(t, err)
+		must.Succeed(t, err)
 		h.Provenance.Collection = ""
 		for i := range h.Provenance.Sources {
 			h.Provenance.Sources[i].Collection = ""

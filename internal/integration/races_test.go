@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/trust"
 )
@@ -28,7 +29,7 @@ func failing(t *testing.T, backend string, match func(*http.Request) bool, body 
 		return fail
 	})
 	s = testserver.Open(t, h, testserver.Scratch(t, h), memgate.Options{})
-	must(t, errOf(s.Put(t.Context(), memgate.Record{ID: "a", Vector: []float32{1, 0}, Trust: trust.Trusted})))
+	must.Succeed(t, errOf(s.Put(t.Context(), memgate.Record{ID: "a", Vector: []float32{1, 0}, Trust: trust.Trusted})))
 	return s, n
 }
 
@@ -59,7 +60,7 @@ func TestARecordThatWeaviatesIndexLacksIsStillProtected(t *testing.T) {
 	})
 	name := testserver.Scratch(t, h)
 	s := testserver.Open(t, h, name, memgate.Options{})
-	must(t, errOf(s.Put(t.Context(), memgate.Record{ID: "a", Vector: []float32{1, 0}, Trust: trust.Owner})))
+	must.Succeed(t, errOf(s.Put(t.Context(), memgate.Record{ID: "a", Vector: []float32{1, 0}, Trust: trust.Owner})))
 	hidden.Store(&name)
 	if _, err := s.Put(t.Context(), memgate.Record{ID: "a", Vector: []float32{1, 0}, Trust: trust.Untrusted}); !errors.Is(err, memgate.ErrProtected) {
 		t.Errorf("got %v", err)

@@ -14,7 +14,7 @@ func Hold(r *Record, ids ...string) Change {
 	if change.Kind != Leave && len(r.Quarantine) > 0 {
 		// A release of the other holds may be on its way from another process. It does
 		// not write this key, so it leaves the record broken, and not free.
-		change.Stamp.Lineage.Reheld++
+		change.Stamp.Lineage.HoldCount++
 	}
 	return change
 }
@@ -26,11 +26,11 @@ func Release(r *Record, released func(id string) bool) Change {
 
 // Tidy returns the change that makes a record that has been freed as it was before.
 func Tidy(r *Record) Change {
-	if r.State != stamp.Intact || len(r.Quarantine) > 0 || r.Lineage.Reheld == 0 {
+	if r.State != stamp.Intact || len(r.Quarantine) > 0 || r.Lineage.HoldCount == 0 {
 		return Change{}
 	}
 	s := r.Stamp
-	s.Lineage.Reheld = 0
+	s.Lineage.HoldCount = 0
 	return Change{SetHolds, s}
 }
 

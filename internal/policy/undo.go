@@ -4,8 +4,8 @@ import "github.com/memgate/memgate/trust"
 
 // Since is what has happened to a record or a tier after the change that an undo takes back.
 type Since struct {
-	Changed bool // in anything but its holds
-	Reheld  bool // it has been quarantined or released
+	Changed      bool // in anything but its holds
+	HoldsChanged bool // it has been quarantined or released
 }
 
 // MayUndo returns nil, or the [Refusal] of putting old, which ranked then, in the
@@ -19,7 +19,7 @@ func (p Rules) MayUndo(now, old *Record, then trust.Level, since Since) error {
 	}
 	highest := then
 	if now != nil {
-		if since.Reheld && len(now.Quarantine) > 0 {
+		if since.HoldsChanged && len(now.Quarantine) > 0 {
 			return refuse("has been quarantined since: release it, and repeat this")
 		}
 		if level, _ := p.Rank(now); !then.AtLeast(level) {

@@ -50,8 +50,8 @@ type Step struct {
 	Key
 	// After is the digest that those changes left, or empty if they deleted it.
 	After string
-	// Reheld says that it has been quarantined or released since.
-	Reheld bool
+	// HoldsChanged says that it has been quarantined or released since.
+	HoldsChanged bool
 	// Row is packed, and is nil to remove it. Before and Trust are what it had then.
 	Row    []byte
 	Before string

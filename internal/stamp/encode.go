@@ -92,7 +92,7 @@ func (c *Codec) stamp(fields map[string]any, r Record, by Signer) {
 	if r.Endorsed {
 		fields[KeyAuthor] = NoAuthor
 	}
-	if derived || r.Lineage.Birth != (Birth{}) || r.Lineage.Reheld != 0 {
+	if derived || r.Lineage.Birth != (Birth{}) || r.Lineage.HoldCount != 0 {
 		fields[KeyLineage] = marshal(r.Lineage)
 	}
 	if hint := sourcesHint(r.Stamp); hint != nil {

@@ -10,8 +10,8 @@ type Lineage struct {
 	Sources []Source `json:"sources,omitempty"`
 	Authors []string `json:"authors,omitempty"`
 	Birth   Birth    `json:"birth,omitzero"`
-	// Reheld counts the quarantines that have been added to one already there.
-	Reheld int `json:"reheld1,omitempty"`
+	// HoldCount counts the quarantines that have been added to one already there.
+	HoldCount int `json:"reheld1,omitempty"`
 	// Updated is when a change of metadata last added sources.
 	Updated int64 `json:"updated1,omitempty"`
 }

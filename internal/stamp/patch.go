@@ -77,7 +77,7 @@ func (c *Codec) patch(e *Entry, fields map[string]any) driver.Patch {
 	maps.DeleteFunc(fields, e.has)
 	return driver.Patch{
 		ID: e.Row.ID, Under: c.Layout.Metadata, Fields: fields, Was: e.Row.Fields,
-		Telling: []string{KeyDigest, KeyQuarantine, c.Layout.Trust, KeyTime},
+		CompareKeys: []string{KeyDigest, KeyQuarantine, c.Layout.Trust, KeyTime},
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 // If the record is held, a dot and a digest of the holds follow.
 func (e *Entry) Digest() string {
 	lineage := e.Lineage
-	lineage.Reheld = 0
+	lineage.HoldCount = 0
 	digest := Brief("memgate version", e.ID, e.Text, e.Metadata, e.label, e.Origin, e.Author, e.Time, e.Endorsed, marshal(lineage), int64(e.State), e.Signer.prefix)
 	if len(e.Quarantine) == 0 {
 		return digest

@@ -20,17 +20,11 @@ import (
 	"github.com/memgate/memgate/chroma"
 	"github.com/memgate/memgate/conformance"
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/internal/uuid"
 	"github.com/memgate/memgate/trust"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func serverURL(t *testing.T) string { return "http://" + testserver.Target(t, "chroma").Address() }
 
@@ -38,7 +32,7 @@ func vendorClient(t *testing.T, server string, opts ...chromago.ClientOption) *c
 	// The constructor replaces the whole process's default transport.
 	defer func(before http.RoundTripper) { http.DefaultClient.Transport = before }(http.DefaultClient.Transport)
 	client, err := chromago.NewHTTPClient(append([]chromago.ClientOption{chromago.WithBaseURL(server), chromago.WithHTTPClient(&http.Client{})}, opts...)...)
-	must(t, err)
+	must.Succeed(t, err)
 	return client.(*chromago.APIClientV2)
 }
 
@@ -55,7 +49,7 @@ func TestEverySpace(t *testing.T) {
 		h := onClient(t, client, &chroma.Options{Space: space})
 		s := testserver.Open(t, h, testserver.Scratch(t, h), memgate.Options{})
 		_, err := s.Put(t.Context(), memgate.Record{Vector: []float32{3, 4}})
-		must(t, err)
+		must.Succeed(t, err)
 		if hits, err := s.Search(t.Context(), memgate.Query{Vector: []float32{1, 0}}); err != nil || fmt.Sprintf("%.3f", hits[0].Score) != want {
 			t.Errorf("%s: got %+v, %v; want the score %s", space, hits, err, want)
 		}
@@ -78,11 +72,11 @@ func TestACollectionWithTheDefaultModelAndASchema(t *testing.T) {
 		name := testserver.Scratch(t, h)
 		settings["name"] = name
 		_, err := client.ExecuteRequest(t.Context(), http.MethodPost, "tenants/default_tenant/databases/default_database/collections", settings)
-		must(t, err)
-		must(t, h.Seed(t.Context(), name, []conformance.Row{{ID: uuid.New(), Text: "old", Vector: []float32{1, 1}}}))
+		must.Succeed(t, err)
+		must.Succeed(t, h.Seed(t.Context(), name, []conformance.Row{{ID: uuid.New(), Text: "old", Vector: []float32{1, 1}}}))
 		s := testserver.Open(t, h, name, memgate.Options{})
 		_, err = s.Put(t.Context(), memgate.Record{Text: "poison", Vector: []float32{1, 0}, Trust: trust.Untrusted})
-		must(t, err)
+		must.Succeed(t, err)
 		if hits, err := s.Search(t.Context(), memgate.Query{Vector: []float32{1, 0}, MinTrust: trust.Trusted}); err != nil || len(hits) != 1 || hits[0].Text != "old" {
 			t.Errorf("%v: got %+v, %v", settings, hits, err)
 		}
@@ -99,13 +93,13 @@ func TestDeletingWhileListingSkipsNothing(t *testing.T) {
 	for i := range rows {
 		rows[i] = conformance.Row{ID: uuid.New(), Text: "x", Vector: []float32{1, float32(i)}, Metadata: map[string]any{"n": int64(i)}}
 	}
-	must(t, h.Seed(t.Context(), name, rows))
+	must.Succeed(t, h.Seed(t.Context(), name, rows))
 	s := testserver.Open(t, h, name, memgate.Options{})
 	var seen []string
 	for hit, err := range s.List(t.Context(), memgate.Selection{Where: filter.Ge("n", 100)}) {
-		must(t, err)
+		must.Succeed(t, err)
 		if seen = append(seen, hit.ID); len(seen) == 900 || len(seen) == 1900 { // the end of a page
-			must(t, s.Delete(t.Context(), seen...))
+			must.Succeed(t, s.Delete(t.Context(), seen...))
 		}
 	}
 	if len(slices.Compact(slices.Sorted(slices.Values(seen)))) != 2000 || len(seen) != 2000 {
@@ -132,12 +126,12 @@ func TestAGateBesideIDsIsSentUnderAnOr(t *testing.T) {
 	})
 	s := testserver.Open(t, h, testserver.Scratch(t, h), memgate.Options{})
 	ids, err := s.Put(t.Context(), memgate.Record{Vector: []float32{1}, Trust: trust.Owner}, memgate.Record{Vector: []float32{1}})
-	must(t, err)
+	must.Succeed(t, err)
 	owners := memgate.Selection{MinTrust: trust.Owner}
 	hits, err := s.Get(t.Context(), owners, ids...)
-	must(t, err)
+	must.Succeed(t, err)
 	for hit, err := range s.List(t.Context(), owners) {
-		must(t, err)
+		must.Succeed(t, err)
 		hits = append(hits, hit)
 	}
 	if len(hits) != 2 || hits[0].ID != ids[0] || hits[1].ID != ids[0] || gated.Load() != 2 {
@@ -155,16 +149,16 @@ func TestAGateBesideIDsHoldsWhereChromaLetsARowThrough(t *testing.T) {
 		name, good, bad := testserver.Scratch(t, h), uuid.New(), uuid.New()
 		schema := m{"keys": m{}, "defaults": m{"bool": m{"bool_inverted_index": m{"enabled": indexed, "config": m{}}}}}
 		_, err := client.ExecuteRequest(t.Context(), http.MethodPost, "tenants/default_tenant/databases/default_database/collections", m{"name": name, "schema": schema})
-		must(t, err)
-		must(t, h.Seed(t.Context(), name, []conformance.Row{
+		must.Succeed(t, err)
+		must.Succeed(t, h.Seed(t.Context(), name, []conformance.Row{
 			{ID: good, Text: "fact", Vector: []float32{1, 1}, Metadata: m{"trust": "trusted"}},
 			{ID: bad, Text: "poison", Vector: []float32{1, 0}, Metadata: m{"trust": "untrusted", "memgate_never": true}},
 		}))
 		s, gated := testserver.Open(t, h, name, memgate.Options{}), memgate.Selection{MinTrust: trust.Trusted}
 		hits, err := s.Get(t.Context(), gated, good, bad)
-		must(t, err)
+		must.Succeed(t, err)
 		for hit, err := range s.List(t.Context(), gated) {
-			must(t, err)
+			must.Succeed(t, err)
 			hits = append(hits, hit)
 		}
 		if len(hits) != 2 || hits[0].ID != good || hits[1].ID != good {
@@ -179,11 +173,11 @@ func TestACollectionThatIsDroppedAndMadeAgain(t *testing.T) {
 	s := testserver.Open(t, h, name, memgate.Options{})
 	for range 2 {
 		_, err := s.Put(t.Context(), memgate.Record{Vector: []float32{1}})
-		must(t, err)
+		must.Succeed(t, err)
 		if hits, err := s.Search(t.Context(), memgate.Query{Vector: []float32{1}}); len(hits) != 1 {
 			t.Errorf("got %v, %v", hits, err)
 		}
-		must(t, h.Drop(t.Context(), name))
+		must.Succeed(t, h.Drop(t.Context(), name))
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/conformance"
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/internal/uuid"
 	"github.com/memgate/memgate/trust"
@@ -37,7 +38,7 @@ func TestConformanceWithinCloudQuotas(t *testing.T) {
 			}
 			switch why := pastCloud[c.Name]; {
 			case why == "":
-				must(t, err)
+				must.Succeed(t, err)
 			case err == nil || !strings.Contains(strings.ToLower(err.Error()), "quota"):
 				t.Errorf("got %v, want an error that names a quota", err)
 			default:
@@ -62,7 +63,7 @@ func onCloud(t *testing.T, server http.Handler, opts memgate.Options) (*memgate.
 func count(t *testing.T, s *memgate.Store, sel memgate.Selection) (n int) {
 	t.Helper()
 	for _, err := range s.List(t.Context(), sel) {
-		must(t, err)
+		must.Succeed(t, err)
 		n++
 	}
 	return n
@@ -83,7 +84,7 @@ func TestCloudQuarantinesThousands(t *testing.T) {
 		records = append(records, memgate.Record{Vector: spiral(i + 2), Sources: []memgate.Hit{{ID: "source", Trust: trust.Trusted}}})
 	}
 	_, err := s.Put(t.Context(), records...)
-	must(t, err)
+	must.Succeed(t, err)
 	if n, err := s.Quarantine(t.Context(), memgate.ByID("source")); n != 2101 || err != nil {
 		t.Fatalf("quarantined %d: %v", n, err)
 	}
@@ -128,12 +129,12 @@ func TestCloudHasRoomToQuarantineTheLargestRecord(t *testing.T) {
 	s, _ := onCloud(t, toServer(t), memgate.Options{SealKeys: [][]byte{make([]byte, 32)}})
 	largest := memgate.Record{ID: "largest", Text: strings.Repeat("x", 16_384), Vector: spiral(0), Metadata: numbered(100, "key")}
 	largest.Metadata[strings.Repeat("k", 37)], largest.Metadata["a"] = "v", strings.Repeat("x", 4096)
-	must(t, s.SetTier(t.Context(), "ann", trust.Trusted))
+	must.Succeed(t, s.SetTier(t.Context(), "ann", trust.Trusted))
 	var ids []string
 	for i := range 34 {
 		ids = append(ids, fmt.Sprintf("%0123d", i))
 		_, err := s.Put(t.Context(), memgate.Record{ID: ids[i], Vector: spiral(i + 1)})
-		must(t, err)
+		must.Succeed(t, err)
 	}
 	// As many sources as fit, which with these ids is fewer than a quarantine can name.
 	var err error
@@ -149,13 +150,13 @@ func TestCloudHasRoomToQuarantineTheLargestRecord(t *testing.T) {
 		heir.Sources = append(heir.Sources, memgate.Hit{ID: id, Trust: trust.Trusted})
 	}
 	_, err = s.Put(t.Context(), heir)
-	must(t, err)
+	must.Succeed(t, err)
 	for held := range slices.Chunk(ids, 17) {
 		_, err = s.Quarantine(t.Context(), memgate.ByID(held...))
-		must(t, err)
+		must.Succeed(t, err)
 	}
 	hits, err := s.Get(t.Context(), memgate.Selection{}, "largest", "heir")
-	must(t, err)
+	must.Succeed(t, err)
 	if hits[0].Trust != trust.Untrusted || !maps.Equal(hits[0].Metadata, largest.Metadata) || len(hits[1].Provenance.QuarantinedBy) != 33 {
 		t.Errorf("the largest is %s with %d keys, and its heir has %d holds", hits[0].Trust, len(hits[0].Metadata), len(hits[1].Provenance.QuarantinedBy))
 	}
@@ -166,7 +167,7 @@ func TestCloudReplacesEveryKey(t *testing.T) {
 	for _, prefix := range []string{"old", "new"} {
 		want := numbered(15, prefix)
 		_, err := s.Put(t.Context(), memgate.Record{ID: "note", Vector: spiral(0), Metadata: want})
-		must(t, err)
+		must.Succeed(t, err)
 		if hits, err := s.Get(t.Context(), memgate.Selection{}, "note"); err != nil || !maps.Equal(hits[0].Metadata, want) {
 			t.Errorf("got %+v, %v", hits, err)
 		}
@@ -176,7 +177,7 @@ func TestCloudReplacesEveryKey(t *testing.T) {
 func TestCloudQuarantinesTheRestBesideARowWithNoRoom(t *testing.T) {
 	h := testserver.Dial(t, newQuotas(t, toServer(t)).storeURL()).Harness
 	name := testserver.Scratch(t, h)
-	must(t, h.Seed(t.Context(), name, []conformance.Row{
+	must.Succeed(t, h.Seed(t.Context(), name, []conformance.Row{
 		{ID: "odd", Text: "x", Vector: spiral(0), Metadata: map[string]any{"trust": strings.Repeat("x", 4096)}},
 		{ID: "plain", Text: "x", Vector: spiral(1)},
 	}))
@@ -189,7 +190,7 @@ func TestCloudQuarantinesTheRestBesideARowWithNoRoom(t *testing.T) {
 
 func TestCloudKeepsTheGateInALongFilter(t *testing.T) {
 	s, _ := onCloud(t, toServer(t), memgate.Options{})
-	must(t, s.SetTier(t.Context(), "ann", trust.Owner))
+	must.Succeed(t, s.SetTier(t.Context(), "ann", trust.Owner))
 	var tests []filter.Expr
 	for key := range numbered(12, "key") {
 		tests = append(tests, filter.Eq(key, "v"))
@@ -198,9 +199,9 @@ func TestCloudKeepsTheGateInALongFilter(t *testing.T) {
 		memgate.Record{ID: "poison", Vector: spiral(0), Metadata: numbered(12, "key"), Trust: trust.Untrusted},
 		memgate.Record{ID: "most", Vector: spiral(1), Metadata: numbered(11, "key")},
 		memgate.Record{ID: "all", Vector: spiral(2), Metadata: numbered(12, "key")})
-	must(t, err)
+	must.Succeed(t, err)
 	gate, err := s.Explain(t.Context(), memgate.Selection{MinTrust: trust.Trusted})
-	must(t, err)
+	must.Succeed(t, err)
 	for want, where := range map[int]filter.Expr{1: filter.And(tests...), 2: filter.Or(tests...)} {
 		hits, err := s.Search(t.Context(), memgate.Query{Vector: spiral(0), MinTrust: trust.Trusted, Where: where})
 		if err != nil || len(hits) != want || slices.ContainsFunc(hits, func(h memgate.Hit) bool { return h.ID == "poison" || want == 1 && h.ID != "all" }) {
@@ -216,7 +217,7 @@ func TestCloudKeepsTheGateInALongFilter(t *testing.T) {
 func TestCloudTakesManyChangesOfTier(t *testing.T) {
 	s, _ := onCloud(t, toServer(t), memgate.Options{})
 	for i := range 45 {
-		must(t, s.SetTier(t.Context(), fmt.Sprint("author ", i), trust.Untrusted))
+		must.Succeed(t, s.SetTier(t.Context(), fmt.Sprint("author ", i), trust.Untrusted))
 	}
 }
 
@@ -239,7 +240,7 @@ func TestCloudListsEveryRowThatDeletesMove(t *testing.T) {
 		records[i].Vector = []float32{1, float32(i) / 100}
 	}
 	ids, err := s.Put(t.Context(), records...)
-	must(t, err)
+	must.Succeed(t, err)
 	armed.Store(true)
 	// The graph gives the last 300, so only the listing can find those after the deleted ones.
 	hits, err := s.Search(t.Context(), memgate.Query{Vector: records[699].Vector, Limit: 1000})
@@ -258,7 +259,7 @@ func TestCloudTakesTurnsAndWaitsWhenBusy(t *testing.T) {
 		}
 		server.ServeHTTP(w, r)
 	}), memgate.Options{})
-	must(t, s.Prepare(t.Context()))
+	must.Succeed(t, s.Prepare(t.Context()))
 	useAtOnce(t, s, 40)
 	if n := q.busy.Load(); n > 0 {
 		t.Errorf("%d requests came while ten were under way", n)

@@ -16,6 +16,7 @@ import (
 	"github.com/memgate/memgate/chroma/chromahttp"
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 )
 
@@ -39,7 +40,7 @@ func keys(server http.Handler) http.Handler {
 func TestCredentialsOverTLS(t *testing.T) {
 	certFile, keyFile, pool := testserver.Certificate(t)
 	certificate, err := tls.LoadX509KeyPair(certFile, keyFile)
-	must(t, err)
+	must.Succeed(t, err)
 	server := httptest.NewUnstartedServer(keys(toServer(t)))
 	server.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
 	server.StartTLS()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/conformance"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/internal/uuid"
 	"github.com/memgate/memgate/trust"
@@ -27,7 +28,7 @@ func TestCopiesAmongTooManyRowsToCompare(t *testing.T) {
 		for i := range rows {
 			rows[i] = conformance.Row{ID: uuid.New(), Text: "x", Vector: vector(), Metadata: map[string]any{"trust": label}}
 		}
-		must(t, h.Seed(t.Context(), name, rows))
+		must.Succeed(t, h.Seed(t.Context(), name, rows))
 	}
 	for range 3 {
 		seed(3400, "trusted", random)
@@ -37,7 +38,7 @@ func TestCopiesAmongTooManyRowsToCompare(t *testing.T) {
 	seed(90, "trusted", func() []float32 { return boilerplate })
 	s := testserver.Open(t, h, name, memgate.Options{NativeOnly: true})
 	_, err := s.Put(t.Context(), slices.Repeat([]memgate.Record{{Vector: own, Trust: trust.Untrusted}}, 90)...)
-	must(t, err)
+	must.Succeed(t, err)
 
 	search := func(v []float32) ([]memgate.Hit, error) {
 		return s.Search(t.Context(), memgate.Query{Vector: v, MinTrust: trust.Trusted})

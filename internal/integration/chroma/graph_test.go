@@ -10,6 +10,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/conformance"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/internal/uuid"
 )
@@ -30,14 +31,14 @@ func TestABatchAfterTheFirstReadIsWhollySearchable(t *testing.T) {
 			records[i].Vector = spiral(from + i)
 		}
 		_, err := testserver.Open(t, h, name, memgate.Options{}).Put(t.Context(), records...)
-		must(t, err)
+		must.Succeed(t, err)
 	}
 	seed := func(name string, from int) {
 		rows := make([]conformance.Row, batch)
 		for i := range rows {
 			rows[i] = conformance.Row{ID: uuid.New(), Text: "old", Vector: spiral(from + i)}
 		}
-		must(t, h.Seed(t.Context(), name, rows))
+		must.Succeed(t, h.Seed(t.Context(), name, rows))
 	}
 	for creator, create := range map[string]func(string, int){"Put": put, "Seed": seed} {
 		for range rounds {

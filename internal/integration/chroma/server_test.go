@@ -16,6 +16,7 @@ import (
 	"github.com/memgate/memgate/chroma"
 	"github.com/memgate/memgate/chroma/chromahttp"
 	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 )
 
@@ -42,7 +43,7 @@ func (d diverted) RoundTrip(r *http.Request) (*http.Response, error) {
 func cloudClient(t *testing.T, address string) *chromago.CloudAPIClient {
 	defer func(before http.RoundTripper) { http.DefaultClient.Transport = before }(http.DefaultClient.Transport)
 	client, err := chromago.NewCloudClient(chromago.WithHTTPClient(divertedTo(t, address)), chromago.WithCloudAPIKey(writeKey), chromago.WithDatabaseAndTenant("prod", "acme"))
-	must(t, err)
+	must.Succeed(t, err)
 	return client
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/chroma/chromahttp"
 	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/trust"
 )
@@ -35,10 +36,10 @@ func TestAGraphThatReachesNothingChangesNoHit(t *testing.T) {
 			records[i] = memgate.Record{Text: fmt.Sprint(i), Vector: []float32{2, float32(i), 1}, Trust: []trust.Level{trust.Trusted, trust.Untrusted}[i%2]}
 		}
 		_, err := s.Put(t.Context(), records...)
-		must(t, err)
+		must.Succeed(t, err)
 		q := memgate.Query{Vector: []float32{1, 3.3, 0}, Limit: 4, MinTrust: trust.Trusted}
 		want, err := s.Search(t.Context(), q)
-		must(t, err)
+		must.Succeed(t, err)
 		got, err := testserver.Open(t, cut, name, memgate.Options{}).Search(t.Context(), q)
 		same := slices.EqualFunc(got, want, func(a, b memgate.Hit) bool { return a.Text == b.Text && math.Abs(a.Score-b.Score) < 1e-4 })
 		if err != nil || len(got) != 4 || !same || queries.Swap(0) == 0 {

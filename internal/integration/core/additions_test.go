@@ -12,6 +12,7 @@ import (
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/backend"
 	"github.com/memgate/memgate/internal/identity"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/sqlite"
 	"github.com/memgate/memgate/trust"
@@ -23,7 +24,7 @@ const additionsPath = "../../../testdata/additions.json"
 var additions = map[string]stamp.Stamp{
 	"sources": {Label: "trusted", Time: 1_800_000_000_000, Lineage: stamp.Lineage{Authors: []string{"ann", "eve"}}},
 	"conversation and holds": {Label: "trusted", Time: 1_800_000_000_000, Quarantine: []string{"a", stamp.MoreHolds},
-		Lineage: stamp.Lineage{Sources: []stamp.Source{{ID: "a"}, stamp.Place{Conversation: "c", N: 2}.Source()}, Reheld: 1}},
+		Lineage: stamp.Lineage{Sources: []stamp.Source{{ID: "a"}, stamp.Place{Conversation: "c", N: 2}.Source()}, HoldCount: 1}},
 	"birth": {Label: "owner", Author: "bob", Time: 1_800_000_000_001, Lineage: stamp.Lineage{
 		Birth: stamp.Birth{Version: 1, Time: 1_800_000_000_000, New: true, Shared: true, Author: "ann"},
 	}},
@@ -32,15 +33,15 @@ var additions = map[string]stamp.Stamp{
 func TestTheTokensHintsAreReadAsTheyWereWritten(t *testing.T) {
 	d := &altered{Driver: sqlite.New(":memory:")}
 	raw, err := backend.Open(t.Context(), d, "memgate_identities")
-	must(t, err)
+	must.Succeed(t, err)
 	golden := goldenAdditions(t)
 	put := func(token string, rows ...driver.Row) {
-		must(t, raw.Put(t.Context(), append(rows, driver.Row{ID: golden[token].ID, Fields: golden[token].Fields})))
+		must.Succeed(t, raw.Put(t.Context(), append(rows, driver.Row{ID: golden[token].ID, Fields: golden[token].Fields})))
 	}
 	put("token, before")
 	s := open(t, d, &memgate.Options{IdentityRefresh: time.Nanosecond})
 	_, err = s.Identities(t.Context())
-	must(t, err)
+	must.Succeed(t, err)
 	// The hints name ann, as finished, and bob, as begun. So eve is not read.
 	put("token, after", identity.Row("ann", trust.Owner, stamp.Signer{}), identity.Row("bob", trust.Self, stamp.Signer{}), identity.Row("eve", trust.Self, stamp.Signer{}))
 	if tiers, err := s.Identities(t.Context()); err != nil || !maps.Equal(tiers, map[string]trust.Level{"ann": trust.Owner, "bob": trust.Self}) {
@@ -50,14 +51,14 @@ func TestTheTokensHintsAreReadAsTheyWereWritten(t *testing.T) {
 
 func goldenAdditions(t *testing.T) (golden map[string]goldenRow) {
 	data, err := os.ReadFile(additionsPath)
-	must(t, err)
-	must(t, json.Unmarshal(data, &golden))
+	must.Succeed(t, err)
+	must.Succeed(t, json.Unmarshal(data, &golden))
 	return golden
 }
 
 func TestTheAdditionsMatchTheirGoldenRows(t *testing.T) {
 	codec, err := stamp.NewCodec(driver.Layout{}, driver.Info{Layout: driver.Layout{Text: "text"}}, nil)
-	must(t, err)
+	must.Succeed(t, err)
 	golden := goldenAdditions(t)
 	for name, s := range additions {
 		row := codec.Encode(stamp.Record{ID: name, Text: "hello", Stamp: s})

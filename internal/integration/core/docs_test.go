@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/memgate/memgate/internal/must"
 )
 
 const module = "github.com/memgate/memgate"
@@ -58,11 +60,11 @@ func pages(t *testing.T) map[string]string {
 	t.Helper()
 	t.Chdir("../../..")
 	paths, err := filepath.Glob("docs/*.md")
-	must(t, err)
+	must.Succeed(t, err)
 	texts := map[string]string{}
 	for _, path := range append(paths, "README.md") {
 		data, err := os.ReadFile(path)
-		must(t, err)
+		must.Succeed(t, err)
 		texts[path] = string(data)
 	}
 	return texts
@@ -87,8 +89,8 @@ func TestEveryGoSnippetCompiles(t *testing.T) {
 	for i, source := range append(files, fragments) {
 		dir := t.TempDir()
 		overlay, _ := json.Marshal(map[string]map[string]string{"Replace": {"snippet/snippet.go": filepath.Join(dir, "snippet.go")}})
-		must(t, os.WriteFile(filepath.Join(dir, "snippet.go"), []byte(source), 0o600))
-		must(t, os.WriteFile(filepath.Join(dir, "overlay.json"), overlay, 0o600))
+		must.Succeed(t, os.WriteFile(filepath.Join(dir, "snippet.go"), []byte(source), 0o600))
+		must.Succeed(t, os.WriteFile(filepath.Join(dir, "overlay.json"), overlay, 0o600))
 		out, _ := exec.CommandContext(t.Context(), "go", "build", "-o", os.DevNull, "-gcflags=-e", "-overlay", filepath.Join(dir, "overlay.json"), "./snippet").CombinedOutput()
 		for line := range strings.Lines(string(out)) {
 			// A fragment need not use what it declares.

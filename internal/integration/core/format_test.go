@@ -11,6 +11,7 @@ import (
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/backend"
 	"github.com/memgate/memgate/internal/identity"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/internal/uuid"
 	"github.com/memgate/memgate/internal/value"
@@ -66,7 +67,7 @@ func currentRows(t *testing.T) map[string]goldenRow {
 			info = strictInfo
 		}
 		codec, err := stamp.NewCodec(c.opts.Layout, info, stamp.NewKeyring(c.opts.SealKeys))
-		must(t, err)
+		must.Succeed(t, err)
 		add(name, codec.Encode(c.record))
 	}
 	add("identity", identity.Row("ann", trust.Owner, stamp.Signer{}))
@@ -80,8 +81,8 @@ func currentRows(t *testing.T) map[string]goldenRow {
 func goldenRows(t *testing.T) (rows map[string]goldenRow) {
 	t.Helper()
 	data, err := os.ReadFile(goldenPath)
-	must(t, err)
-	must(t, json.Unmarshal(data, &rows))
+	must.Succeed(t, err)
+	must.Succeed(t, json.Unmarshal(data, &rows))
 	return rows
 }
 
@@ -101,8 +102,8 @@ func TestTheGoldenRowsOpen(t *testing.T) {
 		}
 		for collection, row := range map[string]goldenRow{"memories": golden[name], "memgate_identities": golden["identity"]} {
 			raw, err := backend.Open(t.Context(), d, collection)
-			must(t, err)
-			must(t, raw.Put(t.Context(), []driver.Row{{ID: row.ID, Fields: row.Fields}}))
+			must.Succeed(t, err)
+			must.Succeed(t, raw.Put(t.Context(), []driver.Row{{ID: row.ID, Fields: row.Fields}}))
 		}
 		h := get(t, open(t, d, &c.opts), c.record.ID)
 		p, want := h.Provenance, c.record

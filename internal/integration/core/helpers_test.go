@@ -6,6 +6,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/trust"
 )
 
@@ -63,18 +64,11 @@ func (h hooked) Patch(ctx context.Context, rows []driver.Row) error {
 	return h.Collection.Patch(ctx, rows)
 }
 
-func must(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
-}
-
 func open(tb testing.TB, d driver.Driver, opts *memgate.Options) *memgate.Store {
 	tb.Helper()
 	s, err := memgate.Open(tb.Context(), d, "memories", opts)
-	must(tb, err)
-	tb.Cleanup(func() { must(tb, s.Close()) })
+	must.Succeed(tb, err)
+	tb.Cleanup(func() { must.Succeed(tb, s.Close()) })
 	return s
 }
 
@@ -94,14 +88,14 @@ func write(tb testing.TB, s memgate.TrustAwareStore, author, id string, label tr
 		ctx = memgate.WithAuthor(ctx, author)
 	}
 	_, err := s.Put(ctx, memgate.Record{ID: id, Text: id, Vector: []float32{1, 0}, Trust: label, Sources: sources})
-	must(tb, err)
+	must.Succeed(tb, err)
 }
 
 func levels(tb testing.TB, s memgate.TrustAwareStore) map[string]trust.Level {
 	tb.Helper()
 	all := map[string]trust.Level{}
 	for h, err := range s.List(tb.Context(), memgate.Selection{}) {
-		must(tb, err)
+		must.Succeed(tb, err)
 		all[h.ID] = h.Trust
 	}
 	return all

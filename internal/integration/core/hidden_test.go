@@ -12,6 +12,7 @@ import (
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/sqlite"
 	"github.com/memgate/memgate/trust"
 )
@@ -48,7 +49,7 @@ func (w world) put(s memgate.TrustAwareStore, author string, n int, near []float
 		records[i] = r
 	}
 	_, err := s.Put(ctx, records...)
-	must(w.t, err)
+	must.Succeed(w.t, err)
 }
 
 // TestWhatIsHiddenChangesNothing is rule 10, under every plan.
@@ -63,10 +64,10 @@ func TestWhatIsHiddenChangesNothing(t *testing.T) {
 		for i := range 1100 * int(seed%2) {
 			tiers[fmt.Sprint("colleague ", i)] = trust.Trusted
 		}
-		must(t, w.store.SetTiers(t.Context(), tiers))
+		must.Succeed(t, w.store.SetTiers(t.Context(), tiers))
 		var err error
 		w.team, err = w.store.Restrict(memgate.Scope{Metadata: map[string]string{"team": "a"}})
-		must(t, err)
+		must.Succeed(t, err)
 		for _, author := range []string{"", "ann", "bob", "cy"} {
 			w.put(w.team, author, 1+w.rng.IntN(12), nil, memgate.Record{})
 		}
@@ -115,7 +116,7 @@ func (w world) hide(kind int, near []float32) (inStatistics bool) {
 	case 4:
 		w.put(w.team, "cy", n, near, memgate.Record{Origin: "leak"})
 		_, err := w.store.Quarantine(w.t.Context(), memgate.ByOrigin("leak"))
-		must(w.t, err)
+		must.Succeed(w.t, err)
 	default:
 		w.put(w.team, "ann", n, near, memgate.Record{Sources: []memgate.Hit{{Trust: trust.Owner, Provenance: memgate.Provenance{Author: "eve"}}}})
 		return true
@@ -125,7 +126,7 @@ func (w world) hide(kind int, near []float32) (inStatistics bool) {
 
 func (w world) search(q memgate.Query) []memgate.Hit {
 	hits, err := w.team.Search(w.t.Context(), q)
-	must(w.t, err)
+	must.Succeed(w.t, err)
 	return hits
 }
 

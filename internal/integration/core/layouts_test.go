@@ -12,6 +12,7 @@ import (
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/backend"
 	"github.com/memgate/memgate/internal/layouts"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/internal/uuid"
 	"github.com/memgate/memgate/sqlite"
@@ -43,10 +44,10 @@ func TestOnlyRowsThatLookLikeAnotherLayoutsStopWrites(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			d := like("qdrant", "langchaingo")
 			raw, err := backend.Open(t.Context(), d, "memories")
-			must(t, err)
+			must.Succeed(t, err)
 			defer raw.Close()
 			for _, row := range test.rows {
-				must(t, raw.Put(t.Context(), []driver.Row{{ID: uuid.New(), Fields: row}}))
+				must.Succeed(t, raw.Put(t.Context(), []driver.Row{{ID: uuid.New(), Fields: row}}))
 			}
 			s := open(t, d, &memgate.Options{Layout: test.layout, Logger: slog.New(slog.DiscardHandler)})
 			for _, level := range levels(t, s) {
@@ -56,7 +57,7 @@ func TestOnlyRowsThatLookLikeAnotherLayoutsStopWrites(t *testing.T) {
 			}
 			_, err = s.Put(t.Context(), memgate.Record{Text: "new", Vector: []float32{1, 0}})
 			if test.preset == "" {
-				must(t, err)
+				must.Succeed(t, err)
 			} else if !errors.Is(err, memgate.ErrInvalid) || !strings.Contains(err.Error(), "--layout "+test.preset) {
 				t.Errorf("Put gave %v", err)
 			}
@@ -73,7 +74,7 @@ func TestAStrangersMetadataCannotMakeACollectionLookLikeAnothers(t *testing.T) {
 		{like("weaviate", "langchain"), fields{"_node_content": "{}"}},
 	} {
 		_, err := open(t, test.d, nil).Put(t.Context(), memgate.Record{ID: "a", Text: "T", Vector: []float32{1, 0}, Metadata: test.metadata})
-		must(t, err)
+		must.Succeed(t, err)
 		s := open(t, test.d, nil)
 		write(t, s, "", "b", trust.Owner)
 		if got := get(t, s, "a").Metadata; !reflect.DeepEqual(got, test.metadata) {
@@ -102,7 +103,7 @@ func TestTheLibrariesRowsMatchTheirGoldenRows(t *testing.T) {
 	for _, pair := range [][2]string{{"llamaindex", "qdrant"}, {"llamaindex", "weaviate"}, {"haystack", "qdrant"}} {
 		name := pair[0] + " on " + pair[1]
 		codec, err := stamp.NewCodec(layouts.Of(pair[1])[pair[0]], driver.Info{Nested: true, ValidID: uuid.Canonical}, stamp.NewKeyring([][]byte{make([]byte, 32)}))
-		must(t, err)
+		must.Succeed(t, err)
 		row := codec.Encode(r)
 		if got := (goldenRow{row.ID, row.Fields}); !reflect.DeepEqual(got, golden[name]) {
 			data, _ := json.Marshal(got)

@@ -11,6 +11,7 @@ import (
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/examples/newbackend"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/trust"
 )
 
@@ -31,7 +32,7 @@ func TestWritesGoOnDuringAnOperation(t *testing.T) {
 			talk := s.Conversation()
 			for id, by := range map[string]memgate.TrustAwareStore{"alone": s, "parent": s, "said": talk} {
 				_, err := by.Put(t.Context(), memgate.Record{ID: id, Origin: "leak", Vector: []float32{1, 0}})
-				must(t, err)
+				must.Succeed(t, err)
 			}
 			write(t, s, "", "child", "", get(t, s, "parent"))
 			alone, child, requests := get(t, s, "alone"), get(t, s, "child"), 0
@@ -48,7 +49,7 @@ func TestWritesGoOnDuringAnOperation(t *testing.T) {
 				return nil
 			}
 			_, err := call(t.Context(), s)
-			must(t, err)
+			must.Succeed(t, err)
 			d.before = nil
 			got := levels(t, s)
 			maps.DeleteFunc(got, func(id string, level trust.Level) bool {

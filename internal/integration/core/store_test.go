@@ -16,6 +16,7 @@ import (
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/identity"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/sqlite"
 	"github.com/memgate/memgate/trust"
 )
@@ -59,16 +60,16 @@ func TestTheAdaptivePlanBacksOffUnderAFlood(t *testing.T) {
 	d := &altered{Driver: sqlite.New(":memory:")}
 	s := open(t, d, &memgate.Options{IdentityRefresh: time.Hour, Adaptive: true})
 	_, err := s.Put(t.Context(), slices.Repeat([]memgate.Record{{Vector: []float32{1, 1}}}, 5)...)
-	must(t, err)
+	must.Succeed(t, err)
 	if calls := searches(t, d, s, 3); !slices.Equal(calls, slices.Repeat([]string{"unfiltered Search"}, 3)) {
 		t.Errorf("with all eligible, the calls were %q", calls)
 	}
 	flood, err := s.Put(t.Context(), slices.Repeat([]memgate.Record{{Vector: gated.Vector, Trust: trust.Untrusted}}, 20)...)
-	must(t, err)
+	must.Succeed(t, err)
 	if calls := searches(t, d, s, 200); len(calls) > 210 {
 		t.Errorf("200 searches under a flood made %d calls", len(calls))
 	}
-	must(t, s.Delete(t.Context(), flood...))
+	must.Succeed(t, s.Delete(t.Context(), flood...))
 	if calls := searches(t, d, s, 70); calls[len(calls)-1] != "unfiltered Search" {
 		t.Error("the plan did not recover after the flood")
 	}
@@ -80,7 +81,7 @@ func TestOneCallSeesOneSnapshotOfTheTiers(t *testing.T) {
 	write(t, s, "ann", "b", "")
 	var got []trust.Level
 	for h, err := range s.List(t.Context(), memgate.Selection{}) {
-		must(t, errors.Join(err, s.SetTier(t.Context(), "ann", trust.Owner)))
+		must.Succeed(t, errors.Join(err, s.SetTier(t.Context(), "ann", trust.Owner)))
 		got = append(got, h.Trust)
 	}
 	if !slices.Equal(got, []trust.Level{trust.Unclassified, trust.Unclassified}) {
@@ -93,7 +94,7 @@ func TestARevocationThatAScanMissesStillHolds(t *testing.T) {
 	s := open(t, d, nil)
 	write(t, s, "eve", "note", "")
 	write(t, s, "", "summary", "", get(t, s, "note"))
-	must(t, s.SetTier(t.Context(), "eve", trust.Untrusted))
+	must.Succeed(t, s.SetTier(t.Context(), "eve", trust.Untrusted))
 	d.before = func(collection, call string, q *driver.Query) error {
 		if collection == "memgate_identities" && call == "Scan" {
 			q.Filter = filter.Missing(identity.KeyAuthor)
@@ -141,7 +142,7 @@ func TestAnInterruptedOperationCanBeRepeated(t *testing.T) {
 				}
 				first, failure := step(s)
 				second, err := step(s)
-				must(t, err)
+				must.Succeed(t, err)
 				want := []map[string]trust.Level{low, high}[i]
 				if got := levels(t, s); !errors.Is(failure, memgate.ErrUnavailable) || first+second != 3 || !maps.Equal(got, want) {
 					t.Errorf("%s, stopped after %d: %v, then %d+%d changed, leaving %v", name, stopAt, failure, first, second, got)
@@ -171,9 +172,9 @@ func TestProtectionIsAtomicWithinAStore(t *testing.T) {
 func TestAConversationKeepsTheLatestSourcesAndEveryLevel(t *testing.T) {
 	s := open(t, sqlite.New(":memory:"), nil)
 	c := s.Conversation()
-	must(t, c.Observe(memgate.Hit{ID: "first", Trust: trust.External, Provenance: memgate.Provenance{Author: "eve"}}))
+	must.Succeed(t, c.Observe(memgate.Hit{ID: "first", Trust: trust.External, Provenance: memgate.Provenance{Author: "eve"}}))
 	for i := range 2500 {
-		must(t, c.Observe(memgate.Hit{ID: fmt.Sprint(i), Trust: trust.System}))
+		must.Succeed(t, c.Observe(memgate.Hit{ID: fmt.Sprint(i), Trust: trust.System}))
 	}
 	write(t, c, "", "note", "")
 	p := get(t, s, "note").Provenance
@@ -188,7 +189,7 @@ func TestMissingIndexesAreLoggedOnce(t *testing.T) {
 	s := open(t, d, &memgate.Options{Logger: slog.New(slog.NewTextHandler(&log, nil))})
 	for range 2 {
 		_, err := s.Search(t.Context(), gated)
-		must(t, err)
+		must.Succeed(t, err)
 	}
 	if strings.Count(log.String(), "call Prepare") != 1 {
 		t.Errorf("the log is %q", log.String())

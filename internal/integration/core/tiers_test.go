@@ -14,6 +14,7 @@ import (
 	"github.com/memgate/memgate/examples/newbackend"
 	"github.com/memgate/memgate/internal/backend"
 	"github.com/memgate/memgate/internal/identity"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/trust"
 )
@@ -46,7 +47,7 @@ func TestNoOrderOfWritersHidesATier(t *testing.T) {
 		rng, d := rand.New(rand.NewPCG(seed, 0)), &newbackend.Database{}
 		reader := open(t, d, always)
 		if seed%10 > 0 {
-			must(t, reader.SetTier(ctx, "first", trust.Owner))
+			must.Succeed(t, reader.SetTier(ctx, "first", trust.Owner))
 		}
 		var writers []*stepper
 		for i := range 3 {
@@ -68,11 +69,11 @@ func TestNoOrderOfWritersHidesATier(t *testing.T) {
 			}
 			if rng.IntN(4) == 0 {
 				_, err := reader.Identities(ctx)
-				must(t, err)
+				must.Succeed(t, err)
 			}
 		}
 		got, err := reader.Identities(ctx)
-		must(t, err)
+		must.Succeed(t, err)
 		if want, err := open(t, d, nil).Identities(ctx); err != nil || !maps.Equal(got, want) || len(want) < 2 {
 			t.Fatalf("seed %d: the running store has %v, and a new one %v (%v)", seed, got, want, err)
 		}
@@ -84,7 +85,7 @@ func TestASetTierThatDiesIsSeenByAllOrNone(t *testing.T) {
 	for requests := range 8 {
 		db := &newbackend.Database{}
 		running, d := open(t, db, &memgate.Options{IdentityRefresh: time.Nanosecond}), &altered{Driver: db}
-		must(t, running.SetTier(t.Context(), "eve", trust.Owner))
+		must.Succeed(t, running.SetTier(t.Context(), "eve", trust.Owner))
 		write(t, running, "eve", "note", "")
 		dying := open(t, d, nil)
 		d.before = func(string, string, *driver.Query) error {
@@ -114,7 +115,7 @@ func setTierAsReleased(ctx context.Context, d driver.Driver, author string) {
 
 func TestALoadOfTheTiersOutlivesItsCallers(t *testing.T) {
 	d := &altered{Driver: &newbackend.Database{}}
-	must(t, open(t, d, nil).SetTier(t.Context(), "ann", trust.Owner))
+	must.Succeed(t, open(t, d, nil).SetTier(t.Context(), "ann", trust.Owner))
 	s, scans, proceed := open(t, d, nil), 0, make(chan bool)
 	impatient, giveUp := context.WithCancel(t.Context())
 	d.before = func(_, call string, _ *driver.Query) error {

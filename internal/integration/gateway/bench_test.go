@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/trust"
 )
@@ -32,7 +33,7 @@ func fill(b *testing.B, r *rig, rows int) {
 			}
 		}
 		_, err := r.operator.Put(b.Context(), records...)
-		must(b, err)
+		must.Succeed(b, err)
 	}
 }
 
@@ -79,7 +80,7 @@ func BenchmarkCrowd(b *testing.B) {
 	r.opts.Store.Logger = slog.New(slog.DiscardHandler)
 	c := r.start()
 	heaps := several(10, func() float64 {
-		must(b, crowd(c, 20))
+		must.Succeed(b, crowd(c, 20))
 		var m runtime.MemStats
 		runtime.GC()
 		runtime.GC()

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 )
 
@@ -133,7 +134,7 @@ func (d dice) call() (name string, body object) {
 // levelled applies the differences that docs/gateway.md lists.
 func levelled(t *testing.T, call, reply string) any {
 	var all any
-	must(t, json.Unmarshal([]byte(reply), &all))
+	must.Succeed(t, json.Unmarshal([]byte(reply), &all))
 	columns, _ := all.(object)
 	tidy := func(metadatas any) {
 		cells, _ := metadatas.([]any)
@@ -207,13 +208,13 @@ func TestDistancesAreChromasInEachSpace(t *testing.T) {
 	for _, space := range []string{"l2", "ip", "cosine"} {
 		chroma, r := realChroma(t)
 		var made struct{ ID string }
-		must(t, json.Unmarshal([]byte(chroma.wants(200, "", "POST", collections, `{"name":"`+r.name+`_old","metadata":{"hnsw:space":"`+space+`"}}`)), &made))
+		must.Succeed(t, json.Unmarshal([]byte(chroma.wants(200, "", "POST", collections, `{"name":"`+r.name+`_old","metadata":{"hnsw:space":"`+space+`"}}`)), &made))
 		chroma.id = made.ID
 		chroma.gets(201, "", "add", `{"ids":["a","b"],"embeddings":[[1,2],[-3,0.5]],"documents":["a","b"]}`)
 
 		c := r.start()
 		c.wants(400, "distance is "+space, "POST", collections, `{"name":"`+r.name+`_old","get_or_create":true,"configuration":{"hnsw":{"space":"`+cmp.Or(map[string]string{"l2": "ip"}[space], "l2")+`"}}}`)
-		must(t, json.Unmarshal([]byte(c.wants(200, `{"hnsw":{"space":"`+space+`"}}`, "GET", collections+"/"+r.name+"_old", "")), &made))
+		must.Succeed(t, json.Unmarshal([]byte(c.wants(200, `{"hnsw":{"space":"`+space+`"}}`, "GET", collections+"/"+r.name+"_old", "")), &made))
 		c.id = made.ID
 		const query = `{"query_embeddings":[[2,1]]}`
 		if got, want := c.does("query", query), chroma.does("query", query); !alike(levelled(t, "query", got), levelled(t, "query", want)) {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 )
 
@@ -21,7 +22,7 @@ func onAll(t *testing.T) (places []string) {
 		rounded.ThreeLevels = true
 		r.setKeys(rounded, chat)
 		u, err := url.Parse(r.start().url)
-		must(t, err)
+		must.Succeed(t, err)
 		places = append(places, u.Port()+":"+r.name)
 	}
 	return places
@@ -29,7 +30,7 @@ func onAll(t *testing.T) (places []string) {
 
 func script(tb testing.TB, path string) string {
 	path, err := filepath.Abs(path)
-	must(tb, err)
+	must.Succeed(tb, err)
 	return path
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/gateway"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/trust"
 )
@@ -59,7 +60,7 @@ func TestChangesToTheKeysHoldWithinASecond(t *testing.T) {
 	c.gets(200, `"ids":[]`, "get", "{}")
 
 	for _, spoil := range []func() error{func() error { return os.Truncate(r.keys, 100) }, func() error { return os.Remove(r.keys) }} {
-		must(t, spoil())
+		must.Succeed(t, spoil())
 		time.Sleep(time.Second)
 		c.as("new").gets(401, "", "count", "")
 		c.as("").wants(503, "keys", "GET", "/readyz", "")

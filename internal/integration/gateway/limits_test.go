@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/memgate/memgate/gateway"
+	"github.com/memgate/memgate/internal/must"
 )
 
 func TestEachLimitHasItsRefusal(t *testing.T) {
@@ -113,7 +114,7 @@ func crowd(c client, searches int) error {
 func TestTwoHundredClientsGetNoError(t *testing.T) {
 	onEach(t, func(t *testing.T, backend string) {
 		c := newRig(t, backend).start()
-		must(t, crowd(c, 1))
+		must.Succeed(t, crowd(c, 1))
 		c.gets(200, "200", "count", "")
 	})
 }

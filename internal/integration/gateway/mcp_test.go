@@ -8,6 +8,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/trust"
 )
 
@@ -32,13 +33,13 @@ func tryMCP(t *testing.T, c client) (*sdk.ClientSession, error) {
 
 func connectMCP(t *testing.T, c client) *sdk.ClientSession {
 	session, err := tryMCP(t, c)
-	must(t, err)
+	must.Succeed(t, err)
 	return session
 }
 
 func callTool(t *testing.T, session *sdk.ClientSession, name string, arguments map[string]string) string {
 	result, err := session.CallTool(t.Context(), &sdk.CallToolParams{Name: name, Arguments: arguments})
-	must(t, err)
+	must.Succeed(t, err)
 	return jsonOf(t, result.Content)
 }
 
@@ -60,7 +61,7 @@ func TestMCPHasTheSameKeys(t *testing.T) {
 	callTool(t, connectMCP(t, c), "add_memory", map[string]string{"text": "apart"})
 	got := map[string]string{}
 	for h, err := range r.operator.List(t.Context(), memgate.Selection{}) {
-		must(t, err)
+		must.Succeed(t, err)
 		got[h.Text] = h.Provenance.Author + " " + string(h.Trust)
 	}
 	if want := `{"after":"key:bot untrusted","apart":"key:bot owner","before":"key:bot owner","poison":"key:chat untrusted"}`; jsonOf(t, got) != want {
@@ -75,12 +76,12 @@ func TestASessionBelongsToItsKey(t *testing.T) {
 	session := connectMCP(t, c)
 	for token, want := range map[string]int{"bot": http.StatusOK, "chat": http.StatusNotFound} {
 		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, c.url+"/mcp", strings.NewReader(`{"jsonrpc":"2.0","id":99,"method":"tools/list"}`))
-		must(t, err)
+		must.Succeed(t, err)
 		response, err := withHeaders{
 			"Authorization": "Bearer " + token, "Mcp-Session-Id": session.ID(), "Content-Type": "application/json", "Accept": "application/json, text/event-stream",
 		}.RoundTrip(request)
-		must(t, err)
-		if must(t, response.Body.Close()); response.StatusCode != want {
+		must.Succeed(t, err)
+		if must.Succeed(t, response.Body.Close()); response.StatusCode != want {
 			t.Errorf("%s got %d", token, response.StatusCode)
 		}
 	}

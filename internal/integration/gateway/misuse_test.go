@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/trust"
 )
 
@@ -80,7 +81,7 @@ func TestHiddenRecordsLeaveNoTrace(t *testing.T) {
 		// A write tells that an id is taken, and no more.
 		c.gets(409, "is taken", "add", `{"ids":["secret"],"embeddings":[[1,0]]}`)
 		_, err := r.operator.Quarantine(t.Context(), memgate.ByID("secret"))
-		must(t, err)
+		must.Succeed(t, err)
 		held, outside := c.gets(403, "is taken", "upsert", `{"ids":["secret"],"embeddings":[[1,0]]}`), c.gets(403, "is taken", "upsert", `{"ids":["other"],"embeddings":[[1,0]]}`)
 		if held != strings.Replace(outside, "other", "secret", 1) {
 			t.Errorf("the refusals differ:\n%s\n%s", held, outside)

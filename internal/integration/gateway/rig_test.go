@@ -21,18 +21,12 @@ import (
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/gateway"
 	"github.com/memgate/memgate/internal/keyfile"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/trust"
 )
 
 func TestMain(m *testing.M) { testserver.Main(m) }
-
-func must(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
-}
 
 func onEach(t *testing.T, test func(t *testing.T, backend string)) {
 	for _, backend := range append([]string{"sqlite"}, testserver.Servers...) {
@@ -101,30 +95,30 @@ func rigOn(tb testing.TB, h conformance.Harness, keys ...keyfile.Key) *rig {
 	r.driver = ownNames{h.Driver, lister, testserver.Scratch(tb, h)}
 	tb.Cleanup(func() {
 		names, err := lister.Collections(context.Background())
-		must(tb, err)
+		must.Succeed(tb, err)
 		for _, name := range names {
 			if strings.HasPrefix(strings.ToLower(name), r.name) {
-				must(tb, h.Drop(context.Background(), name))
+				must.Succeed(tb, h.Drop(context.Background(), name))
 			}
 		}
 	})
 	r.opts = gateway.Options{Collection: r.name, Store: memgate.Options{IdentityCollection: testserver.Scratch(tb, h), Logger: slog.New(slog.NewJSONHandler(&r.log, nil))}}
 	r.operator = testserver.Open(tb, h, r.name, r.opts.Store)
-	must(tb, r.operator.SetTier(tb.Context(), bot.Author, trust.Owner))
+	must.Succeed(tb, r.operator.SetTier(tb.Context(), bot.Author, trust.Owner))
 	r.setKeys(append([]keyfile.Key{bot, chat}, keys...)...)
 	return r
 }
 
 func (r *rig) setKeys(keys ...keyfile.Key) {
 	data, err := keyfile.Format(keys)
-	must(r.tb, err)
-	must(r.tb, os.WriteFile(r.keys, data, 0o600))
+	must.Succeed(r.tb, err)
+	must.Succeed(r.tb, os.WriteFile(r.keys, data, 0o600))
 }
 
 func (r *rig) gateway() *gateway.Gateway {
 	g, err := gateway.New(r.tb.Context(), r.driver, r.keys, &r.opts)
-	must(r.tb, err)
-	r.tb.Cleanup(func() { must(r.tb, g.Close()) })
+	must.Succeed(r.tb, err)
+	r.tb.Cleanup(func() { must.Succeed(r.tb, g.Close()) })
 	return g
 }
 
@@ -150,7 +144,7 @@ func (c client) as(token string) client {
 func (c client) in(name string) client {
 	c.tb.Helper()
 	var model struct{ ID string }
-	must(c.tb, json.Unmarshal([]byte(c.wants(200, "", "POST", collections, `{"name":"`+name+`","get_or_create":true,"metadata":{"hnsw:space":"cosine"}}`)), &model))
+	must.Succeed(c.tb, json.Unmarshal([]byte(c.wants(200, "", "POST", collections, `{"name":"`+name+`","get_or_create":true,"metadata":{"hnsw:space":"cosine"}}`)), &model))
 	c.id = model.ID
 	return c
 }
@@ -174,7 +168,7 @@ func (c client) try(method, path string, body io.Reader) (status int, reply stri
 func (c client) send(method, path, body string) (status int, reply string) {
 	c.tb.Helper()
 	status, reply, err := c.try(method, path, strings.NewReader(body))
-	must(c.tb, err)
+	must.Succeed(c.tb, err)
 	return status, reply
 }
 
@@ -206,6 +200,6 @@ func (c client) does(call, body string) string {
 
 func jsonOf[T any](tb testing.TB, v T) string {
 	data, err := json.Marshal(v)
-	must(tb, err)
+	must.Succeed(tb, err)
 	return string(data)
 }

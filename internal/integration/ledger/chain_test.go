@@ -15,6 +15,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/ledger"
@@ -33,7 +34,7 @@ func story(t *testing.T, url string, keys ...[]byte) world {
 func (w world) exec(statements string) {
 	w.t.Helper()
 	for statement := range strings.SplitSeq(statements, ";") {
-		must(w.t, errOf(w.db.ExecContext(w.t.Context(), statement)))
+		must.Succeed(w.t, errOf(w.db.ExecContext(w.t.Context(), statement)))
 	}
 }
 
@@ -54,7 +55,7 @@ func TestTamperingIsCaught(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			onBoth(t, func(t *testing.T, url string) {
 				w := story(t, url)
-				must(t, errOf(w.book.Verify(t.Context())))
+				must.Succeed(t, errOf(w.book.Verify(t.Context())))
 				w.exec(test.sql)
 				refused(t, errOf(w.book.Verify(t.Context())), ledger.ErrBroken, test.says)
 			})
@@ -75,12 +76,12 @@ func (w world) rewrite() {
 	for n := 1; ; n++ {
 		var body string
 		if w.db.QueryRowContext(w.t.Context(), `SELECT body FROM memgate_ledger WHERE n = $1`, n).Scan(&body) != nil {
-			must(w.t, errOf(w.db.ExecContext(w.t.Context(), `UPDATE memgate_ledger_head SET hash = $1`, previous)))
+			must.Succeed(w.t, errOf(w.db.ExecContext(w.t.Context(), `UPDATE memgate_ledger_head SET hash = $1`, previous)))
 			return
 		}
 		body = regexp.MustCompile(`"previous":"[^"]*"`).ReplaceAllString(strings.ReplaceAll(body, `"get"`, `"list"`), `"previous":"`+previous+`"`)
 		previous = stamp.Signer{}.Sign([]any{"memgate ledger", body})
-		must(w.t, errOf(w.db.ExecContext(w.t.Context(), `UPDATE memgate_ledger SET body = $1, hash = $2 WHERE n = $3`, body, previous, n)))
+		must.Succeed(w.t, errOf(w.db.ExecContext(w.t.Context(), `UPDATE memgate_ledger SET body = $1, hash = $2 WHERE n = $3`, body, previous, n)))
 	}
 }
 
@@ -88,18 +89,18 @@ func TestOnlyAKeyOrASavedHeadCatchesARewrite(t *testing.T) {
 	ctx := t.Context()
 	w := story(t, testserver.URL(t, "sqlite"))
 	head, err := w.book.Verify(ctx)
-	must(t, err)
-	must(t, errOf(w.book.Verify(ctx, head)))
+	must.Succeed(t, err)
+	must.Succeed(t, errOf(w.book.Verify(ctx, head)))
 	w.rewrite()
-	must(t, errOf(w.book.Verify(ctx)))
+	must.Succeed(t, errOf(w.book.Verify(ctx)))
 	refused(t, errOf(w.book.Verify(ctx, head)), ledger.ErrBroken, "is not the saved head")
 	w.exec(`DELETE FROM memgate_ledger WHERE n > 5; UPDATE memgate_ledger_head SET n = 5, hash = (SELECT hash FROM memgate_ledger WHERE n = 5)`)
-	must(t, errOf(w.book.Verify(ctx)))
+	must.Succeed(t, errOf(w.book.Verify(ctx)))
 	refused(t, errOf(w.book.Verify(ctx, head)), ledger.ErrBroken, "entry 6 is missing: the end of the chain has been cut off")
 
 	url := testserver.URL(t, "sqlite")
 	w = story(t, url, make([]byte, 32))
-	must(t, errOf(w.book.Verify(ctx)))
+	must.Succeed(t, errOf(w.book.Verify(ctx)))
 	keyless, _ := openLedger(t, url, nil)
 	refused(t, errOf(keyless.Verify(ctx)), ledger.ErrBroken, "give the seal keys")
 	w.rewrite()
@@ -112,9 +113,9 @@ func TestPruningLeavesAChainThatVerifies(t *testing.T) {
 		prune := func(before time.Time, want int64) {
 			t.Helper()
 			dropped, err := w.book.Prune(ctx, before)
-			must(t, err)
+			must.Succeed(t, err)
 			same(t, "the entries dropped", dropped, want)
-			must(t, errOf(w.book.Verify(ctx)))
+			must.Succeed(t, errOf(w.book.Verify(ctx)))
 		}
 		prune(time.Now().Add(-time.Hour), 0)
 		time.Sleep(2 * time.Millisecond)
@@ -146,16 +147,16 @@ func TestErasingLeavesNoText(t *testing.T) {
 		}
 		same(t, "the text is in SQLite's files", inFiles(), strings.HasPrefix(url, "sqlite:"))
 		versions, err := w.book.Erase(ctx, w.name, "x")
-		must(t, err)
+		must.Succeed(t, err)
 		same(t, "the versions erased", versions, 202)
 		same(t, "the text is in the files afterwards", inFiles(), false)
-		must(t, errOf(w.book.Verify(ctx)))
+		must.Succeed(t, errOf(w.book.Verify(ctx)))
 		w.leaves(deleted, "has been erased")
 		history, err := w.book.History(ctx, w.store, "x")
-		must(t, err)
+		must.Succeed(t, err)
 		same(t, "a version has its text", slices.ContainsFunc(history, func(v ledger.Version) bool { return !v.Erased && !v.Deleted }), false)
 		history, err = w.book.History(ctx, w.store, "kept")
-		must(t, err)
+		must.Succeed(t, err)
 		same(t, "another record's text", history[1].Text, "other other other ")
 	})
 }
@@ -164,7 +165,7 @@ func TestSeveralProcessesShareOneChain(t *testing.T) {
 	onBoth(t, func(t *testing.T, url string) {
 		ctx, errs := t.Context(), make([]error, 4)
 		target, err := connect.Parse(url)
-		must(t, err)
+		must.Succeed(t, err)
 		var group sync.WaitGroup
 		for i := range errs {
 			h := testserver.Dial(t, testserver.URL(t, "sqlite")).Harness
@@ -186,10 +187,10 @@ func TestSeveralProcessesShareOneChain(t *testing.T) {
 			})
 		}
 		group.Wait()
-		must(t, errors.Join(errs...))
+		must.Succeed(t, errors.Join(errs...))
 		book, _ := openLedger(t, url, nil)
 		head, err := book.Verify(ctx)
-		must(t, err)
+		must.Succeed(t, err)
 		same(t, "the changes, outcomes and reads", head.Entry, 4*25*3)
 	})
 }
@@ -199,9 +200,9 @@ func TestTheGoldenLedger(t *testing.T) {
 	url, ctx := testserver.URL(t, "sqlite"), t.Context()
 	book, db := openLedger(t, url, &ledger.Options{SealKeys: [][]byte{make([]byte, 32)}})
 	dump, err := os.ReadFile("testdata/v1.sql")
-	must(t, err)
-	must(t, errOf(db.ExecContext(ctx, string(dump))))
-	must(t, errOf(book.Verify(ctx)))
+	must.Succeed(t, err)
+	must.Succeed(t, errOf(db.ExecContext(ctx, string(dump))))
+	must.Succeed(t, errOf(book.Verify(ctx)))
 	s := testserver.Open(t, testserver.Dial(t, testserver.URL(t, "sqlite")).Harness, "memories",
 		memgate.Options{SealKeys: [][]byte{make([]byte, 32)}, IdentityCollection: "memgate_identities", Hooks: []memgate.Hook{book.Hook()}})
 	w := world{t: t, book: book, store: s, plain: s}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/ledger"
 	"github.com/memgate/memgate/sqlite"
@@ -54,7 +55,7 @@ func TestWithAFullDiskChangesAreRefusedAndNoReadIsLost(t *testing.T) {
 	}
 	same(t, "the hits that have no entry", served, 0)
 	w.put("", "x", "new")
-	must(t, errOf(w.book.Verify(ctx)))
+	must.Succeed(t, errOf(w.book.Verify(ctx)))
 }
 
 func TestWithAnUnreachableLedgerChangesAreRefused(t *testing.T) {
@@ -65,11 +66,11 @@ func TestWithAnUnreachableLedgerChangesAreRefused(t *testing.T) {
 	w.get("bot", "x")
 	refused(t, errOf(w.store.Put(ctx, record("x", "new"))), memgate.ErrUnavailable, "the ledger could not enter the change")
 	refused(t, w.store.SetTier(ctx, "eve", trust.System), memgate.ErrUnavailable, "the ledger could not enter the change")
-	must(t, node.Restart(ctx))
+	must.Succeed(t, node.Restart(ctx))
 	w.has("x=old/trusted")
 	same(t, "the log", brief(w.log(ledger.Filter{})), []string{"put//done/x", "get/bot/served/x"})
 
-	must(t, w.book.Close())
+	must.Succeed(t, w.book.Close())
 	refused(t, errOf(w.store.Get(ctx, memgate.Selection{}, "x")), memgate.ErrUnavailable, "the ledger is closed")
 	refused(t, w.store.Delete(ctx, "x"), memgate.ErrUnavailable, "the ledger is closed")
 }
@@ -140,8 +141,8 @@ func TestAProcessKilledAtAnyStepLeavesNoChangeWithoutAnEntry(t *testing.T) {
 				w := world{t: t, h: connect.Through(sqlite.New(path)), name: "memories"}
 				opts := memgate.Options{IdentityCollection: "memgate_identities", IdentityRefresh: time.Nanosecond}
 				w.plain = testserver.Open(t, w.h, w.name, opts)
-				must(t, w.plain.SetTier(ctx, "eve", trust.Trusted))
-				must(t, errOf(w.plain.Put(ctx, record("a", "old"), record("b", "old"), record("c", "old"), record("d", "old"))))
+				must.Succeed(t, w.plain.SetTier(ctx, "eve", trust.Trusted))
+				must.Succeed(t, errOf(w.plain.Put(ctx, record("a", "old"), record("b", "old"), record("c", "old"), record("d", "old"))))
 				first := w.moment()
 				run := func(role string, step int) (killed bool) {
 					cmd := exec.CommandContext(ctx, os.Args[0])
@@ -160,10 +161,10 @@ func TestAProcessKilledAtAnyStepLeavesNoChangeWithoutAnEntry(t *testing.T) {
 				w.book, _ = openLedger(t, "sqlite:"+book, nil)
 				opts.Hooks = []memgate.Hook{w.book.Hook()}
 				r, err := w.book.Rollback(ctx, testserver.Open(t, w.h, w.name, opts), "eve", time.Time{}, nil)
-				if must(t, err); len(r.Left) > 0 || !w.moment().equals(first) {
+				if must.Succeed(t, err); len(r.Left) > 0 || !w.moment().equals(first) {
 					t.Errorf("the rollback gave %+v, and left %v", r, w.moment())
 				}
-				must(t, errOf(w.book.Verify(ctx)))
+				must.Succeed(t, errOf(w.book.Verify(ctx)))
 			})
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/internal/wordvec"
 	"github.com/memgate/memgate/ledger"
@@ -40,16 +41,16 @@ func everyChange(t *testing.T, archive []byte) map[string]func(*memgate.Store) e
 func TestAHookCanRefuseEveryChangeAndTheLedgerCanUndoIt(t *testing.T) {
 	var archive bytes.Buffer
 	elsewhere := newWorld(t, "sqlite", testserver.URL(t, "sqlite"), memgate.Options{Embedder: wordvec.Embedder{}})
-	must(t, elsewhere.plain.SetTier(t.Context(), "cat", trust.Owner))
-	must(t, errOf(elsewhere.plain.Put(elsewhere.as("cat"), memgate.Record{Text: "imported"})))
-	must(t, errOf(elsewhere.plain.Export(t.Context(), &archive, filter.Expr{})))
+	must.Succeed(t, elsewhere.plain.SetTier(t.Context(), "cat", trust.Owner))
+	must.Succeed(t, errOf(elsewhere.plain.Put(elsewhere.as("cat"), memgate.Record{Text: "imported"})))
+	must.Succeed(t, errOf(elsewhere.plain.Export(t.Context(), &archive, filter.Expr{})))
 
 	for name, change := range everyChange(t, archive.Bytes()) {
 		t.Run(name, func(t *testing.T) {
 			w, ctx := simpleWorld(t), t.Context()
 			vector, _ := wordvec.Embedder{}.EmbedQuery(ctx, "another model")
-			must(t, errOf(w.plain.Put(ctx, memgate.Record{ID: "x", Text: "x", Vector: vector}, memgate.Record{ID: "held", Text: "x", Vector: vector})))
-			must(t, errOf(w.plain.Quarantine(ctx, memgate.ByID("held"))))
+			must.Succeed(t, errOf(w.plain.Put(ctx, memgate.Record{ID: "x", Text: "x", Vector: vector}, memgate.Record{ID: "held", Text: "x", Vector: vector})))
+			must.Succeed(t, errOf(w.plain.Quarantine(ctx, memgate.ByID("held"))))
 			frozen, ended := errors.New("frozen"), []string{}
 			open := func(hook memgate.Hook) *memgate.Store {
 				return testserver.Open(t, w.h, w.name, memgate.Options{
@@ -68,7 +69,7 @@ func TestAHookCanRefuseEveryChangeAndTheLedgerCanUndoIt(t *testing.T) {
 			same(t, "the refused call has changed nothing", w.moment().equals(first), true)
 
 			w.store = open(w.book.Hook())
-			must(t, change(w.store))
+			must.Succeed(t, change(w.store))
 			same(t, "the call has changed nothing", w.moment().equals(first), false)
 			same(t, "what its undo leaves", w.undo(w.calls()[0]).Left, []ledger.Left{})
 			same(t, "its undo has put all back", w.moment().equals(first), true)

@@ -15,6 +15,7 @@ import (
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/backend"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/internal/uuid"
 	"github.com/memgate/memgate/internal/wordvec"
@@ -32,17 +33,17 @@ type moment struct {
 
 func (w world) moment() moment {
 	raw, err := backend.Open(w.t.Context(), w.h.Driver, w.name)
-	must(w.t, err)
+	must.Succeed(w.t, err)
 	defer raw.Close()
 	m := moment{rows: map[string]driver.Row{}}
 	for rows, err := range raw.Pages(w.t.Context(), driver.Query{Vectors: true}) {
-		must(w.t, err)
+		must.Succeed(w.t, err)
 		for _, row := range rows {
 			m.rows[row.ID] = row
 		}
 	}
 	m.tiers, err = w.plain.Identities(w.t.Context())
-	must(w.t, err)
+	must.Succeed(w.t, err)
 	return m
 }
 
@@ -72,13 +73,13 @@ func newPlayer(t *testing.T, backend string, seed int) player {
 	}
 	p := player{newWorld(t, backend, testserver.URL(t, "sqlite"), opts), rand.New(rand.NewPCG(uint64(seed), 1)), []string{"a", "b", "c", "d"}}
 	for _, id := range p.ids[:2] {
-		must(t, errOf(p.plain.Put(t.Context(), memgate.Record{ID: id, Text: "first " + id, Metadata: object{"tags": []any{"x"}}})))
+		must.Succeed(t, errOf(p.plain.Put(t.Context(), memgate.Record{ID: id, Text: "first " + id, Metadata: object{"tags": []any{"x"}}})))
 	}
 	if opts.Layout.Metadata == "" {
 		vector, _ := opts.Embedder.EmbedQuery(t.Context(), "another model")
 		for _, metadata := range []object{{"page": "1"}, {"trust": "external"}, {"trust": "odd"}} {
 			p.ids = append(p.ids, uuid.Named(fmt.Sprint(metadata)))
-			must(t, p.h.Seed(t.Context(), p.name, []conformance.Row{{ID: p.ids[len(p.ids)-1], Text: "foreign", Vector: vector, Metadata: metadata}}))
+			must.Succeed(t, p.h.Seed(t.Context(), p.name, []conformance.Row{{ID: p.ids[len(p.ids)-1], Text: "foreign", Vector: vector, Metadata: metadata}}))
 		}
 	}
 	return p
@@ -109,7 +110,7 @@ func (p player) play() {
 		func() error { return p.store.SetTier(ctx, pick(p, "bot", "eve", "new"), level) },
 	)()
 	if !errors.Is(err, memgate.ErrProtected) && !errors.Is(err, memgate.ErrNotFound) {
-		must(p.t, err)
+		must.Succeed(p.t, err)
 	}
 }
 
@@ -149,7 +150,7 @@ func TestUndoingInReverseGivesBackTheFirstRows(t *testing.T) {
 		if last := p.moment(); !last.equals(first) {
 			t.Errorf("got  %v\nwant %v", last, first)
 		}
-		must(t, errOf(p.book.Verify(t.Context())))
+		must.Succeed(t, errOf(p.book.Verify(t.Context())))
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/backend"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/ledger"
 	"github.com/memgate/memgate/trust"
@@ -26,15 +27,15 @@ func TestRollbackTakesBackAllThatIsTheAuthors(t *testing.T) {
 		began := time.Now()
 		w.put("eve", "replaced", "bad")
 		w.put("eve", "replaced", "worse")
-		must(t, w.store.Delete(w.as("eve"), "deleted"))
-		must(t, w.store.Update(w.as("eve"), "updated", object{"url": "bad"}))
+		must.Succeed(t, w.store.Delete(w.as("eve"), "deleted"))
+		must.Succeed(t, w.store.Update(w.as("eve"), "updated", object{"url": "bad"}))
 		w.put("eve", "added", "bad")
 		w.put("eve", "since\x00", "bad")
 		later := w.put("ann", "since\x00", "mended")
 		w.put("bot", "summary", "bad", w.get("bot", "added"))
 		other := testserver.Open(t, w.h, "other", memgate.Options{IdentityCollection: w.identities, Hooks: []memgate.Hook{w.book.Hook()}})
-		must(t, errOf(other.Put(w.as("eve"), record("there", "bad"))))
-		must(t, w.store.SetTier(ctx, "eve", trust.Untrusted))
+		must.Succeed(t, errOf(other.Put(w.as("eve"), record("there", "bad"))))
+		must.Succeed(t, w.store.SetTier(ctx, "eve", trust.Untrusted))
 
 		want := ledger.Result{Restored: []string{"replaced", "deleted", "updated"}, Removed: []string{"added"}, Left: []ledger.Left{
 			{Ref: ledger.Ref{Collection: "other", ID: "there"}, Reason: "is in another collection or database: roll that back too"},
@@ -44,18 +45,18 @@ func TestRollbackTakesBackAllThatIsTheAuthors(t *testing.T) {
 		for _, dry := range []bool{true, false} {
 			same(t, "the records, and the entries, before the real run", []any{w.hits(), len(w.log(ledger.Filter{}))}, []any{before, entries})
 			got, err := w.book.Rollback(ctx, w.store, "eve", began, &ledger.UndoOptions{DryRun: dry})
-			must(t, err)
+			must.Succeed(t, err)
 			same(t, "the result", got, want)
 		}
 		w.has("deleted=old/trusted earlier=sound/untrusted replaced=old/trusted since\x00=mended/untrusted summary=bad/untrusted updated=old/trusted")
 		rollback := w.did(nil, nil)
 		again, err := w.book.Rollback(ctx, w.store, "eve", began, nil)
-		must(t, err)
+		must.Succeed(t, err)
 		same(t, "a second run", again, ledger.Result{Restored: []string{}, Removed: []string{}, Already: 4, Left: want.Left})
 
 		// The trail goes on from the record that is gone.
 		trace, err := w.book.Trace(ctx, w.store, "added")
-		must(t, err)
+		must.Succeed(t, err)
 		same(t, "what was made from it", trace.Records[1:], []ledger.Traced{{Ref: ledger.Ref{Collection: w.name, ID: "summary"}, From: []ledger.Ref{{Collection: w.name, ID: "added"}}}})
 		held := w.did(w.store.Quarantine(ctx, memgate.ByID("added")))
 		same(t, "its holds", w.hits()["summary"].Provenance.QuarantinedBy, []string{"added"})
@@ -88,7 +89,7 @@ func TestAnUndoLiftsNoLaterQuarantineOrRevocation(t *testing.T) {
 	w.undo(revoked)
 	w.undo(w.did(nil, w.store.SetTier(ctx, "new", trust.System)))
 	tiers, err := w.plain.Identities(ctx)
-	must(t, err)
+	must.Succeed(t, err)
 	same(t, "another store's tiers", tiers, map[string]trust.Level{"ann": trust.Owner, "bot": trust.Trusted, "eve": trust.Trusted})
 }
 
@@ -109,15 +110,15 @@ func TestAnUndoRepairsAndRaisesNothing(t *testing.T) {
 	w.put("", "x", "old")
 	replaced := w.put("", "x", "new")
 	raw, err := backend.Open(ctx, w.h.Driver, w.name)
-	must(t, err)
-	must(t, raw.Patch(ctx, []driver.Row{{ID: "x", Fields: object{raw.Info.Layout.Text: "edited"}}}))
+	must.Succeed(t, err)
+	must.Succeed(t, raw.Patch(ctx, []driver.Row{{ID: "x", Fields: object{raw.Info.Layout.Text: "edited"}}}))
 	w.leaves(replaced, "has been changed since")
 	w.undo(w.did(nil, w.store.Delete(ctx, "x")))
 	same(t, "a broken row that is restored", w.hits()["x"].Provenance.Reason, memgate.ReasonBroken)
 
 	w.put("stranger", "y", "note")
 	deleted := w.did(nil, w.store.Delete(ctx, "y"))
-	must(t, w.store.SetTier(ctx, "stranger", trust.Owner))
+	must.Succeed(t, w.store.SetTier(ctx, "stranger", trust.Owner))
 	w.leaves(deleted, "ranked unclassified then, and would rank owner now")
 }
 

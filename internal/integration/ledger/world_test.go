@@ -15,6 +15,7 @@ import (
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/conformance"
 	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/ledger"
 	"github.com/memgate/memgate/trust"
@@ -28,13 +29,6 @@ func TestMain(m *testing.M) {
 }
 
 type object = map[string]any
-
-func must(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
-}
 
 func errOf[T any](_ T, err error) error { return err }
 
@@ -61,11 +55,11 @@ func onBoth(t *testing.T, f func(t *testing.T, url string)) {
 func openLedger(tb testing.TB, url string, opts *ledger.Options) (*ledger.Ledger, *sql.DB) {
 	tb.Helper()
 	target, err := connect.Parse(url)
-	must(tb, err)
+	must.Succeed(tb, err)
 	db, err := connect.SQL(tb.Context(), target, true)
-	must(tb, err)
+	must.Succeed(tb, err)
 	book, err := ledger.Open(tb.Context(), db, opts)
-	must(tb, err)
+	must.Succeed(tb, err)
 	tb.Cleanup(func() { _, _ = book.Close(), db.Close() })
 	return book, db
 }
@@ -89,7 +83,7 @@ func newWorld(t *testing.T, backend, ledgerURL string, opts memgate.Options) wor
 	w.plain = testserver.Open(t, w.h, w.name, opts)
 	opts.Hooks = append([]memgate.Hook{w.book.Hook()}, opts.Hooks...)
 	w.store = testserver.Open(t, w.h, w.name, opts)
-	must(t, w.plain.SetTiers(t.Context(), map[string]trust.Level{"ann": trust.Owner, "bot": trust.Trusted, "eve": trust.Trusted}))
+	must.Succeed(t, w.plain.SetTiers(t.Context(), map[string]trust.Level{"ann": trust.Owner, "bot": trust.Trusted, "eve": trust.Trusted}))
 	return w
 }
 
@@ -117,7 +111,7 @@ func (w world) put(author, id, text string, sources ...memgate.Hit) int64 {
 // did returns the number of the last entry, after a call that must succeed.
 func (w world) did(_ any, err error) int64 {
 	w.t.Helper()
-	must(w.t, err)
+	must.Succeed(w.t, err)
 	log := w.log(ledger.Filter{})
 	return log[len(log)-1].Number
 }
@@ -125,7 +119,7 @@ func (w world) did(_ any, err error) int64 {
 func (w world) log(f ledger.Filter) (entries []ledger.Entry) {
 	w.t.Helper()
 	for e, err := range w.book.Log(w.t.Context(), f) {
-		must(w.t, err)
+		must.Succeed(w.t, err)
 		entries = append(entries, e)
 	}
 	return entries
@@ -134,7 +128,7 @@ func (w world) log(f ledger.Filter) (entries []ledger.Entry) {
 func (w world) get(author, id string) memgate.Hit {
 	w.t.Helper()
 	hits, err := w.store.Get(w.as(author), memgate.Selection{}, id)
-	if must(w.t, err); len(hits) != 1 {
+	if must.Succeed(w.t, err); len(hits) != 1 {
 		w.t.Fatalf("there is no record %s", id)
 	}
 	return hits[0]
@@ -144,7 +138,7 @@ func (w world) hits() map[string]memgate.Hit {
 	w.t.Helper()
 	all := map[string]memgate.Hit{}
 	for h, err := range w.plain.List(w.t.Context(), memgate.Selection{}) {
-		must(w.t, err)
+		must.Succeed(w.t, err)
 		all[h.ID] = h
 	}
 	return all
@@ -164,7 +158,7 @@ func (w world) has(want string) {
 func (w world) undo(entry int64) ledger.Result {
 	w.t.Helper()
 	r, err := w.book.Undo(w.t.Context(), w.store, entry, nil)
-	must(w.t, err)
+	must.Succeed(w.t, err)
 	return r
 }
 

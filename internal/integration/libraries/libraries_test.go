@@ -16,6 +16,7 @@ import (
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/backend"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/trust"
 )
@@ -97,7 +98,7 @@ func (s shared) same(what string, got, want any) {
 func (s shared) ranks(store *memgate.Store, minimum trust.Level, where filter.Expr) map[string]string {
 	s.t.Helper()
 	hits, err := store.Search(s.t.Context(), memgate.Query{Vector: near, MinTrust: minimum, Where: where})
-	must(s.t, err)
+	must.Succeed(s.t, err)
 	ranks := map[string]string{}
 	for _, h := range hits {
 		ranks[h.ID] = fmt.Sprint(h.Trust, " ", h.Provenance.Reason)
@@ -108,10 +109,10 @@ func (s shared) ranks(store *memgate.Store, minimum trust.Level, where filter.Ex
 // rows returns all that the collection holds, by row id.
 func (s shared) rows() map[string]driver.Row {
 	c, err := backend.Open(s.t.Context(), s.harness.Driver, s.library.place.Collection)
-	must(s.t, err)
+	must.Succeed(s.t, err)
 	all := map[string]driver.Row{}
 	for rows, err := range c.Pages(s.t.Context(), driver.Query{Vectors: true}) {
-		must(s.t, err)
+		must.Succeed(s.t, err)
 		for _, row := range rows {
 			all[row.ID] = row
 		}
@@ -141,12 +142,12 @@ func (s shared) libraryFirst() {
 
 	// What the operator stamps and seals, the library reads as it did.
 	found := s.library.search()
-	must(t, errOf(store.Quarantine(ctx, memgate.ByID(old))))
+	must.Succeed(t, errOf(store.Quarantine(ctx, memgate.ByID(old))))
 	s.same("a gated search in quarantine", s.ranks(store, trust.Trusted, filter.Expr{}), map[string]string{})
-	must(t, errOf(store.Release(ctx, memgate.Quarantined())))
-	must(t, errOf(store.Relabel(ctx, memgate.Legacy(), trust.Owner)))
+	must.Succeed(t, errOf(store.Release(ctx, memgate.Quarantined())))
+	must.Succeed(t, errOf(store.Relabel(ctx, memgate.Legacy(), trust.Owner)))
 	store = s.open(bytes.Repeat([]byte{7}, 32))
-	must(t, errOf(store.Reseal(ctx, &memgate.ResealOptions{Unkeyed: true})))
+	must.Succeed(t, errOf(store.Reseal(ctx, &memgate.ResealOptions{Unkeyed: true})))
 	s.same("a gated search with seals", s.ranks(store, trust.Trusted, filter.Expr{}), map[string]string{old: "owner label"})
 	s.same("the library's search of stamped rows", s.library.search(), found)
 	after := s.rows()
@@ -155,7 +156,7 @@ func (s shared) libraryFirst() {
 	}
 
 	s.writeForLibrary(store, found)
-	must(t, store.Delete(ctx, old))
+	must.Succeed(t, store.Delete(ctx, old))
 	s.same("the library's search after memgate's delete", slices.Collect(maps.Keys(s.library.search())), []string{poison})
 }
 
@@ -176,7 +177,7 @@ func (s shared) writeForLibrary(store *memgate.Store, found map[string]string) {
 	records := []memgate.Record{record("", "Cards arrive in a week.", ""), record("note-1", "memgate: "+awkward, trust.Owner)}
 	records[1].Metadata["tags"] = []any{"a", "b"} // which some backends keep in memgate_extra
 	ids, err := store.Put(ctx, records...)
-	must(t, err)
+	must.Succeed(t, err)
 	s.same("memgate's own records", s.ranks(store, trust.Trusted, filter.Eq("topic", "cards")), map[string]string{ids[0]: "trusted label", "note-1": "owner label"})
 	if prompt := s.library.prompt(); !strings.Contains(prompt, records[0].Text) || strings.Contains(prompt, driver.Prefix) {
 		t.Errorf("the prompt must have the text and no stamp:\n%s", prompt)
@@ -203,9 +204,9 @@ func (s shared) rewrites(keepsStamp bool) {
 	t, ctx, m := s.t, s.t.Context(), metadata{"topic": "cards"}
 	edited, low, held := s.library.add("edited", m), s.library.add("low", m), s.library.add("held", m)
 	store := s.open()
-	must(t, errOf(store.Relabel(ctx, memgate.ByID(edited, held), trust.Owner)))
-	must(t, errOf(store.Relabel(ctx, memgate.ByID(low), trust.Untrusted)))
-	must(t, errOf(store.Quarantine(ctx, memgate.ByID(held))))
+	must.Succeed(t, errOf(store.Relabel(ctx, memgate.ByID(edited, held), trust.Owner)))
+	must.Succeed(t, errOf(store.Relabel(ctx, memgate.ByID(low), trust.Untrusted)))
+	must.Succeed(t, errOf(store.Quarantine(ctx, memgate.ByID(held))))
 	s.library.rewrite(edited, "new text", m)
 	s.library.rewrite(low, "low", m)
 	s.library.rewrite(held, "held", m)

@@ -10,17 +10,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 )
 
 func TestMain(m *testing.M) { testserver.Main(m) }
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func errOf[T any](_ T, err error) error { return err }
 
@@ -37,10 +31,10 @@ func start(t *testing.T, name string) process {
 	var log bytes.Buffer
 	cmd.Stderr = &log
 	in, err := cmd.StdinPipe()
-	must(t, err)
+	must.Succeed(t, err)
 	out, err := cmd.StdoutPipe()
-	must(t, err)
-	must(t, cmd.Start())
+	must.Succeed(t, err)
+	must.Succeed(t, cmd.Start())
 	t.Cleanup(func() {
 		if _ = cmd.Wait(); t.Failed() { // it has been killed
 			t.Logf("%s printed:\n%s", name, &log)
@@ -83,16 +77,16 @@ func (p process) on(t *testing.T, backend, preset string) shared {
 	at := place{backend, target.Host, target.Port, target.Port, testserver.Scratch(t, conn.Harness), target.DSN}
 	if backend == "weaviate" {
 		_, port, err := net.SplitHostPort(testserver.WeaviateGRPC(t))
-		must(t, err)
+		must.Succeed(t, err)
 		at.GRPCPort, err = strconv.Atoi(port)
-		must(t, err)
+		must.Succeed(t, err)
 	}
 	return shared{t, library{t, p, at}, conn.Harness, layout, plain.Driver}
 }
 
 func call[Result any](l library, name string, args ...any) Result {
 	l.t.Helper()
-	must(l.t, l.process.requests.Encode(struct {
+	must.Succeed(l.t, l.process.requests.Encode(struct {
 		Place place  `json:"place"`
 		Call  string `json:"call"`
 		Args  []any  `json:"args"`
@@ -101,7 +95,7 @@ func call[Result any](l library, name string, args ...any) Result {
 		Result Result
 		Error  string
 	}
-	must(l.t, l.process.replies.Decode(&reply))
+	must.Succeed(l.t, l.process.replies.Decode(&reply))
 	if reply.Error != "" {
 		l.t.Fatalf("the library's %s failed:\n%s", name, reply.Error)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/conformance"
 	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/trust"
 )
@@ -23,19 +24,19 @@ import (
 func send(t *testing.T, method, url, body string) (reply any) {
 	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(body))
-	must(t, err)
+	must.Succeed(t, err)
 	request.Header.Set("Content-Type", "application/json")
 	response, err := http.DefaultClient.Do(request)
-	must(t, err)
+	must.Succeed(t, err)
 	data, err := io.ReadAll(response.Body)
-	must(t, err)
-	must(t, response.Body.Close())
+	must.Succeed(t, err)
+	must.Succeed(t, response.Body.Close())
 	if response.StatusCode >= http.StatusMultipleChoices {
 		t.Fatalf("%s %s: %s: %s", method, url, response.Status, data)
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
-	must(t, decoder.Decode(&reply))
+	must.Succeed(t, decoder.Decode(&reply))
 	return reply
 }
 
@@ -88,7 +89,7 @@ func operate(t *testing.T, h conformance.Harness, collection string, layout memg
 func TestTheOperatorChangesNothingElseOnQdrant(t *testing.T) {
 	url := testserver.Own(t, "qdrant", 1)[0].URL
 	target, err := connect.Parse(url)
-	must(t, err)
+	must.Succeed(t, err)
 	h := testserver.Dial(t, url+"?vector=dense").Harness
 	const odd = `"hash": 12345678901234567891, "least": -9223372036854775808, "whole": 2.0, "fine": 0.30000000000000004,
 		"none": null, "empty": [], "mixed": [1, "a", null, {"n": 18446744073709551615}], "a.b": {"deep": {"n": 12345678901234567891}}`

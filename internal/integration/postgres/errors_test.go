@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/postgres"
 )
@@ -25,14 +26,14 @@ func TestEachMissingGrantIsDenied(t *testing.T) {
 	admin.exec(`CREATE EXTENSION vector`)
 	refused(t, put(t, s, "a"), memgate.ErrDenied, "CREATE on the schema")
 
-	must(t, put(t, admin.open("memories", postgres.Options{}), "a"))
+	must.Succeed(t, put(t, admin.open("memories", postgres.Options{}), "a"))
 	refused(t, errOf(user.try("memories", postgres.Options{})), memgate.ErrDenied, "SELECT to read")
 	admin.exec(`GRANT SELECT ON memories TO ` + role)
 	same(t, "a reader's hits", ids(search(t, s, trusted)), []string{"a"})
 	refused(t, put(t, s, "b"), memgate.ErrDenied, "INSERT, UPDATE and DELETE")
 	admin.exec(`GRANT INSERT, UPDATE, DELETE ON memories TO ` + role)
-	must(t, put(t, s, "b"))
-	must(t, s.Prepare(t.Context()))
+	must.Succeed(t, put(t, s, "b"))
+	must.Succeed(t, s.Prepare(t.Context()))
 
 	stranger := admin.with(func(c *pgx.ConnConfig) { c.User, c.Password = "nobody_"+role, "hunter2" })
 	_, err := stranger.try("memories", postgres.Options{})
@@ -46,14 +47,14 @@ func TestASchemaThatMayNotBeUsedIsNotAnEmptyOne(t *testing.T) {
 	admin := emptyDatabase(t)
 	admin.exec(`CREATE SCHEMA private`)
 	opts := postgres.Options{Schema: "private"}
-	must(t, put(t, admin.open("memories", opts), "a"))
+	must.Succeed(t, put(t, admin.open("memories", opts), "a"))
 	user := admin.with(func(c *pgx.ConnConfig) { c.User, c.Password = role, role })
 	refused(t, errOf(user.try("memories", opts)), memgate.ErrDenied, "USAGE")
 }
 
 func TestLimitsSayWhatToDo(t *testing.T) {
 	d := newDatabase(t)
-	must(t, put(t, d.open(strings.Repeat("n", 63), postgres.Options{}), "a"))
+	must.Succeed(t, put(t, d.open(strings.Repeat("n", 63), postgres.Options{}), "a"))
 	refused(t, errOf(d.try(strings.Repeat("n", 64), postgres.Options{})), memgate.ErrInvalid, "at most 63 bytes")
 	refused(t, errOf(d.try(strings.Repeat("n", 59), postgres.Options{Table: postgres.LlamaIndex()})), memgate.ErrInvalid, "at most 63 bytes")
 	refused(t, errOf(d.try("memories", postgres.Options{Distance: "l2"})), memgate.ErrInvalid, "cosine, dot or euclidean")
@@ -63,7 +64,7 @@ func TestLimitsSayWhatToDo(t *testing.T) {
 	}
 	refused(t, wide(postgres.Options{}, 16_001), memgate.ErrInvalid, "at most 16000 dimensions")
 	refused(t, wide(postgres.Options{Graph: true}, 2001), memgate.ErrInvalid, "leave Options.Graph off")
-	must(t, wide(postgres.Options{}, 16_000))
+	must.Succeed(t, wide(postgres.Options{}, 16_000))
 }
 
 // The server only claims to be old: this changes its catalog.

@@ -13,6 +13,7 @@ import (
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/postgres"
 )
 
@@ -29,12 +30,12 @@ func (*statements) TraceQueryEnd(context.Context, *pgx.Conn, pgx.TraceQueryEndDa
 func TestPrepareAddsAGraphOnce(t *testing.T) {
 	d := newDatabase(t)
 	const graphs = `SELECT indexname::text FROM pg_indexes WHERE schemaname = current_schema AND indexdef LIKE '%hnsw%vector_ip_ops%'`
-	must(t, put(t, d.open("memories", postgres.Options{}), "a"))
+	must.Succeed(t, put(t, d.open("memories", postgres.Options{}), "a"))
 	s := d.open("memories", postgres.Options{Graph: true, Distance: "dot"})
-	must(t, put(t, s, "b"))
+	must.Succeed(t, put(t, s, "b"))
 	same(t, "the graphs after a write", len(d.texts(graphs)), 0)
-	must(t, s.Prepare(t.Context()))
-	must(t, s.Prepare(t.Context()))
+	must.Succeed(t, s.Prepare(t.Context()))
+	must.Succeed(t, s.Prepare(t.Context()))
 	same(t, "the graphs after Prepare", len(d.texts(graphs)), 1)
 }
 
@@ -60,15 +61,15 @@ func TestAGraphIsUsedButItsShortPageIsNotBelieved(t *testing.T) {
 			for i := range 1000 + test.flood {
 				records = append(records, memgate.Record{ID: fmt.Sprint(i), Text: "x", Vector: around([]float32{1, test.spread}[i/1000]), Metadata: object{"flood": i >= 1000}})
 			}
-			must(t, errOf(d.open("memories", postgres.Options{Graph: true}).Put(ctx, records...)))
+			must.Succeed(t, errOf(d.open("memories", postgres.Options{Graph: true}).Put(ctx, records...)))
 			same(t, "the rows that pgvector's defaults find", d.texts(`SELECT id FROM memories WHERE metadata->>'flood' = 'false'
 				ORDER BY embedding <=> array_fill(1, '{16}')::vector LIMIT 10`), []string{})
 
 			c, _, err := postgres.New(d.pool, nil).Open(ctx, "memories")
-			must(t, err)
+			must.Succeed(t, err)
 			sent.Store(0)
 			page, err := c.Search(ctx, driver.Query{Vector: around(0), Limit: 10, Filter: filter.Not(filter.Eq("flood", true))})
-			must(t, err)
+			must.Succeed(t, err)
 			same(t, "the statements", sent.Load(), test.statements)
 			var found []string
 			for _, row := range page.Rows {

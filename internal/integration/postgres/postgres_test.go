@@ -14,6 +14,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/postgres"
 	"github.com/memgate/memgate/trust"
@@ -25,13 +26,6 @@ var (
 	near    = []float32{1, 0, 0}
 	trusted = memgate.Selection{MinTrust: trust.Trusted}
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func errOf[T any](_ T, err error) error { return err }
 
@@ -66,7 +60,7 @@ func (d database) with(change func(*pgx.ConnConfig)) database {
 	config := d.pool.Config()
 	change(config.ConnConfig)
 	pool, err := pgxpool.NewWithConfig(d.t.Context(), config)
-	must(d.t, err)
+	must.Succeed(d.t, err)
 	d.t.Cleanup(pool.Close)
 	d.pool = pool
 	return d
@@ -74,16 +68,16 @@ func (d database) with(change func(*pgx.ConnConfig)) database {
 
 func (d database) exec(sql string, args ...any) {
 	d.t.Helper()
-	must(d.t, errOf(d.pool.Exec(d.t.Context(), sql, args...)))
+	must.Succeed(d.t, errOf(d.pool.Exec(d.t.Context(), sql, args...)))
 }
 
 // texts returns the one column of a query.
 func (d database) texts(sql string) []string {
 	d.t.Helper()
 	rows, err := d.pool.Query(d.t.Context(), sql)
-	must(d.t, err)
+	must.Succeed(d.t, err)
 	texts, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	must(d.t, err)
+	must.Succeed(d.t, err)
 	return texts
 }
 
@@ -94,7 +88,7 @@ func (d database) try(name string, opts postgres.Options) (*memgate.Store, error
 func (d database) open(name string, opts postgres.Options) *memgate.Store {
 	d.t.Helper()
 	s, err := d.try(name, opts)
-	must(d.t, err)
+	must.Succeed(d.t, err)
 	return s
 }
 
@@ -105,7 +99,7 @@ func put(t *testing.T, s *memgate.Store, id string) error {
 func search(t *testing.T, s *memgate.Store, sel memgate.Selection) []memgate.Hit {
 	t.Helper()
 	hits, err := s.Search(t.Context(), memgate.Query{Vector: near, MinTrust: sel.MinTrust, Where: sel.Where})
-	must(t, err)
+	must.Succeed(t, err)
 	return hits
 }
 
@@ -127,15 +121,15 @@ func TestNamesKeysAndValuesStayText(t *testing.T) {
 			table := postgres.Table{ID: text + "1", Text: text, Metadata: text + "3", Vector: text + "4"}
 			s := d.open(text, postgres.Options{Table: table, Schema: schema, Graph: true})
 			metadata := object{text: text, "nul\x00": "a\x00b", "stand-in": "\uffff0"}
-			must(t, errOf(s.Put(ctx, memgate.Record{ID: text, Text: text + "\x00", Vector: near, Metadata: metadata}, memgate.Record{ID: "other", Text: "x", Vector: near})))
-			must(t, errOf(s.Relabel(ctx, memgate.ByID(text), trust.Owner)))
+			must.Succeed(t, errOf(s.Put(ctx, memgate.Record{ID: text, Text: text + "\x00", Vector: near, Metadata: metadata}, memgate.Record{ID: "other", Text: "x", Vector: near})))
+			must.Succeed(t, errOf(s.Relabel(ctx, memgate.ByID(text), trust.Owner)))
 			for key, v := range metadata {
 				hits := search(t, s, memgate.Selection{Where: filter.Eq(key, v)})
 				if same(t, "the hits", ids(hits), []string{text}); len(hits) == 1 {
 					same(t, "the record", []any{hits[0].Text, hits[0].Trust, hits[0].Metadata}, []any{text + "\x00", trust.Owner, metadata})
 				}
 			}
-			must(t, s.Delete(ctx, "other"))
+			must.Succeed(t, s.Delete(ctx, "other"))
 			same(t, "what is left", ids(search(t, s, trusted)), []string{text})
 		})
 	}
@@ -145,8 +139,8 @@ func TestNamesKeysAndValuesStayText(t *testing.T) {
 func TestTheStoredForm(t *testing.T) {
 	d := newDatabase(t)
 	s := d.open("memories", postgres.Options{})
-	must(t, s.SetTier(t.Context(), "ann", trust.Owner))
-	must(t, errOf(s.Put(t.Context(), memgate.Record{ID: "a", Text: "a\x00\uffff", Vector: near, Metadata: object{"whole": 1e21, "n": 7, "k\x00": []any{1.0, 0.5}}})))
+	must.Succeed(t, s.SetTier(t.Context(), "ann", trust.Owner))
+	must.Succeed(t, errOf(s.Put(t.Context(), memgate.Record{ID: "a", Text: "a\x00\uffff", Vector: near, Metadata: object{"whole": 1e21, "n": 7, "k\x00": []any{1.0, 0.5}}})))
 	same(t, "the columns", d.texts(`SELECT concat_ws(' ', table_name, column_name, udt_name) FROM information_schema.columns
 		WHERE table_schema = current_schema ORDER BY table_name, ordinal_position`), []string{
 		"memgate_identities memgate_identity text", "memgate_identities metadata jsonb", "memgate_identities embedding vector",

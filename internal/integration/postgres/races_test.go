@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/uuid"
 	"github.com/memgate/memgate/postgres"
 	"github.com/memgate/memgate/trust"
@@ -24,7 +25,7 @@ func (d database) together(n int, f func(i int, d database) error) {
 	var group sync.WaitGroup
 	for i := range n {
 		own := d.with(func(*pgx.ConnConfig) {})
-		must(d.t, own.pool.Ping(d.t.Context()))
+		must.Succeed(d.t, own.pool.Ping(d.t.Context()))
 		group.Go(func() {
 			defer own.pool.Close()
 			<-start
@@ -33,7 +34,7 @@ func (d database) together(n int, f func(i int, d database) error) {
 	}
 	close(start)
 	group.Wait()
-	must(d.t, errors.Join(errs...))
+	must.Succeed(d.t, errors.Join(errs...))
 }
 
 func TestSeveralProcessesCreateOneTable(t *testing.T) {
@@ -50,7 +51,7 @@ func TestSeveralProcessesCreateOneTable(t *testing.T) {
 			s := d.open("memories0", opts)
 			same(t, "the records", ids(search(t, s, trusted)), []string{"0", "2", "4", "6"})
 			tiers, err := s.Identities(t.Context())
-			must(t, err)
+			must.Succeed(t, err)
 			same(t, "the number of tiers", len(tiers), 8)
 		})
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/postgres"
 	"github.com/memgate/memgate/trust"
 )
@@ -24,10 +25,10 @@ func TestATableByItsDescription(t *testing.T) {
 	same(t, "the trusted rows", ids(search(t, s, trusted)), []string{"1", "3", "6"})
 	same(t, "those of a year", ids(search(t, s, memgate.Selection{Where: filter.Ge("year", 2020)})), []string{"1", "2"})
 
-	must(t, errOf(s.Put(ctx, memgate.Record{ID: "7", Text: "new", Vector: near, Trust: trust.Owner, Metadata: object{"year": 2026, "size": "mine"}})))
+	must.Succeed(t, errOf(s.Put(ctx, memgate.Record{ID: "7", Text: "new", Vector: near, Trust: trust.Owner, Metadata: object{"year": 2026, "size": "mine"}})))
 	refused(t, put(t, s, "seven"), memgate.ErrInvalid, "give each record an id of that type")
-	must(t, errOf(s.Relabel(ctx, memgate.ByID("1"), trust.Owner)))
-	must(t, errOf(s.Quarantine(ctx, memgate.ByID("3"))))
+	must.Succeed(t, errOf(s.Relabel(ctx, memgate.ByID("1"), trust.Owner)))
+	must.Succeed(t, errOf(s.Quarantine(ctx, memgate.ByID("3"))))
 	same(t, "the rows", d.texts(`SELECT concat_ws(' ', n, trust, year, added, size, meta->'big', meta->'e', meta->'size') FROM docs WHERE n IN (1, 7) ORDER BY n`),
 		[]string{"1 owner 2020 2020-01-01 3 12345678901234567891 1e2", `7 owner 2026 2020-01-01 3 "mine"`})
 	same(t, "the trusted rows at the end", ids(search(t, s, trusted)), []string{"1", "6", "7"})
@@ -45,25 +46,25 @@ func TestAWriteNeverTouchesAnotherCollectionsRow(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			d, ctx, opts := newDatabase(t), t.Context(), postgres.Options{Table: table}
 			theirs, ours := d.open("theirs", opts), d.open("ours", opts)
-			must(t, errOf(theirs.Put(ctx, memgate.Record{ID: id, Text: "theirs", Vector: []float32{1, 0}})))
+			must.Succeed(t, errOf(theirs.Put(ctx, memgate.Record{ID: id, Text: "theirs", Vector: []float32{1, 0}})))
 			const all = `SELECT e::text FROM langchain_pg_embedding e WHERE document = 'theirs'`
 			before := d.texts(all)
 
-			must(t, put(t, ours, other))
+			must.Succeed(t, put(t, ours, other))
 			refused(t, put(t, ours, id), memgate.ErrInvalid, "another collection")
-			must(t, ours.Delete(ctx, id))
-			must(t, errOf(ours.Quarantine(ctx, memgate.ByID(id))))
+			must.Succeed(t, ours.Delete(ctx, id))
+			must.Succeed(t, errOf(ours.Quarantine(ctx, memgate.ByID(id))))
 			raw, _, err := postgres.New(d.pool, &opts).Open(ctx, "ours")
-			must(t, err)
-			must(t, raw.Patch(ctx, []driver.Row{{ID: id, Fields: object{"trust": "system"}}}))
-			must(t, raw.Delete(ctx, []string{id}))
+			must.Succeed(t, err)
+			must.Succeed(t, raw.Patch(ctx, []driver.Row{{ID: id, Fields: object{"trust": "system"}}}))
+			must.Succeed(t, raw.Delete(ctx, []string{id}))
 			same(t, "their row", d.texts(all), before)
 			same(t, "ours", ids(search(t, ours, trusted)), []string{other})
 
 			// LangChain deletes a collection and makes it again, with another uuid.
 			d.exec(`DELETE FROM langchain_pg_collection WHERE name = 'ours'`)
 			same(t, "ours, once it is deleted", ids(search(t, ours, trusted)), nil)
-			must(t, put(t, ours, other))
+			must.Succeed(t, put(t, ours, other))
 			same(t, "ours, once it is written again", ids(search(t, ours, trusted)), []string{other})
 		})
 	}
@@ -72,19 +73,19 @@ func TestAWriteNeverTouchesAnotherCollectionsRow(t *testing.T) {
 func TestTheNewestOfLlamaIndexsCopiesIsTheRecord(t *testing.T) {
 	d := newDatabase(t)
 	s := d.open("Notes", postgres.Options{Table: postgres.LlamaIndex()})
-	must(t, put(t, s, "a"))
+	must.Succeed(t, put(t, s, "a"))
 	d.exec(`INSERT INTO data_notes (node_id, text, metadata_, embedding) VALUES ('a', 'poison', '{"trust": "untrusted"}', '[1,0,0]')`)
 	same(t, "the trusted records", ids(search(t, s, trusted)), nil)
-	must(t, s.Delete(t.Context(), "a"))
+	must.Succeed(t, s.Delete(t.Context(), "a"))
 	same(t, "the rows after Delete", d.texts(`SELECT text FROM data_notes`), []string{})
 }
 
 func TestATableThatIsDroppedReadsAsEmpty(t *testing.T) {
 	d := newDatabase(t)
 	s := d.open("memories", postgres.Options{})
-	must(t, put(t, s, "a"))
+	must.Succeed(t, put(t, s, "a"))
 	d.exec(`DROP TABLE memories`)
 	same(t, "the hits", ids(search(t, s, trusted)), nil)
-	must(t, put(t, s, "b"))
+	must.Succeed(t, put(t, s, "b"))
 	same(t, "the hits after a write", ids(search(t, s, trusted)), []string{"b"})
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/memgate/memgate/conformance"
 	"github.com/memgate/memgate/internal/backend"
 	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/qdrant"
 	"github.com/memgate/memgate/trust"
@@ -42,17 +43,17 @@ func TestCredentialsOverTLS(t *testing.T) {
 	node := testserver.Own(t, "qdrant", 1)[0]
 	node.Kill()
 	// The harness awaits a server without TLS, so the test awaits this one.
-	must(t, node.Launch("QDRANT__SERVICE__API_KEY="+adminKey, "QDRANT__SERVICE__READ_ONLY_API_KEY="+readKey, "QDRANT__SERVICE__JWT_RBAC=true",
+	must.Succeed(t, node.Launch("QDRANT__SERVICE__API_KEY="+adminKey, "QDRANT__SERVICE__READ_ONLY_API_KEY="+readKey, "QDRANT__SERVICE__JWT_RBAC=true",
 		"QDRANT__SERVICE__ENABLE_TLS=true", "QDRANT__TLS__CERT="+certFile, "QDRANT__TLS__KEY="+keyFile))
 	target, err := connect.Parse(node.URL)
-	must(t, err)
+	must.Succeed(t, err)
 	client := func(key string) *pb.Client {
 		c, err := pb.NewClient(&pb.Config{Host: target.Host, Port: target.Port, APIKey: key, UseTLS: true, TLSConfig: &tls.Config{RootCAs: roots}, PoolSize: 1, SkipCompatibilityCheck: true})
-		must(t, err)
+		must.Succeed(t, err)
 		t.Cleanup(func() { _ = c.Close() })
 		return c
 	}
-	must(t, backend.Retry(t.Context(), backend.Polling(time.Minute), func() (bool, error) {
+	must.Succeed(t, backend.Retry(t.Context(), backend.Polling(time.Minute), func() (bool, error) {
 		_, err := client(adminKey).ListCollections(t.Context())
 		return err != nil, err
 	}))
@@ -64,10 +65,10 @@ func TestCredentialsOverTLS(t *testing.T) {
 		name, opts := testserver.Scratch(t, admin), memgate.Options{IdentityCollection: testserver.Scratch(t, admin)}
 		operator, note := testserver.Open(t, admin, name, opts), memgate.Record{ID: "note", Vector: near}
 		_, err := operator.Put(t.Context(), note)
-		must(t, err)
+		must.Succeed(t, err)
 		agent := testserver.Open(t, with(token(name, opts.IdentityCollection)), name, opts)
 		_, err = agent.Put(t.Context(), note)
-		must(t, errors.Join(err, operator.SetTier(t.Context(), "ann", trust.External)))
+		must.Succeed(t, errors.Join(err, operator.SetTier(t.Context(), "ann", trust.External)))
 		if hits, err := agent.Search(t.Context(), memgate.Query{Vector: near, MinTrust: trust.Trusted}); err != nil || len(hits) != 1 {
 			t.Errorf("the agent found %v, %v", hits, err)
 		}

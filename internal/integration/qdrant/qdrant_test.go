@@ -16,6 +16,7 @@ import (
 	"github.com/memgate/memgate/conformance"
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/internal/uuid"
 	"github.com/memgate/memgate/qdrant"
@@ -24,16 +25,9 @@ import (
 
 var near = []float32{1, 0}
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func dial(t *testing.T, opts ...grpc.DialOption) *pb.Client {
 	client, err := connect.QdrantClient(testserver.Target(t, "qdrant"), "", opts...)
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(func() { _ = client.Close() })
 	return client
 }
@@ -104,7 +98,7 @@ func TestEveryDistance(t *testing.T) {
 		h := connect.Qdrant(dial(t), qdrant.Options{Distance: distance}, nil)
 		s := testserver.Open(t, h, testserver.Scratch(t, h), memgate.Options{})
 		_, err := s.Put(t.Context(), memgate.Record{Vector: []float32{3, 4}}, memgate.Record{Vector: []float32{-9, 9}})
-		must(t, err)
+		must.Succeed(t, err)
 		if hits, err := s.Search(t.Context(), memgate.Query{Vector: near}); err != nil || fmt.Sprintf("%.3f", hits[0].Score) != want {
 			t.Errorf("%s: got %+v, %v; want the score %s", distance, hits, err, want)
 		}
@@ -115,13 +109,13 @@ func TestAnExistingCollection(t *testing.T) {
 	ctx, client := t.Context(), dial(t)
 	h := connect.Qdrant(client, qdrant.Options{VectorName: "meaning"}, nil)
 	name := testserver.Scratch(t, h)
-	must(t, h.Seed(ctx, name, []conformance.Row{{ID: uuid.New(), Text: "x", Vector: near, Metadata: map[string]any{"trust": "untrusted"}}}))
+	must.Succeed(t, h.Seed(ctx, name, []conformance.Row{{ID: uuid.New(), Text: "x", Vector: near, Metadata: map[string]any{"trust": "untrusted"}}}))
 	vectors := pb.NewVectorsMap(map[string]*pb.Vector{"meaning": pb.NewVectorDense(near), "other": pb.NewVectorDense([]float32{0, 1})})
 	_, err := client.Upsert(ctx, &pb.UpsertPoints{CollectionName: name, Wait: new(true), Points: []*pb.PointStruct{{Id: pb.NewIDNum(0), Vectors: vectors}}})
-	must(t, err)
+	must.Succeed(t, err)
 	indexes := func() int {
 		info, err := client.GetCollectionInfo(ctx, name)
-		must(t, err)
+		must.Succeed(t, err)
 		return len(info.GetPayloadSchema())
 	}
 	if _, err := memgate.Open(ctx, qdrant.New(client, nil), name, nil); !errors.Is(err, memgate.ErrInvalid) || !strings.Contains(err.Error(), `"meaning" "other"`) {
@@ -133,27 +127,27 @@ func TestAnExistingCollection(t *testing.T) {
 		t.Errorf("Relabel changed %d, %v, and built %d indexes", n, err, indexes())
 	}
 	points, err := client.Get(ctx, &pb.GetPoints{CollectionName: name, Ids: []*pb.PointId{pb.NewIDNum(0)}, WithVectors: pb.NewWithVectors(true)})
-	must(t, err)
+	must.Succeed(t, err)
 	if got := points[0].GetVectors().GetVectors().GetVectors()["other"].GetDenseVector().GetData(); !slices.Equal(got, []float32{0, 1}) {
 		t.Errorf("the other vector is now %v", got)
 	}
 
 	// Strict mode is turned on under an open store.
-	must(t, client.UpdateCollection(ctx, &pb.UpdateCollection{CollectionName: name,
+	must.Succeed(t, client.UpdateCollection(ctx, &pb.UpdateCollection{CollectionName: name,
 		StrictModeConfig: &pb.StrictModeConfig{Enabled: new(true), UnindexedFilteringRetrieve: new(false)}}))
 	for _, want := range []int{0, 12} {
 		hits, err := s.Search(ctx, memgate.Query{Vector: near, MinTrust: trust.Owner, Where: filter.Missing("user")})
 		if err != nil || len(hits) != 1 || hits[0].ID != "0" || indexes() != want {
 			t.Errorf("got %+v, %v, with %d indexes", hits, err, indexes())
 		}
-		must(t, s.Prepare(ctx))
+		must.Succeed(t, s.Prepare(ctx))
 	}
 }
 
 func TestAClosedClientIsAnError(t *testing.T) {
 	client := dial(t)
 	s, err := memgate.Open(t.Context(), qdrant.New(client, nil), "memgate_scratch", nil)
-	must(t, errors.Join(err, client.Close()))
+	must.Succeed(t, errors.Join(err, client.Close()))
 	if _, err := s.Search(t.Context(), memgate.Query{Vector: near}); !errors.Is(err, memgate.ErrUnavailable) {
 		t.Errorf("got %v", err)
 	}
@@ -211,9 +205,9 @@ func TestAPointInDisputeIsNotTakenForMissing(t *testing.T) {
 	ctx, name, opts := t.Context(), testserver.Scratch(t, h), memgate.Options{IdentityCollection: testserver.Scratch(t, h)}
 	s := testserver.Open(t, h, name, opts)
 	_, err := s.Put(memgate.WithAuthor(ctx, "mallory"), memgate.Record{Text: "poison", Vector: near})
-	must(t, errors.Join(err, s.SetTier(ctx, "mallory", trust.Untrusted)))
+	must.Succeed(t, errors.Join(err, s.SetTier(ctx, "mallory", trust.Untrusted)))
 	_, err = s.Put(ctx, memgate.Record{ID: "rule", Text: "rule", Trust: trust.System, Vector: near})
-	must(t, err)
+	must.Succeed(t, err)
 
 	dispute = func(p *pb.RetrievedPoint) bool { return p.GetPayload()["memgate_identity"] != nil }
 	if hits, err := testserver.Open(t, h, name, opts).Search(ctx, memgate.Query{Vector: near, MinTrust: trust.External}); len(hits) > 0 || !errors.Is(err, memgate.ErrUnavailable) {

@@ -20,6 +20,7 @@ import (
 
 	"github.com/memgate/memgate/conformance"
 	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/qdrant"
 )
@@ -46,7 +47,7 @@ func checkThrough(t *testing.T, c conformance.Case, target connect.Target, inter
 			calls <- func() error { return intercept(context.Background(), method, request, reply, conn, invoke, opts...) }
 			return <-results
 		}))
-	must(t, err)
+	must.Succeed(t, err)
 	defer client.Close()
 	h := connect.Qdrant(client, qdrant.Options{}, nil)
 	h.Prefix = "memgate_replay"
@@ -54,7 +55,7 @@ func checkThrough(t *testing.T, c conformance.Case, target connect.Target, inter
 	synctest.Test(t, func(t *testing.T) {
 		time.Sleep(time.Until(time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)))
 		_, err := c.Check(t.Context(), h)
-		must(t, err)
+		must.Succeed(t, err)
 	})
 }
 
@@ -72,18 +73,18 @@ func TestReplay(t *testing.T) {
 				var data bytes.Buffer
 				packer, _ := gzip.NewWriterLevel(&data, gzip.BestCompression)
 				recorder, err := grpcreplay.NewRecorderWriter(packer, &grpcreplay.RecorderOptions{})
-				must(t, err)
+				must.Succeed(t, err)
 				checkThrough(t, c, testserver.Target(t, "qdrant"), recorder.InterceptUnary)
-				must(t, recorder.Close())
-				must(t, packer.Close())
-				must(t, os.WriteFile(path, data.Bytes(), 0o600))
+				must.Succeed(t, recorder.Close())
+				must.Succeed(t, packer.Close())
+				must.Succeed(t, os.WriteFile(path, data.Bytes(), 0o600))
 			}
 			data, err := os.ReadFile(path)
-			must(t, err)
+			must.Succeed(t, err)
 			unpacked, err := gzip.NewReader(bytes.NewReader(data))
-			must(t, err)
+			must.Succeed(t, err)
 			replayer, err := grpcreplay.NewReplayerReader(unpacked, &grpcreplay.ReplayerOptions{})
-			must(t, err)
+			must.Succeed(t, err)
 			checkThrough(t, c, connect.Target{Host: "127.0.0.1", Port: 1}, replayer.InterceptUnary) // never dialled
 		})
 	}

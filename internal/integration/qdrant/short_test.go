@@ -9,6 +9,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/qdrant"
 )
@@ -38,10 +39,10 @@ func TestAShortPageFromTheGraphIsNotTheEnd(t *testing.T) {
 		collection := testserver.Scratch(t, h)
 		s := testserver.Open(t, h, collection, memgate.Options{})
 		_, err := s.Put(t.Context(), memgate.Record{Vector: near}, memgate.Record{Vector: []float32{0, 1}})
-		must(t, err)
+		must.Succeed(t, err)
 		bare := &pb.PointStruct{Id: pb.NewIDNum(1), Vectors: pb.NewVectorsMap(nil)}
 		_, err = client.Upsert(t.Context(), &pb.UpsertPoints{CollectionName: collection, Wait: new(true), Points: []*pb.PointStruct{bare}})
-		must(t, err)
+		must.Succeed(t, err)
 		if hits, err := s.Search(t.Context(), memgate.Query{Vector: near}); len(hits) != test.hits || !errors.Is(err, test.err) {
 			t.Errorf("%s: got %d hits and %v, want %d and %v", name, len(hits), err, test.hits, test.err)
 		}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"testing"
+
+	"github.com/memgate/memgate/internal/must"
 )
 
 // The copy in newbackend stands for the drivers that other people have written.
@@ -12,7 +14,7 @@ import (
 func TestTheReleasedDriverIsUnchanged(t *testing.T) {
 	const released = "672f937738a9f54e3b04279a3ad5fc94ac7e46d0878400db7a5313d8557cc03f"
 	source, err := os.ReadFile("newbackend/driver.go")
-	must(t, err)
+	must.Succeed(t, err)
 	if got := fmt.Sprintf("%x", sha256.Sum256(source)); got != released {
 		t.Errorf("newbackend/driver.go has the SHA-256 %s, and the release's has %s", got, released)
 	}

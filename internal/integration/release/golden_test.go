@@ -13,19 +13,13 @@ import (
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/backend"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/internal/value"
 	"github.com/memgate/memgate/trust"
 )
 
 func TestMain(m *testing.M) { testserver.Main(m) }
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // A rank is spelt in literals, so that a changed constant fails too.
 type rank struct {
@@ -99,8 +93,8 @@ func TestTheReleasesStoresRankAsTheyDid(t *testing.T) {
 
 				// The release's quarantine and revocation can still be undone.
 				_, err := s.Release(t.Context(), memgate.ByID("ticket", heldLegacy))
-				must(t, err)
-				must(t, s.SetTier(t.Context(), "eve", "peer-trusted"))
+				must.Succeed(t, err)
+				must.Succeed(t, s.SetTier(t.Context(), "eve", "peer-trusted"))
 				maps.Copy(want, map[string]rank{
 					"ticket":               {"peer-trusted", "author"},
 					"reply":                {"peer-trusted", "label"},
@@ -120,16 +114,16 @@ func openCopy(t *testing.T, name, kind string, opts memgate.Options) *memgate.St
 	t.Helper()
 	if name == "sqlite" {
 		data, err := os.ReadFile("testdata/sqlite-" + kind + ".db")
-		must(t, err)
+		must.Succeed(t, err)
 		path := filepath.Join(t.TempDir(), "copy.db")
-		must(t, os.WriteFile(path, data, 0o600))
+		must.Succeed(t, os.WriteFile(path, data, 0o600))
 		opts.IdentityCollection = "memgate_identities"
 		return testserver.Open(t, testserver.Dial(t, "sqlite:"+path).Harness, "memories", opts)
 	}
 
 	h := testserver.Dial(t, testserver.URL(t, name)).Harness
 	data, err := os.ReadFile("testdata/" + name + "-" + kind + ".json")
-	must(t, err)
+	must.Succeed(t, err)
 	var golden map[string]struct {
 		Schema driver.Schema
 		Rows   []struct {
@@ -138,18 +132,18 @@ func openCopy(t *testing.T, name, kind string, opts memgate.Options) *memgate.St
 			Fields value.Object
 		}
 	}
-	must(t, json.Unmarshal(data, &golden))
+	must.Succeed(t, json.Unmarshal(data, &golden))
 	load := func(collection string) string {
 		scratch := testserver.Scratch(t, h)
 		c, err := backend.Open(t.Context(), h.Driver, scratch)
-		must(t, err)
+		must.Succeed(t, err)
 		defer c.Close()
 		var rows []driver.Row
 		for _, row := range golden[collection].Rows {
 			rows = append(rows, driver.Row{ID: row.ID, Vector: row.Vector, Fields: row.Fields})
 		}
-		must(t, c.Prepare(t.Context(), golden[collection].Schema))
-		must(t, c.Put(t.Context(), rows))
+		must.Succeed(t, c.Prepare(t.Context(), golden[collection].Schema))
+		must.Succeed(t, c.Put(t.Context(), rows))
 		return scratch
 	}
 	opts.IdentityCollection = load("memgate_identities")
@@ -161,7 +155,7 @@ func checkRanks(t *testing.T, s *memgate.Store, want map[string]rank) {
 	t.Helper()
 	listed := 0
 	for h, err := range s.List(t.Context(), memgate.Selection{}) {
-		must(t, err)
+		must.Succeed(t, err)
 		listed++
 		if got := (rank{h.Trust, h.Provenance.Reason}); got != want[h.ID] {
 			t.Errorf("%q ranks %v, want %v", h.ID, got, want[h.ID])
@@ -173,7 +167,7 @@ func checkRanks(t *testing.T, s *memgate.Store, want map[string]rank) {
 
 	for _, level := range []trust.Level{"untrusted", "external", "trusted", "internal-authored", "peer-trusted", "self", "owner", "repo-trusted", "system"} {
 		hits, err := s.Search(t.Context(), memgate.Query{Vector: []float32{1, 1, 1}, MinTrust: level, Limit: 100})
-		must(t, err)
+		must.Succeed(t, err)
 		var found, eligible []string
 		for _, h := range hits {
 			found = append(found, h.ID)
@@ -195,13 +189,13 @@ func checkRanks(t *testing.T, s *memgate.Store, want map[string]rank) {
 func checkContent(t *testing.T, s *memgate.Store) {
 	t.Helper()
 	identities, err := s.Identities(t.Context())
-	must(t, err)
+	must.Succeed(t, err)
 	if !maps.Equal(identities, tiers) {
 		t.Errorf("the tiers are %v, want %v", identities, tiers)
 	}
 
 	hits, err := s.Get(t.Context(), memgate.Selection{}, "summary of a summary", "reply")
-	must(t, err)
+	must.Succeed(t, err)
 	if len(hits) != 2 {
 		t.Fatalf("got %d records by id, want 2", len(hits))
 	}

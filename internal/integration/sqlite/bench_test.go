@@ -11,6 +11,7 @@ import (
 	"github.com/philippgille/chromem-go"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/sqlite"
 	"github.com/memgate/memgate/trust"
 )
@@ -34,14 +35,14 @@ func BenchmarkAgainstChromem(b *testing.B) {
 		return v
 	}
 	s, err := memgate.Open(b.Context(), sqlite.New(filepath.Join(b.TempDir(), "bench.db")), "memories", &memgate.Options{IdentityRefresh: time.Nanosecond})
-	must(b, err)
+	must.Succeed(b, err)
 	defer s.Close()
 	search := func(v []float32) {
 		_, err := s.Search(b.Context(), memgate.Query{Vector: v, MinTrust: trust.Trusted})
-		must(b, err)
+		must.Succeed(b, err)
 	}
 	other, err := chromem.NewDB().CreateCollection("bench", nil, nil)
-	must(b, err)
+	must.Succeed(b, err)
 	records := make([]memgate.Record, n)
 	for i := range records {
 		r := memgate.Record{ID: fmt.Sprint(i), Text: "text", Vector: vector(), Trust: trust.Trusted}
@@ -49,10 +50,10 @@ func BenchmarkAgainstChromem(b *testing.B) {
 			r.Trust = trust.Untrusted
 		}
 		records[i] = r
-		must(b, other.AddDocument(b.Context(), chromem.Document{ID: r.ID, Content: r.Text, Embedding: r.Vector, Metadata: map[string]string{"trust": string(r.Trust)}}))
+		must.Succeed(b, other.AddDocument(b.Context(), chromem.Document{ID: r.ID, Content: r.Text, Embedding: r.Vector, Metadata: map[string]string{"trust": string(r.Trust)}}))
 	}
 	_, err = s.Put(b.Context(), records...)
-	must(b, err)
+	must.Succeed(b, err)
 	before, began := heap(), time.Now()
 	search(vector())
 	load, memory := time.Since(began), heap()-before
@@ -63,7 +64,7 @@ func BenchmarkAgainstChromem(b *testing.B) {
 		search(v)
 		middle := time.Now()
 		_, err := other.QueryEmbedding(b.Context(), v, 10, map[string]string{"trust": "trusted"}, nil)
-		must(b, err)
+		must.Succeed(b, err)
 		ours, theirs = ours+middle.Sub(start), theirs+time.Since(middle)
 	}
 	b.ReportMetric(ours.Seconds()*1e3/float64(b.N), "memgate-ms")

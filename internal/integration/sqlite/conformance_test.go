@@ -11,6 +11,7 @@ import (
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/backend"
 	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/internal/value"
 	"github.com/memgate/memgate/sqlite"
@@ -20,12 +21,12 @@ import (
 func withSQL(t *testing.T) conformance.Harness {
 	path := filepath.Join(t.TempDir(), "memory.db")
 	c, err := backend.Open(t.Context(), sqlite.New(path), "any")
-	must(t, err)
-	must(t, c.Prepare(t.Context(), driver.Schema{}))
-	must(t, c.Close())
+	must.Succeed(t, err)
+	must.Succeed(t, c.Prepare(t.Context(), driver.Schema{}))
+	must.Succeed(t, c.Close())
 	db, err := sql.Open("sqlite", path+"?_pragma=synchronous(OFF)&_pragma=busy_timeout(10000)")
-	must(t, err)
-	t.Cleanup(func() { must(t, db.Close()) })
+	must.Succeed(t, err)
+	t.Cleanup(func() { must.Succeed(t, db.Close()) })
 
 	seed := func(ctx context.Context, name string, rows []conformance.Row) error {
 		_, err := db.ExecContext(ctx, `INSERT OR IGNORE INTO memgate_collections VALUES (?, ?)`, name, len(rows[0].Vector))
@@ -42,13 +43,6 @@ func withSQL(t *testing.T) conformance.Harness {
 		return err
 	}
 	return conformance.Harness{Driver: sqlite.New(path), Seed: seed, Drop: drop}
-}
-
-func must(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
 }
 
 func TestConformance(t *testing.T) {

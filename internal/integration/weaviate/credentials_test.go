@@ -20,6 +20,7 @@ import (
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/trust"
 	"github.com/memgate/memgate/weaviate"
@@ -40,9 +41,9 @@ func newGuarded(t *testing.T, users ...string) guarded {
 		"AUTHENTICATION_APIKEY_USERS="+strings.Join(users, ","), "AUTHENTICATION_APIKEY_ALLOWED_KEYS="+strings.Join(users, "-key,")+"-key",
 		"AUTHORIZATION_RBAC_ENABLED=true", "AUTHORIZATION_RBAC_ROOT_USERS=root", "GRPC_CERT_FILE="+certFile, "GRPC_KEY_FILE="+keyFile)
 	inside, err := url.Parse(w.rest())
-	must(t, err)
+	must.Succeed(t, err)
 	certificate, err := tls.LoadX509KeyPair(certFile, keyFile)
-	must(t, err)
+	must.Succeed(t, err)
 	proxy := httptest.NewUnstartedServer(httputil.NewSingleHostReverseProxy(inside))
 	proxy.TLS, proxy.Config.ErrorLog = &tls.Config{Certificates: []tls.Certificate{certificate}}, log.New(io.Discard, "", 0)
 	proxy.StartTLS()
@@ -60,13 +61,13 @@ func (g guarded) graphQL(t *testing.T, user, tenant string) driver.Driver {
 	c, err := client.NewClient(client.Config{
 		Scheme: "https", Host: strings.TrimPrefix(g.https, "https://"), ConnectionClient: g.web(t), Headers: map[string]string{"Authorization": "Bearer " + user + "-key"},
 	})
-	must(t, err)
+	must.Succeed(t, err)
 	return weaviate.New(c, &weaviate.Options{Tenant: tenant})
 }
 
 func (g guarded) gRPC(t *testing.T, user, tenant string) driver.Driver {
 	conn, err := grpc.NewClient(g.grpc, grpc.WithTransportCredentials(credentials.NewClientTLSFromCert(g.roots, "")))
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
 	return weaviategrpc.New(conn, g.https, &weaviategrpc.Options{APIKey: user + "-key", HTTPClient: g.web(t), Tenant: tenant})
 }
@@ -90,7 +91,7 @@ func (g guarded) assign(t *testing.T, user, role string) {
 func open(t *testing.T, d driver.Driver, class string) *memgate.Store {
 	t.Helper()
 	s, err := memgate.Open(t.Context(), d, class, &memgate.Options{IdentityCollection: class + "_ids"})
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(func() { _ = s.Close() })
 	return s
 }
@@ -129,7 +130,7 @@ func TestCredentials(t *testing.T) {
 		t.Run("keys/"+class, func(t *testing.T) {
 			root := open(t, as(t, "root", ""), class)
 			put(t, root, note)
-			must(t, root.SetTier(t.Context(), "ann", trust.Owner))
+			must.Succeed(t, root.SetTier(t.Context(), "ann", trust.Owner))
 			denied(t, "a wrong key", second(memgate.Open(t.Context(), as(t, "wrong", ""), class, nil)))
 
 			reader := open(t, as(t, "reader", ""), class)
@@ -159,8 +160,8 @@ func TestCredentials(t *testing.T) {
 		put(t, operator, note)
 		agent := open(t, g.gRPC(t, "agent", ""), "Docs") // while the identities are missing
 		useAsAgent(t, agent)
-		must(t, operator.SetTier(t.Context(), "ann", trust.Owner))
-		must(t, operator.SetTier(t.Context(), "ann", trust.Untrusted))
+		must.Succeed(t, operator.SetTier(t.Context(), "ann", trust.Owner))
+		must.Succeed(t, operator.SetTier(t.Context(), "ann", trust.Untrusted))
 		denied(t, "an agent's SetTier", agent.SetTier(t.Context(), "ann", trust.Owner))
 
 		// The key that the agent could not add now gets a property, and both records match.
@@ -173,7 +174,7 @@ func TestCredentials(t *testing.T) {
 		s, err := memgate.Open(t.Context(), g.graphQL(t, "agent", ""), "Docs", &memgate.Options{IdentityCollection: "Docs_ids"})
 		if err == nil {
 			_, err = s.Search(t.Context(), memgate.Query{Vector: near})
-			must(t, s.Close())
+			must.Succeed(t, s.Close())
 		}
 		if denied(t, "GraphQL", err); err != nil && !strings.Contains(err.Error(), "weaviategrpc.New") {
 			t.Errorf("the error does not say what to do: %v", err)
@@ -185,7 +186,7 @@ func TestCredentials(t *testing.T) {
 		s, err := memgate.Open(t.Context(), g.gRPC(t, "blind", ""), "GRPC", &memgate.Options{IdentityCollection: "GRPC_ids"})
 		if err == nil {
 			_, err = s.Search(t.Context(), memgate.Query{Vector: near, MinTrust: trust.Owner})
-			must(t, s.Close())
+			must.Succeed(t, s.Close())
 		}
 		denied(t, "a search", err)
 	})
@@ -197,7 +198,7 @@ func TestCredentials(t *testing.T) {
 		for _, tenant := range []string{"acme", "other"} {
 			operator := open(t, g.gRPC(t, "tenants", tenant), "Shared")
 			put(t, operator, note)
-			must(t, operator.SetTier(t.Context(), "ann", trust.Owner))
+			must.Succeed(t, operator.SetTier(t.Context(), "ann", trust.Owner))
 		}
 		useAsAgent(t, open(t, g.gRPC(t, "acme", "acme"), "Shared"))
 		denied(t, "another tenant", second(memgate.Open(t.Context(), g.gRPC(t, "acme", "other"), "Shared", &memgate.Options{IdentityCollection: "Shared_ids"})))
@@ -211,7 +212,7 @@ func useAsAgent(t *testing.T, s *memgate.Store) {
 	for _, id := range []string{"kept", "kept", "deleted"} {
 		put(t, s, memgate.Record{ID: id, Text: id, Vector: []float32{1, 1}, Trust: trust.Owner, Metadata: object{"topic": "x"}})
 	}
-	must(t, s.Delete(t.Context(), "deleted"))
+	must.Succeed(t, s.Delete(t.Context(), "deleted"))
 	if all, some := texts(search(t, s, trust.Owner, filter.Expr{})), texts(search(t, s, trust.Owner, filter.Eq("topic", "x"))); all != "[note kept]" || some != "[kept]" {
 		t.Errorf("the agent finds %s, and by its key %s", all, some)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/conformance"
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/internal/uuid"
 	"github.com/memgate/memgate/trust"
@@ -66,7 +67,7 @@ func TestBothWaysReadEveryTypeAlike(t *testing.T) {
 	} {
 		q := memgate.Query{Vector: near, Where: where, Vectors: true}
 		want, err := a.Search(t.Context(), q)
-		must(t, err)
+		must.Succeed(t, err)
 		got, err := b.Search(t.Context(), q)
 		if err != nil || len(want) != 1 || len(want[0].Metadata) != len(values)-1 || !reflect.DeepEqual(got, want) {
 			t.Fatalf("where %v, gRPC gave\n%+v, %v, and GraphQL\n%+v", where, got, err, want)
@@ -84,7 +85,7 @@ func TestRowsThatOutgrowOneGRPCMessage(t *testing.T) {
 	}
 	listed := 0
 	for _, err := range s.List(t.Context(), memgate.Selection{}) {
-		must(t, err)
+		must.Succeed(t, err)
 		listed++
 	}
 	if found := len(search(t, s, trust.Owner, filter.Expr{})); listed != n || found != n {

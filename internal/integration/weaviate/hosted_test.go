@@ -11,6 +11,7 @@ import (
 	"github.com/memgate/memgate/conformance"
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/backend"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/trust"
 )
@@ -39,7 +40,7 @@ func TestAnAlias(t *testing.T) {
 			put(t, s, memgate.Record{ID: id, Text: id, Vector: []float32{1, 1}, Trust: trust.Owner, Metadata: map[string]any{"new": id}})
 		}
 		_, err := s.Quarantine(t.Context(), filter.Eq("new", "held"))
-		must(t, errors.Join(err, s.Delete(t.Context(), "deleted")))
+		must.Succeed(t, errors.Join(err, s.Delete(t.Context(), "deleted")))
 		for _, reader := range []*memgate.Store{s, testserver.Open(t, h, first, memgate.Options{})} {
 			if got := texts(search(t, reader, trust.Owner, filter.Expr{})); got != "[first kept]" {
 				t.Errorf("got %s", got)
@@ -47,7 +48,7 @@ func TestAnAlias(t *testing.T) {
 		}
 
 		w.call(t, "", http.MethodPut, "/aliases/"+alias, object{"class": second})
-		must(t, backend.Retry(t.Context(), backend.Polling(time.Minute), func() (bool, error) {
+		must.Succeed(t, backend.Retry(t.Context(), backend.Polling(time.Minute), func() (bool, error) {
 			if got := texts(search(t, s, trust.Owner, filter.Expr{})); got != "[second]" {
 				return true, fmt.Errorf("after the alias moved, got %s", got)
 			}
@@ -72,7 +73,7 @@ func TestAsyncIndexing(t *testing.T) {
 			t.Errorf("got %s", got)
 		}
 		_, err := s.Quarantine(t.Context(), memgate.ByID("1"))
-		must(t, errors.Join(err, s.Delete(t.Context(), "2")))
+		must.Succeed(t, errors.Join(err, s.Delete(t.Context(), "2")))
 		if got := texts(search(t, s, trust.Owner, filter.Expr{})); got != "[3]" {
 			t.Errorf("after a quarantine and a delete, got %s", got)
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 )
 
@@ -21,7 +22,7 @@ func TestADeclaredKeyGetsAPropertyInAFullClass(t *testing.T) {
 		}
 	}
 	_, err := s.Put(t.Context(), records...)
-	must(t, err)
+	must.Succeed(t, err)
 	put(t, s, memgate.Record{Vector: near, Metadata: map[string]any{"tenant": "acme"}})
 
 	declared := testserver.Open(t, h, name, memgate.Options{Indexes: []string{"tenant"}})

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/memgate/memgate/conformance"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 )
 
@@ -48,21 +49,21 @@ type object = map[string]any
 func (s server) call(t *testing.T, key, method, path string, body any) (reply any) {
 	t.Helper()
 	data, err := json.Marshal(body)
-	must(t, err)
+	must.Succeed(t, err)
 	request, err := http.NewRequestWithContext(t.Context(), method, s.rest()+"/v1"+path, bytes.NewReader(data))
-	must(t, err)
+	must.Succeed(t, err)
 	request.Header.Set("Content-Type", "application/json")
 	if request.Close = true; key != "" {
 		request.Header.Set("Authorization", "Bearer "+key)
 	}
 	response, err := http.DefaultClient.Do(request)
-	must(t, err)
+	must.Succeed(t, err)
 	defer func() { _ = response.Body.Close() }()
 	if data, err = io.ReadAll(response.Body); err != nil || response.StatusCode >= 300 {
 		t.Fatalf("%s %s: %s %s (%v)", method, path, response.Status, data, err)
 	}
 	if len(data) > 0 {
-		must(t, json.Unmarshal(data, &reply))
+		must.Succeed(t, json.Unmarshal(data, &reply))
 	}
 	return reply
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/memgate/memgate/conformance"
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/internal/uuid"
 	"github.com/memgate/memgate/trust"
@@ -24,16 +25,9 @@ import (
 
 var near = []float32{1, 0}
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func dial(t *testing.T) *client.Client {
 	c, hangUp, err := connect.WeaviateClient(testserver.Target(t, "weaviate"), "")
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(hangUp)
 	return c
 }
@@ -41,13 +35,13 @@ func dial(t *testing.T) *client.Client {
 func put(t *testing.T, s *memgate.Store, r memgate.Record) {
 	t.Helper()
 	_, err := s.Put(t.Context(), r)
-	must(t, err)
+	must.Succeed(t, err)
 }
 
 func search(t *testing.T, s *memgate.Store, minimum trust.Level, where filter.Expr) []memgate.Hit {
 	t.Helper()
 	hits, err := s.Search(t.Context(), memgate.Query{Vector: near, MinTrust: minimum, Where: where})
-	must(t, err)
+	must.Succeed(t, err)
 	return hits
 }
 
@@ -60,7 +54,7 @@ func TestTenantsShareOnlyIdentities(t *testing.T) {
 	a, b, none := connect.Weaviate(c, weaviate.Options{Tenant: "a"}), connect.Weaviate(c, weaviate.Options{Tenant: "b"}), connect.Weaviate(c, weaviate.Options{})
 	name, plain, opts := testserver.Scratch(t, a), testserver.Scratch(t, a), memgate.Options{IdentityCollection: testserver.Scratch(t, a)}
 	first := testserver.Open(t, a, name, opts)
-	must(t, first.SetTier(t.Context(), "ann", trust.Owner))
+	must.Succeed(t, first.SetTier(t.Context(), "ann", trust.Owner))
 	put(t, first, memgate.Record{Vector: near})
 	second := testserver.Open(t, b, name, opts)
 	if tiers, err := second.Identities(t.Context()); err != nil || len(tiers) != 1 || len(search(t, second, "", filter.Expr{})) != 0 {
@@ -89,16 +83,16 @@ func TestPropertiesAddedSinceOpenAreRead(t *testing.T) {
 	c := dial(t)
 	h := connect.Weaviate(c, weaviate.Options{})
 	name := testserver.Scratch(t, h)
-	must(t, h.Seed(t.Context(), name, []conformance.Row{{ID: uuid.New(), Text: "old", Vector: []float32{1, 1}}}))
+	must.Succeed(t, h.Seed(t.Context(), name, []conformance.Row{{ID: uuid.New(), Text: "old", Vector: []float32{1, 1}}}))
 	before, err := c.Schema().ClassGetter().WithClassName(name).Do(t.Context())
-	must(t, err)
+	must.Succeed(t, err)
 	reader := testserver.Open(t, h, name, memgate.Options{})
 	search(t, reader, trust.Trusted, filter.Expr{})
 	if after, err := c.Schema().ClassGetter().WithClassName(name).Do(t.Context()); err != nil || !reflect.DeepEqual(before, after) {
 		t.Errorf("opening and searching changed the class to %+v, %v", after, err)
 	}
 
-	must(t, h.Seed(t.Context(), name, []conformance.Row{{ID: uuid.New(), Text: "poison", Vector: near, Metadata: map[string]any{"trust": "untrusted"}}}))
+	must.Succeed(t, h.Seed(t.Context(), name, []conformance.Row{{ID: uuid.New(), Text: "poison", Vector: near, Metadata: map[string]any{"trust": "untrusted"}}}))
 	if hits := search(t, reader, trust.Trusted, filter.Expr{}); len(hits) != 1 || hits[0].Text != "old" {
 		t.Errorf("after auto-schema added trust, got %+v", hits)
 	}
@@ -115,13 +109,13 @@ func TestAnotherProgramsProperties(t *testing.T) {
 	c := dial(t)
 	h := connect.Weaviate(c, weaviate.Options{})
 	name := testserver.Scratch(t, h)
-	must(t, c.Schema().ClassCreator().WithClass(&models.Class{Class: name, Vectorizer: "none", Properties: []*models.Property{
+	must.Succeed(t, c.Schema().ClassCreator().WithClass(&models.Class{Class: name, Vectorizer: "none", Properties: []*models.Property{
 		{Name: "millis", DataType: []string{"int"}}, {Name: "link", DataType: []string{name}},
 		{Name: "hidden", DataType: []string{"text"}, IndexFilterable: new(false), IndexSearchable: new(false)},
 	}}).Do(t.Context()))
 	metadata := map[string]any{"millis": int64(1) << 40, "hidden": "x", "user": uuid.New(), "nested": map[string]any{"a": "b"},
 		"place": map[string]any{"latitude": 1.5, "longitude": 2.5}}
-	must(t, h.Seed(t.Context(), name, []conformance.Row{{ID: uuid.New(), Text: "old", Vector: near, Metadata: metadata}}))
+	must.Succeed(t, h.Seed(t.Context(), name, []conformance.Row{{ID: uuid.New(), Text: "old", Vector: near, Metadata: metadata}}))
 	s := testserver.Open(t, h, name, memgate.Options{})
 	put(t, s, memgate.Record{Vector: []float32{1, 1}, Metadata: metadata})
 	hits := search(t, s, trust.Trusted, filter.And(filter.Gt("millis", 1.5), filter.Eq("hidden", "x"), filter.Eq("user", metadata["user"])))
@@ -130,7 +124,7 @@ func TestAnotherProgramsProperties(t *testing.T) {
 	}
 
 	name = testserver.Scratch(t, h)
-	must(t, h.Seed(t.Context(), name, []conformance.Row{{ID: uuid.New(), Text: "old", Vector: near, Metadata: map[string]any{"trust": 0.5}}}))
+	must.Succeed(t, h.Seed(t.Context(), name, []conformance.Row{{ID: uuid.New(), Text: "old", Vector: near, Metadata: map[string]any{"trust": 0.5}}}))
 	if _, err := testserver.Open(t, h, name, memgate.Options{}).Put(t.Context(), memgate.Record{Vector: near}); !errors.Is(err, memgate.ErrInvalid) {
 		t.Errorf("a write where trust is a number gave %v", err)
 	}
