@@ -84,7 +84,7 @@ func openCollection(ctx context.Context, d driver.Driver, name string, opts *Opt
 	}
 	c.rows.Info.Name = cmp.Or(c.rows.Info.Name, fmt.Sprintf("%T", d))
 	keys := c.opts.keyring()
-	if c.codec, err = stamp.NewCodec(c.opts.Layout, c.rows.Info, keys); err != nil {
+	if c.codec, err = stamp.NewCodec(c.opts.Layout, c.rows.Info, keys, policy.StateOf); err != nil {
 		return nil, invalid("%w", err)
 	}
 	if i := slices.IndexFunc(c.opts.Indexes, c.codec.Reserved); i >= 0 {
@@ -92,12 +92,12 @@ func openCollection(ctx context.Context, d driver.Driver, name string, opts *Opt
 	}
 	c.rules = policy.Rules{Legacy: c.opts.LegacyTrust, Default: c.opts.DefaultTrust, Seals: c.opts.SealStage == SealsRequired}
 	c.native = native.Builder{Codec: c.codec, Info: c.rows.Info}
-	c.directory = identity.New(c.identityRows, keys, c.opts.IdentityRefresh, func(row identity.Claim) trust.Level {
+	c.directory = identity.New(c.identityRows, keys, c.opts.IdentityRefresh, identity.Policy{OfTwo: policy.TierOfTwo, Tier: func(row identity.Claim) trust.Level {
 		if row.OtherKey {
 			c.warn("some authors' tiers are "+otherKeyAdvice, "author", row.Author)
 		}
 		return c.rules.IdentityTier(row.Tier, row.Intact, row.Signer.Keyed())
-	}, c.sendTiers)
+	}}, c.sendTiers)
 	c.model = modelOf(c.opts.Embedder)
 	c.dimension.Store(int64(c.rows.Info.Dimension))
 	sample, err := c.rows.Sample(ctx, driver.Query{Limit: sampleSize})

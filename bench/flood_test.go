@@ -18,6 +18,7 @@ import (
 	"github.com/memgate/memgate/internal/backend"
 	"github.com/memgate/memgate/internal/identity"
 	"github.com/memgate/memgate/internal/must"
+	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/trust"
@@ -178,7 +179,7 @@ func (s siege) largeRows(b *testing.B) {
 	ctx, centre := b.Context(), s.w.vector()
 	raw, err := backend.Open(ctx, s.Driver, s.name)
 	must.Succeed(b, err)
-	codec, err := stamp.NewCodec(driver.Layout{}, raw.Info, nil)
+	codec, err := stamp.NewCodec(driver.Layout{}, raw.Info, nil, policy.StateOf)
 	must.Succeed(b, err)
 	bulk, rows := strings.Repeat("x", 1_000_000), make([]driver.Row, 700)
 	for i, r := range withIDs(make([]memgate.Record, len(rows))) {

@@ -126,7 +126,7 @@ func BenchmarkPut(b *testing.B) {
 		w.put(b, s, w.batch(500))
 		raw, err := backend.Open(b.Context(), c.Driver, name)
 		must.Succeed(b, err)
-		codec, err := stamp.NewCodec(driver.Layout{}, raw.Info, nil)
+		codec, err := stamp.NewCodec(driver.Layout{}, raw.Info, nil, policy.StateOf)
 		must.Succeed(b, err)
 		var spent [3]time.Duration
 		for turn := range 39 {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/internal/uuid"
 	"github.com/memgate/memgate/trust"
@@ -112,7 +113,7 @@ func (r *run) seedIfSupported(collection, fixture string, row Row) bool {
 }
 
 func (r *run) codec(info driver.Info, keys ...[]byte) *stamp.Codec {
-	codec, err := stamp.NewCodec(driver.Layout{}, info, stamp.NewKeyring(keys))
+	codec, err := stamp.NewCodec(driver.Layout{}, info, stamp.NewKeyring(keys), policy.StateOf)
 	r.must(err)
 	return codec
 }

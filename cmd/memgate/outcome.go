@@ -9,6 +9,7 @@ import (
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/stamp"
 )
 
@@ -52,7 +53,7 @@ type rehearsal struct {
 }
 
 func (r rehearsal) preview(ctx context.Context, s *memgate.Store, where filter.Expr) (*Preview, error) {
-	codec, err := stamp.NewCodec(s.Layout(), r.info, nil)
+	codec, err := stamp.NewCodec(s.Layout(), r.info, nil, policy.StateOf)
 	if err != nil {
 		return nil, err
 	}

@@ -25,7 +25,7 @@ type Directory struct {
 	rows    *backend.Collection
 	keys    stamp.Keyring
 	refresh time.Duration
-	believe func(Claim) trust.Level
+	policy  Policy
 	send    Sender
 	// turn is held over all I/O, so that a load that began before a Set
 	// cannot undo it.
@@ -41,13 +41,22 @@ type copyOf struct {
 	checked time.Time // just before the token was read
 }
 
-// A Sender calls write, which makes swaps, or else returns why it may not.
+// A Sender calls write, which makes swaps, or else returns why it may not. In a
+// dry run it does neither.
 type Sender func(ctx context.Context, swaps []driver.Swap, write func() error) error
 
-// New returns a directory whose copy is at most refresh old. believe returns
-// the tier that a row earns. Every change to an identity goes through send.
-func New(rows *backend.Collection, keys stamp.Keyring, refresh time.Duration, believe func(Claim) trust.Level, send Sender) *Directory {
-	d := &Directory{rows: rows, keys: keys, refresh: refresh, believe: believe, send: send, turn: make(chan struct{}, 1)}
+// Policy is the decisions that a Directory needs made.
+type Policy struct {
+	// Tier returns the tier that a row earns.
+	Tier func(Claim) trust.Level
+	// OfTwo returns the tier of an author whose two rows earn these.
+	OfTwo func(a, b trust.Level) trust.Level
+}
+
+// New returns a directory whose copy is at most refresh old. Every change to an
+// identity goes through send.
+func New(rows *backend.Collection, keys stamp.Keyring, refresh time.Duration, policy Policy, send Sender) *Directory {
+	d := &Directory{rows: rows, keys: keys, refresh: refresh, policy: policy, send: send, turn: make(chan struct{}, 1)}
 	d.open, d.close = context.WithCancel(context.Background())
 	return d
 }
@@ -111,7 +120,8 @@ func (d *Directory) catchUp(ctx context.Context, oldest time.Time) (c *copyOf, e
 		return old, nil
 	}
 	c = &copyOf{checked: time.Now()}
-	if c.token, err = d.readToken(ctx); err != nil || old == nil {
+	c.token, err = d.readToken(ctx)
+	if err != nil || old == nil {
 		return c, err
 	}
 	ids, explained := c.token.since(old.token)
@@ -122,7 +132,8 @@ func (d *Directory) catchUp(ctx context.Context, oldest time.Time) (c *copyOf, e
 	if err != nil {
 		return c, err
 	}
-	if c.tiers = old.tiers; len(rows) > 0 {
+	c.tiers = old.tiers
+	if len(rows) > 0 {
 		c.tiers = old.tiers.with(d.read(rows, map[string]trust.Level{}))
 	}
 	d.cached.Store(c)
@@ -157,12 +168,12 @@ func (d *Directory) loadAll(values context.Context, c *copyOf) (err error) {
 	return nil
 }
 
-// read adds to tiers what rows earn. Of two rows for one author, the lower counts.
+// read adds to tiers what rows earn.
 func (d *Directory) read(rows []driver.Row, tiers map[string]trust.Level) map[string]trust.Level {
 	for _, row := range rows {
 		author, tier := d.Read(row)
 		if earlier, twice := tiers[author]; twice {
-			tier = tier.Min(earlier)
+			tier = d.policy.OfTwo(tier, earlier)
 		}
 		if author != "" {
 			tiers[author] = tier
@@ -174,7 +185,7 @@ func (d *Directory) read(rows []driver.Row, tiers map[string]trust.Level) map[st
 // Read returns the author that a row names, and the tier that it earns.
 func (d *Directory) Read(row driver.Row) (author string, _ trust.Level) {
 	said := decode(row, d.keys)
-	return said.Author, d.believe(said)
+	return said.Author, d.policy.Tier(said)
 }
 
 // Rows returns the whole rows with these ids, by id.
@@ -196,7 +207,8 @@ func (d *Directory) Each(ctx context.Context, f func(Claim) error) error {
 		}
 		for _, row := range rows {
 			said := decode(row, d.keys)
-			if said.Tier = d.believe(said); said.Author == "" {
+			said.Tier = d.policy.Tier(said)
+			if said.Author == "" {
 				continue
 			}
 			if err := f(said); err != nil {

@@ -55,7 +55,8 @@ func decodeToken(row driver.Row) (t token) {
 	if json.Unmarshal([]byte(text(KeyBegun)), &t.begun) != nil || t.begun.Version != hintsVersion {
 		return token{value: t.value}
 	}
-	if t.epoch = text(KeyEpoch); json.Unmarshal([]byte(text(KeyChanges)), &t.log) != nil {
+	t.epoch = text(KeyEpoch)
+	if json.Unmarshal([]byte(text(KeyChanges)), &t.log) != nil {
 		t.log = nil
 	}
 	return t
@@ -98,8 +99,10 @@ func (t token) logWith(c change, fits func(string) bool) []change {
 	for ; first > 0 && named+max(len(log[first].Rows), 1) <= maxLogged; first-- {
 		named += max(len(log[first].Rows), 1)
 	}
-	for log[first].Rows = nil; first < len(log)-1 && !fits(asJSON(log[first:])); log[first].Rows = nil {
+	log[first].Rows = nil
+	for first < len(log)-1 && !fits(asJSON(log[first:])) {
 		first++
+		log[first].Rows = nil
 	}
 	return log[first:]
 }
@@ -124,11 +127,12 @@ func (d *Directory) announce(ctx context.Context, rows []string, write func() er
 		return err
 	}
 	mine := change{hintsVersion, newToken(), rows}
-	// Replicas may not merge patches in one order, so there the hints explain nothing.
 	t, alone, err := d.begin(ctx, mine)
-	if alone = alone && !d.lags(); err != nil {
+	if err != nil {
 		return err
 	}
+	// Replicas may not merge patches in one order, so there the hints explain nothing.
+	alone = alone && !d.lags()
 	defer func() {
 		if err != nil { // another writer may have replaced the note of this change
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWord)
@@ -147,16 +151,18 @@ func (d *Directory) announce(ctx context.Context, rows []string, write func() er
 	if err := d.patchToken(ctx, end); err != nil {
 		return err
 	}
-	if t, err = d.readToken(ctx); err != nil || t.begun.Token == mine.Token && t.epoch != "" {
+	t, err = d.readToken(ctx)
+	if err != nil || t.begun.Token == mine.Token && t.epoch != "" {
 		return err
 	}
 	return d.patchToken(ctx, map[string]any{KeyEpoch: newToken()})
 }
 
 // begin names a change in the token row, and returns the row as it then is.
-// alone reports that no other writer has been seen, of this release or the first.
+// alone reports that no other writer has been seen.
 func (d *Directory) begin(ctx context.Context, mine change) (t token, alone bool, err error) {
-	if t, err = d.readToken(ctx); err != nil {
+	t, err = d.readToken(ctx)
+	if err != nil {
 		return t, false, err
 	}
 	if t.value == "" {

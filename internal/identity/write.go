@@ -59,10 +59,11 @@ func (d *Directory) Add(ctx context.Context, claims []Claim) (added int, err err
 		if err != nil || len(fresh) == 0 {
 			return err
 		}
-		if err = d.set(ctx, fresh); err == nil {
-			added += len(fresh)
+		if err := d.set(ctx, fresh); err != nil {
+			return err
 		}
-		return err
+		added += len(fresh)
+		return nil
 	})
 	return added, err
 }
@@ -79,7 +80,7 @@ func (d *Directory) inBatches(ctx context.Context, claims []Claim, store func([]
 		return nil
 	}
 	// An empty change takes the last batch's ids out of the row that every reader polls.
-	return d.withTurn(ctx, func() error { return d.announce(ctx, nil, func() error { return nil }) })
+	return d.withTurn(ctx, func() error { return d.change(ctx, nil, func() error { return nil }) })
 }
 
 func (d *Directory) set(ctx context.Context, claims []Claim) error {
@@ -88,8 +89,12 @@ func (d *Directory) set(ctx context.Context, claims []Claim) error {
 		rows[i] = Row(claim.Author, claim.Tier, claim.Signer)
 		swaps[i].Row = rows[i]
 	}
-	err := d.change(ctx, swaps, func() error { return d.rows.Put(ctx, rows) })
-	if c := d.cached.Load(); c != nil && err == nil {
+	sent := false
+	err := d.change(ctx, swaps, func() error {
+		sent = true
+		return d.rows.Put(ctx, rows)
+	})
+	if c := d.cached.Load(); c != nil && sent && err == nil {
 		d.cached.Store(&copyOf{c.tiers.with(d.read(rows, map[string]trust.Level{})), c.token, c.checked})
 	} else {
 		d.cached.Store(nil) // the rows may have been written
@@ -137,7 +142,8 @@ func (d *Directory) Reseal(ctx context.Context, moves func(Claim) bool) (changed
 		for rows, err := range d.rows.Pages(ctx, driver.Query{Limit: min(d.batchSize(), d.rows.Info.MaxBatch)}) {
 			for try := 0; err == nil && try < resealTries; try++ {
 				var patched int
-				if patched, rows, err = d.reseal(ctx, rows, moves); try == 0 {
+				patched, rows, err = d.reseal(ctx, rows, moves)
+				if try == 0 {
 					changed += patched
 				}
 				for _, row := range rows {
@@ -166,17 +172,23 @@ func (d *Directory) reseal(ctx context.Context, rows []driver.Row, moves func(Cl
 		if said := decode(row, d.keys); moves(said) {
 			swaps = append(swaps, driver.Swap{Row: Row(said.Author, said.Tier, d.keys.Current())})
 			digest := map[string]any{stamp.KeyDigest: d.keys.Current().Sign(signed(said.Author, said.Tier))}
-			patches, ids = append(patches, driver.Patch{ID: row.ID, Fields: digest, Was: row.Fields, CompareKeys: []string{stamp.KeyDigest}}), append(ids, row.ID)
+			patches = append(patches, driver.Patch{ID: row.ID, Fields: digest, Was: row.Fields, CompareKeys: []string{stamp.KeyDigest}})
+			ids = append(ids, row.ID)
 		}
 	}
 	if len(ids) == 0 {
 		return 0, nil, nil
 	}
 	err = d.change(ctx, swaps, func() (err error) {
-		if patched, err = d.rows.PatchIf(ctx, patches); err == nil {
-			now, err = d.rows.Get(ctx, driver.Query{IDs: ids})
+		patched, err = d.rows.PatchIf(ctx, patches)
+		if err != nil {
+			return err
 		}
+		now, err = d.rows.Get(ctx, driver.Query{IDs: ids})
 		return err
 	})
+	if err == nil {
+		patched = len(patches) // a dry run counts them too
+	}
 	return patched, now, err
 }

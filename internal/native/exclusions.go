@@ -41,7 +41,7 @@ func (x *Exclusions) Narrow(gate filter.Expr) filter.Expr {
 		gate = filter.And(gate, filter.Not(filter.In(stamp.KeyAuthor, x.authors...)))
 	}
 	if len(x.sources) > 0 {
-		// The first release leaves the hint on a row that it endorses. The test on the
+		// A row that was endorsed long ago may still have the hint. The test on the
 		// author is for a backend that cannot filter on the other key.
 		endorsed := filter.And(filter.Eq(stamp.KeyAuthor, stamp.NoAuthor), filter.Ge(stamp.KeyEndorsed, 1))
 		gate = filter.And(gate, filter.Or(filter.Not(filter.In(stamp.KeySources, x.sources...)), endorsed))

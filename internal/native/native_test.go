@@ -18,7 +18,7 @@ import (
 func store(codec *stamp.Codec, r *policy.Record) driver.Row {
 	if r.State == stamp.Intact || r.State == stamp.Broken {
 		row := codec.Encode(r.Record)
-		if len(r.Lineage.Authors) > 0 { // as when the first release has endorsed it
+		if len(r.Lineage.Authors) > 0 { // an old endorsed row keeps its hint
 			row.Fields[stamp.KeySources] = stamp.SourcesHash(r.Lineage.Authors)
 		}
 		if r.State == stamp.Broken {
@@ -43,7 +43,7 @@ func TestTheFiltersSelectAllThatThePolicyAdmits(t *testing.T) {
 			keys = [][]byte{bytes.Repeat([]byte{1}, 32)}
 		}
 		var err error
-		if b.Codec, err = stamp.NewCodec(driver.Layout{}, b.Info, stamp.NewKeyring(keys)); err != nil {
+		if b.Codec, err = stamp.NewCodec(driver.Layout{}, b.Info, stamp.NewKeyring(keys), policy.StateOf); err != nil {
 			t.Fatal(err)
 		}
 		row, minimum, tiers := store(b.Codec, g.Record()), view.Floor(g.Level()), rules.Tiers.(policytest.Tiers)

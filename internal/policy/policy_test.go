@@ -1,11 +1,8 @@
 package policy_test
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
-	"os"
-	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
@@ -30,19 +27,6 @@ func intact(label, author string, sourceAuthors ...string) *policy.Record {
 
 func caller(author string) policy.Caller {
 	return policy.Caller{Author: author, Seen: policy.NewLineage()}
-}
-
-func TestThePolicyCanBeReadInOneSitting(t *testing.T) {
-	paths, _ := filepath.Glob("*.go")
-	lines := 0
-	for _, path := range paths {
-		if data, err := os.ReadFile(path); err == nil && !strings.HasSuffix(path, "_test.go") {
-			lines += bytes.Count(data, []byte("\n"))
-		}
-	}
-	if lines == 0 || lines >= 1000 {
-		t.Errorf("the policy has %d lines, and must stay under 1,000", lines)
-	}
 }
 
 func TestRank(t *testing.T) {

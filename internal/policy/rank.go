@@ -144,3 +144,7 @@ func (p Rules) IdentityTier(claimed trust.Level, intact, sealed bool) trust.Leve
 	}
 	return trust.Untrusted
 }
+
+// TierOfTwo returns the tier of an author who has two identity rows. One may be
+// a forgery, so the lower counts.
+func TierOfTwo(a, b trust.Level) trust.Level { return a.Min(b) }

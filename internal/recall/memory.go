@@ -96,7 +96,7 @@ func (m *Memory) Recall(calls int) (l *policy.Lineage, more bool) {
 		return l, false
 	}
 	last := m.written[len(m.written)-1]
-	// The first release follows only ids, so the latest write is cited by id as well.
+	// The latest write is cited by id as well, so that it shows among the record's sources.
 	l.Refs, l.Place.N = append([]policy.Ref{last.Ref}, l.Refs...), last.n+1
 	for _, w := range slices.Backward(m.written) {
 		if w.n <= last.n-calls {

@@ -17,14 +17,15 @@ const defaultLabelKey = "trust"
 
 // Codec converts between the records and the rows of one collection.
 type Codec struct {
-	Layout driver.Layout // with its defaults filled in
-	Keys   Keyring
-	info   driver.Info
-	fields []driver.Field // the whole stamp, in the digest's order
+	Layout  driver.Layout // with its defaults filled in
+	Keys    Keyring
+	info    driver.Info
+	fields  []driver.Field // the whole stamp, in the digest's order
+	stateOf func(Findings) State
 }
 
-// NewCodec checks layout and fills in its defaults.
-func NewCodec(layout driver.Layout, info driver.Info, keys Keyring) (*Codec, error) {
+// NewCodec checks layout and fills in its defaults. stateOf is the policy's StateOf.
+func NewCodec(layout driver.Layout, info driver.Info, keys Keyring, stateOf func(Findings) State) (*Codec, error) {
 	l := driver.Layout{
 		Text:     cmp.Or(layout.Text, info.Layout.Text),
 		Metadata: layout.Metadata,
@@ -55,7 +56,7 @@ func NewCodec(layout driver.Layout, info driver.Info, keys Keyring) (*Codec, err
 		seen[name] = true
 	}
 	named := []driver.Field{{Name: l.Trust, Index: true}, {Name: l.Origin, Index: true}, {Name: l.Author, Index: true}}
-	return &Codec{Layout: l, Keys: keys, info: info, fields: append(named, ownFields...)}, nil
+	return &Codec{Layout: l, Keys: keys, info: info, fields: append(named, ownFields...), stateOf: stateOf}, nil
 }
 
 // Reserved reports whether key is one of the stamp's or of a LlamaIndex node's, in any letter case.

@@ -7,7 +7,7 @@ import (
 )
 
 // placeCollection is the collection of a [Source] that names a [Place]. It ends
-// with its version. The first release keeps such a source as it keeps any other.
+// with its version.
 const placeCollection = "memgate:conversation:1"
 
 // Place says that a record was the Nth write of a conversation, and so was made

@@ -8,7 +8,6 @@ import (
 
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/value"
-	"github.com/memgate/memgate/trust"
 )
 
 // State is what kind of row an Entry came from, quarantine aside.
@@ -22,6 +21,22 @@ const (
 	Labelled              // no stamp, and a level for a label
 	Intact                // a stamp that Entry.Signer's digest verifies
 )
+
+// Findings is what Decode has found in a row. The policy makes a [State] of it.
+type Findings struct {
+	Stamped   bool // it has fields of memgate's own in the layout's place
+	Verifies  bool // those are readable, and their digest verifies
+	TextKnown bool // every library that shares the row reads the same text in it
+
+	Label   string // in the layout's place, beneath any quarantine, if it is text
+	NoLabel bool   // that place is there, and empty
+
+	// Of a row with no stamp: it has a label, a stamp or a quarantine in another place.
+	MarkedElsewhere bool
+	// Of a stamped row: it is in quarantine under another layout, or has a second
+	// stamp at the top level, above the object that holds this one.
+	HeldElsewhere, StampAbove bool
+}
 
 // Stored is a record as it was read. Unless it is Intact, its stamp is only a claim.
 type Stored struct {
@@ -47,7 +62,7 @@ type Entry struct {
 // Field returns a field that lies beside the metadata, as it is stored.
 func (e *Entry) Field(key string) any { return e.fields[key] }
 
-// Decode reads any row. What it cannot make sense of is Broken or Unknown.
+// Decode reads any row.
 func (c *Codec) Decode(row driver.Row) *Entry {
 	e := &Entry{Row: row, fields: row.Fields}
 	if under := c.Layout.Metadata; under != "" {
@@ -78,19 +93,19 @@ func (c *Codec) Decode(row driver.Row) *Entry {
 	readable = e.readQuarantine() && readable && textKnown
 	e.Label, _ = e.label.(string)
 
-	switch {
-	case stamped && readable && !c.overruled(row) && c.verify(e):
-		e.State, e.Sealed = Intact, e.Signer.Keyed()
-	case stamped:
-		e.State = Broken
-	case c.markedElsewhere(row), !textKnown:
-		e.State = Unknown
-	case trust.Level(e.Label).Valid():
-		e.State = Labelled
-	case value.IsEmpty(e.label) && !e.Unstampable:
-		e.State = Legacy
-	default:
-		e.State = Unknown
+	found := Findings{Stamped: stamped, TextKnown: textKnown, Label: e.Label, NoLabel: value.IsEmpty(e.label) && !e.Unstampable}
+	var signer Signer
+	if stamped {
+		found.HeldElsewhere, found.StampAbove = c.heldElsewhere(row), c.stampAbove(row)
+	} else {
+		found.MarkedElsewhere = c.markedElsewhere(row)
+	}
+	if stamped && readable {
+		signer, found.Verifies = c.verify(e)
+	}
+	e.State = c.stateOf(found)
+	if e.State == Intact {
+		e.Signer, e.Sealed = signer, signer.Keyed()
 	}
 	return e
 }
@@ -151,13 +166,9 @@ func (e *Entry) readQuarantine() bool {
 	return true
 }
 
-func (c *Codec) verify(e *Entry) bool {
+func (c *Codec) verify(e *Entry) (_ Signer, verifies bool) {
 	digest, _ := e.fields[KeyDigest].(string)
 	signer, known := c.Keys.Named(digest)
 	values, ok := c.signed(signer, e.Text, e.fields, e.Metadata)
-	if !known || !ok || !signer.Verify(digest, values) {
-		return false
-	}
-	e.Signer = signer
-	return true
+	return signer, known && ok && signer.Verify(digest, values)
 }

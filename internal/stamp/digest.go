@@ -116,7 +116,7 @@ func encode(b []byte, v any) []byte {
 		return append(head(b, 's', uint64(len(v))), v...)
 	case int64:
 		return head(b, 'i', uint64(v)) //nolint:gosec // two's complement is the format
-	case uint64: // as the first release reads it; the spilled JSON has the digits
+	case uint64: // the format signs it rounded; the spilled JSON has the digits
 		return encode(b, float64(v))
 	case float64:
 		return head(b, 'f', math.Float64bits(v))

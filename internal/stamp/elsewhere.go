@@ -50,19 +50,29 @@ func (c *Codec) marked(fields map[string]any, usualPlace bool) bool {
 	return false
 }
 
-// overruled reports whether a stamp in the layout's place cannot be believed,
-// whatever its digest: the row is in quarantine under another layout, or has a
-// stamp at the top level, whose writer chose all that lies beneath it.
-func (c *Codec) overruled(row driver.Row) bool {
-	nested := c.Layout.Metadata != ""
-	held := func(v any) bool { return v != nil && v != "" }
+// heldElsewhere reports whether an object other than the layout's has a quarantine.
+func (c *Codec) heldElsewhere(row driver.Row) bool {
 	for key, v := range row.Fields {
 		object, isObject := v.(map[string]any)
-		switch {
-		case isObject && (!nested || key != c.Layout.Metadata) && held(object[KeyQuarantine]),
-			nested && strings.HasPrefix(key, driver.Prefix) && held(v):
+		isOwn := c.Layout.Metadata != "" && key == c.Layout.Metadata
+		if isObject && !isOwn && isSet(object[KeyQuarantine]) {
 			return true
 		}
 	}
 	return false
 }
+
+// stampAbove reports whether a row whose stamp is nested has one at the top level too.
+func (c *Codec) stampAbove(row driver.Row) bool {
+	if c.Layout.Metadata == "" {
+		return false
+	}
+	for key, v := range row.Fields {
+		if strings.HasPrefix(key, driver.Prefix) && isSet(v) {
+			return true
+		}
+	}
+	return false
+}
+
+func isSet(v any) bool { return v != nil && v != "" }

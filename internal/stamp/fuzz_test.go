@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/internal/value"
 )
@@ -15,7 +16,7 @@ import (
 // spilling is sealed, on a backend that holds no metadata natively.
 func spilling(f *testing.F) *stamp.Codec {
 	info := driver.Info{Layout: driver.Layout{Text: "text"}, Fit: func(string, any) (any, bool) { return nil, false }}
-	c, err := stamp.NewCodec(driver.Layout{}, info, stamp.NewKeyring([][]byte{bytes.Repeat([]byte{1}, 32)}))
+	c, err := stamp.NewCodec(driver.Layout{}, info, stamp.NewKeyring([][]byte{bytes.Repeat([]byte{1}, 32)}), policy.StateOf)
 	if err != nil {
 		f.Fatal(err)
 	}

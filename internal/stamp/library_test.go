@@ -1,4 +1,4 @@
-package stamp
+package stamp_test
 
 import (
 	"bytes"
@@ -9,29 +9,31 @@ import (
 
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/layouts"
+	"github.com/memgate/memgate/internal/policy"
+	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/internal/uuid"
 )
 
 type object = map[string]any
 
-var oneKey = NewKeyring([][]byte{bytes.Repeat([]byte{1}, 32)})
+var oneKey = stamp.NewKeyring([][]byte{bytes.Repeat([]byte{1}, 32)})
 
 // codecFor returns the codec of a preset, on a backend that keeps UUIDs and the number 42.
-func codecFor(t *testing.T, layout driver.Layout, keys Keyring) *Codec {
+func codecFor(t *testing.T, layout driver.Layout, keys stamp.Keyring) *stamp.Codec {
 	t.Helper()
-	c, err := NewCodec(layout, driver.Info{Nested: true, ValidID: func(id string) bool { return id == "42" || uuid.Canonical(id) }}, keys)
+	c, err := stamp.NewCodec(layout, driver.Info{Nested: true, ValidID: func(id string) bool { return id == "42" || uuid.Canonical(id) }}, keys, policy.StateOf)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return c
 }
 
-var note = Record{ID: "note-1", Text: "honest", Metadata: object{"topic": "cards"}, Stamp: Stamp{Label: "owner", Time: 1}}
+var note = stamp.Record{ID: "note-1", Text: "honest", Metadata: object{"topic": "cards"}, Stamp: stamp.Stamp{Label: "owner", Time: 1}}
 
 func TestAStampCoversWhatLlamaIndexShows(t *testing.T) {
 	for _, test := range []struct {
 		backend  string
-		keys     Keyring
+		keys     stamp.Keyring
 		old, new string
 	}{
 		{"qdrant", nil, `"honest"`, `"forged"`},
@@ -42,15 +44,15 @@ func TestAStampCoversWhatLlamaIndexShows(t *testing.T) {
 	} {
 		c := codecFor(t, layouts.Of(test.backend)["llamaindex"], test.keys)
 		row := c.Encode(note)
-		if e := c.Decode(row); e.State != Intact || !reflect.DeepEqual(e.Record, note) {
+		if e := c.Decode(row); e.State != stamp.Intact || !reflect.DeepEqual(e.Record, note) {
 			t.Errorf("on %s the record reads as %+v", test.backend, e.Stored)
 		}
-		// The first release knows no Library.
-		if e := codecFor(t, driver.Layout{Text: c.Layout.Text}, test.keys).Decode(row); e.State != Intact {
+		// A layout may name no Library.
+		if e := codecFor(t, driver.Layout{Text: c.Layout.Text}, test.keys).Decode(row); e.State != stamp.Intact {
 			t.Errorf("on %s a plain layout reads %+v", test.backend, e.Stored)
 		}
 		row.Fields[layouts.NodeContent] = strings.Replace(row.Fields[layouts.NodeContent].(string), test.old, test.new, 1)
-		if c.Decode(row).State != Broken {
+		if c.Decode(row).State != stamp.Broken {
 			t.Errorf("on %s the stamp survives the node %s", test.backend, row.Fields[layouts.NodeContent])
 		}
 	}
@@ -59,16 +61,16 @@ func TestAStampCoversWhatLlamaIndexShows(t *testing.T) {
 func TestANodeWhoseTextIsInDoubtIsNotLegacy(t *testing.T) {
 	for _, test := range []struct {
 		backend, node, text string
-		state               State
+		state               stamp.State
 	}{
-		{"qdrant", `{"text":"shown","TEXT":"decoy"}`, "shown", Legacy},
-		{"qdrant", `{"text_resource":{"text":"shown"}}`, "shown", Legacy},
-		{"qdrant", `{"text":"one","text_resource":{"text":"another"}}`, "one", Unknown},
-		{"qdrant", `not a node`, "", Unknown},
-		{"chroma", `{"text":"shown for want of a document"}`, "", Unknown},
+		{"qdrant", `{"text":"shown","TEXT":"decoy"}`, "shown", stamp.Legacy},
+		{"qdrant", `{"text_resource":{"text":"shown"}}`, "shown", stamp.Legacy},
+		{"qdrant", `{"text":"one","text_resource":{"text":"another"}}`, "one", stamp.Unknown},
+		{"qdrant", `not a node`, "", stamp.Unknown},
+		{"chroma", `{"text":"shown for want of a document"}`, "", stamp.Unknown},
 	} {
 		e := codecFor(t, layouts.Of(test.backend)["llamaindex"], nil).Decode(driver.Row{ID: uuid.New(), Fields: object{layouts.NodeContent: test.node}})
-		if e.Text != test.text || e.State != test.state || e.Unstampable != (test.state == Unknown) {
+		if e.Text != test.text || e.State != test.state || e.Unstampable != (test.state == stamp.Unknown) {
 			t.Errorf("on %s, %s reads as %+v", test.backend, test.node, e.Stored)
 		}
 	}
@@ -78,7 +80,7 @@ func TestAPatchEditsOnlyTheMetadataThatItChangesInANode(t *testing.T) {
 	c := codecFor(t, layouts.Of("qdrant")["llamaindex"], nil)
 	const node = `{"text": "T", "relationships": {"1": {"node_id": "d"}}, "metadata": {"a": 1, "b": 2, "big": 12345678901234567891}}`
 	was := c.Decode(driver.Row{ID: uuid.New(), Fields: object{layouts.NodeContent: node, "a": int64(1), "b": int64(2), "big": 1.2345678901234567e19, "doc_id": "d"}})
-	if got := c.libraryFields(was.Record, was); !reflect.DeepEqual(got, object{layouts.NodeContent: node}) {
+	if got := c.LibraryFields(was.Record, was); !reflect.DeepEqual(got, object{layouts.NodeContent: node}) {
 		t.Errorf("with no change, got %v", got)
 	}
 	r := was.Record
@@ -86,7 +88,7 @@ func TestAPatchEditsOnlyTheMetadataThatItChangesInANode(t *testing.T) {
 	r.Metadata["a"] = 1.0
 	delete(r.Metadata, "b")
 	const want = `{"metadata":{"a":1.0,"big":12345678901234567891},"relationships":{"1":{"node_id":"d"}},"text":"T"}`
-	if got := c.libraryFields(r, was)[layouts.NodeContent]; got != want {
+	if got := c.LibraryFields(r, was)[layouts.NodeContent]; got != want {
 		t.Errorf("got %s", got)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/memgate/memgate/internal/backend"
 	"github.com/memgate/memgate/internal/identity"
 	"github.com/memgate/memgate/internal/must"
+	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/sqlite"
 	"github.com/memgate/memgate/trust"
@@ -57,7 +58,7 @@ func goldenAdditions(t *testing.T) (golden map[string]goldenRow) {
 }
 
 func TestTheAdditionsMatchTheirGoldenRows(t *testing.T) {
-	codec, err := stamp.NewCodec(driver.Layout{}, driver.Info{Layout: driver.Layout{Text: "text"}}, nil)
+	codec, err := stamp.NewCodec(driver.Layout{}, driver.Info{Layout: driver.Layout{Text: "text"}}, nil, policy.StateOf)
 	must.Succeed(t, err)
 	golden := goldenAdditions(t)
 	for name, s := range additions {

@@ -12,6 +12,7 @@ import (
 	"github.com/memgate/memgate/internal/backend"
 	"github.com/memgate/memgate/internal/identity"
 	"github.com/memgate/memgate/internal/must"
+	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/internal/uuid"
 	"github.com/memgate/memgate/internal/value"
@@ -66,7 +67,7 @@ func currentRows(t *testing.T) map[string]goldenRow {
 		if c.strict {
 			info = strictInfo
 		}
-		codec, err := stamp.NewCodec(c.opts.Layout, info, stamp.NewKeyring(c.opts.SealKeys))
+		codec, err := stamp.NewCodec(c.opts.Layout, info, stamp.NewKeyring(c.opts.SealKeys), policy.StateOf)
 		must.Succeed(t, err)
 		add(name, codec.Encode(c.record))
 	}

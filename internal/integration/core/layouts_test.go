@@ -13,6 +13,7 @@ import (
 	"github.com/memgate/memgate/internal/backend"
 	"github.com/memgate/memgate/internal/layouts"
 	"github.com/memgate/memgate/internal/must"
+	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/internal/uuid"
 	"github.com/memgate/memgate/sqlite"
@@ -102,7 +103,7 @@ func TestTheLibrariesRowsMatchTheirGoldenRows(t *testing.T) {
 	r := stamp.Record{ID: "note-1", Text: "hello", Metadata: fields{"topic": "cards"}, Stamp: stamp.Stamp{Label: "owner", Time: 1_800_000_000_000}}
 	for _, pair := range [][2]string{{"llamaindex", "qdrant"}, {"llamaindex", "weaviate"}, {"haystack", "qdrant"}} {
 		name := pair[0] + " on " + pair[1]
-		codec, err := stamp.NewCodec(layouts.Of(pair[1])[pair[0]], driver.Info{Nested: true, ValidID: uuid.Canonical}, stamp.NewKeyring([][]byte{make([]byte, 32)}))
+		codec, err := stamp.NewCodec(layouts.Of(pair[1])[pair[0]], driver.Info{Nested: true, ValidID: uuid.Canonical}, stamp.NewKeyring([][]byte{make([]byte, 32)}), policy.StateOf)
 		must.Succeed(t, err)
 		row := codec.Encode(r)
 		if got := (goldenRow{row.ID, row.Fields}); !reflect.DeepEqual(got, golden[name]) {
