@@ -2,7 +2,7 @@
 //
 // Keys are literal top-level keys: a dot is part of the name, except under [Deep].
 // Strings compare exactly, and numbers by value, so 1 equals 1.0. [Expr.Match] is
-// the meaning of a filter on every backend.
+// the meaning of a filter on every backend. A [Parser] reads a filter from JSON.
 package filter
 
 import (
@@ -15,6 +15,8 @@ import (
 )
 
 const maxNodes = 1000
+
+var errTooLarge = errors.New("filter is past the limit of 1,000 nodes")
 
 // Expr is an immutable condition. The zero Expr matches everything.
 //
@@ -113,7 +115,7 @@ func join(n *node, children []Expr) Expr {
 			n.size += c.n.size
 		}
 		if n.size > maxNodes {
-			return invalid(errors.New("filter is past the limit of 1,000 nodes"))
+			return invalid(errTooLarge)
 		}
 	}
 	n.children = slices.Clone(children)

@@ -27,7 +27,7 @@ func (a *app) operations() []*cobra.Command {
 		only.addFlags(cmd.Flags())
 		cmd.Flags().BoolVar(&a.dryRun, "dry-run", false, dryRunHelp)
 		cmd.PreRunE = func(_ *cobra.Command, args []string) (err error) {
-			if only.where().IsZero() {
+			if only.isEmpty() {
 				return wrong("say which records, with --id, --author, --derived-from, --origin, --since, --until, --where, --legacy, --unstamped, --broken or --quarantined")
 			}
 			if arguments > 0 {

@@ -1,10 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -12,7 +10,6 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/filter"
-	"github.com/memgate/memgate/internal/document"
 	"github.com/memgate/memgate/internal/native"
 	"github.com/memgate/memgate/trust"
 )
@@ -23,7 +20,7 @@ type selectors struct {
 	ids, authors, derivedFrom, origins []string
 	unstamped                          []trust.Level
 	since, until                       []time.Time
-	metadata                           []filter.Expr
+	metadata                           []map[string]any // JSON filters, which can be read once the layout is known
 	legacy, broken, quarantined        bool
 }
 
@@ -34,27 +31,60 @@ func (s *selectors) addFlags(f *pflag.FlagSet) {
 	f.Var(repeated(&s.origins, "string", parseName), "origin", "only this origin")
 	f.Var(repeated(&s.since, "time", parseTime), "since", "only what was written since 2026-01-31 (local time), 2026-01-31T09:00:00Z, or 48h ago")
 	f.Var(repeated(&s.until, "time", parseTime), "until", "only what was written before that time")
-	f.Var(repeated(&s.metadata, "json", parseWhere), "where", `only records with this metadata, such as {"tenant": "acme", "year": {"$gte": 2025}}`)
+	f.Var(repeated(&s.metadata, "json", parseObject), "where", `only records with this metadata, such as {"tenant": "acme", "year": {"$gte": 2025}}`)
 	f.BoolVar(&s.legacy, "legacy", false, "only records with no label")
 	f.Var(repeated(&s.unstamped, "level", trust.Parse), "unstamped", "only records with this plain label and no stamp")
 	f.BoolVar(&s.broken, "broken", false, "only records with an unknown label, a bad stamp or a missing seal")
 	f.BoolVar(&s.quarantined, "quarantined", false, "only records in quarantine")
 }
 
-func parseWhere(text string) (filter.Expr, error) {
-	object, err := parseObject(text)
-	if err != nil {
-		return filter.Expr{}, err
-	}
-	e, err := document.Filter(object)
-	if err == nil && native.TestsNothing(e) {
-		err = errors.New("it tests nothing")
-	}
-	return e, err
+// isEmpty reports whether no selector is given.
+func (s *selectors) isEmpty() bool {
+	return len(s.metadata) == 0 && len(s.onProvenance()) == 0
 }
 
-// where returns the zero filter if there is no selector.
-func (s *selectors) where() filter.Expr {
+// justIDs returns the ids, if they are the only selector.
+func (s *selectors) justIDs() []string {
+	others := *s
+	others.ids = nil
+	if !others.isEmpty() {
+		return nil
+	}
+	return s.ids
+}
+
+// where returns the selectors as one filter, for a collection with this layout.
+func (s *selectors) where(layout memgate.Layout) (filter.Expr, error) {
+	all := s.onProvenance()
+	var onMetadata []filter.Expr
+	for _, object := range s.metadata {
+		e, err := parseWhere(object, layout)
+		if err != nil {
+			return e, err
+		}
+		onMetadata = append(onMetadata, e)
+	}
+	if len(onMetadata) > 0 {
+		all = append(all, filter.Or(onMetadata...))
+	}
+	return filter.And(all...), nil
+}
+
+func parseWhere(object map[string]any, layout memgate.Layout) (filter.Expr, error) {
+	e, err := filter.Parser{TrustKeys: []string{layout.Trust}}.Parse(object)
+	switch {
+	case errors.Is(err, filter.ErrTrustKey):
+		return e, wrong("--where: %w: use --min-trust, or --unstamped for a label that another program wrote", err)
+	case err != nil:
+		return e, wrong("--where: %w", err)
+	case native.TestsNothing(e):
+		return e, wrong("--where: it tests nothing")
+	}
+	return e, nil
+}
+
+// onProvenance returns a filter for each selector that is given, besides --where.
+func (s *selectors) onProvenance() []filter.Expr {
 	all := slices.Concat(
 		anyOf(s.authors, memgate.ByAuthor), anyOf(s.derivedFrom, memgate.DerivedFrom), anyOf(s.origins, memgate.ByOrigin),
 		anyOf(s.since, memgate.Since), anyOf(s.until, memgate.Until), anyOf(s.unstamped, memgate.Unstamped),
@@ -65,23 +95,10 @@ func (s *selectors) where() filter.Expr {
 		}
 	}
 	add(len(s.ids) > 0, memgate.ByID(s.ids...))
-	add(len(s.metadata) > 0, filter.Or(s.metadata...))
 	add(s.legacy, memgate.Legacy())
 	add(s.broken, memgate.Broken())
 	add(s.quarantined, memgate.Quarantined())
-	if len(all) == 0 {
-		return filter.Expr{}
-	}
-	return filter.And(all...)
-}
-
-// justIDs returns the ids, if they are the only selector.
-func (s selectors) justIDs() []string {
-	ids := s.ids
-	if s.ids = nil; !s.where().IsZero() {
-		return nil
-	}
-	return ids
+	return all
 }
 
 // anyOf returns one filter, or none if there are no values.
@@ -96,28 +113,57 @@ func anyOf[T any](values []T, test func(T) filter.Expr) []filter.Expr {
 	return []filter.Expr{filter.Or(tests...)}
 }
 
-// selected returns the selectors' filter. It says so if that matches nothing, or
-// if one value of a repeated selector does.
-func (a *app) selected(ctx context.Context, store *memgate.Store, s *selectors) (where filter.Expr, err error) {
-	missing := func(what string, e filter.Expr) bool {
-		for _, failed := range store.List(ctx, memgate.Selection{Where: e}) {
-			err = cmp.Or(err, failed)
-			return false
-		}
-		a.note("no record matches %s", what)
-		return true
+// selected returns the selectors' filter, which is zero if there is none. It says so
+// if that matches nothing, or if one value of a repeated selector does.
+func (a *app) selected(ctx context.Context, store *memgate.Store, s *selectors) (filter.Expr, error) {
+	if s.isEmpty() {
+		return filter.Expr{}, nil
 	}
-	if where = s.where(); where.IsZero() || missing("the selectors", where) {
+	where, err := s.where(store.Layout())
+	if err != nil {
 		return where, err
 	}
-	each := func(flag string, values []string, test func(string) filter.Expr) {
-		for i := 0; err == nil && len(values) > 1 && i < len(values); i++ {
-			missing(fmt.Sprintf("--%s %q", flag, values[i]), test(values[i]))
+	found, err := anyMatch(ctx, store, where)
+	if err != nil {
+		return where, err
+	}
+	if !found {
+		a.note("no record matches the selectors")
+		return where, nil
+	}
+	return where, a.noteUnmatchedValues(ctx, store, s)
+}
+
+func (a *app) noteUnmatchedValues(ctx context.Context, store *memgate.Store, s *selectors) error {
+	for _, selector := range []struct {
+		flag   string
+		values []string
+		test   func(string) filter.Expr
+	}{
+		{"id", s.ids, func(id string) filter.Expr { return memgate.ByID(id) }},
+		{"author", s.authors, memgate.ByAuthor},
+		{"derived-from", s.derivedFrom, memgate.DerivedFrom},
+		{"origin", s.origins, memgate.ByOrigin},
+	} {
+		if len(selector.values) < 2 {
+			continue
+		}
+		for _, v := range selector.values {
+			found, err := anyMatch(ctx, store, selector.test(v))
+			if err != nil {
+				return err
+			}
+			if !found {
+				a.note("no record matches --%s %q", selector.flag, v)
+			}
 		}
 	}
-	each("id", s.ids, func(id string) filter.Expr { return memgate.ByID(id) })
-	each("author", s.authors, memgate.ByAuthor)
-	each("derived-from", s.derivedFrom, memgate.DerivedFrom)
-	each("origin", s.origins, memgate.ByOrigin)
-	return where, err
+	return nil
+}
+
+func anyMatch(ctx context.Context, store *memgate.Store, where filter.Expr) (bool, error) {
+	for _, err := range store.List(ctx, memgate.Selection{Where: where}) {
+		return err == nil, err
+	}
+	return false, nil
 }

@@ -31,8 +31,8 @@ type RetrieverOptions struct {
 }
 
 // NewRetriever returns a retriever over store. It honours TopK, ScoreThreshold,
-// Embedding, and DSLInfo as a map filter. An index, or another implementation's
-// option, is an error. opts may be nil.
+// Embedding, and DSLInfo as a map filter. A filter on the trust key, an index, or
+// another implementation's option is an error. opts may be nil.
 func NewRetriever(store memgate.TrustAwareStore, opts *RetrieverOptions) retriever.Retriever {
 	if opts == nil {
 		opts = &RetrieverOptions{}
@@ -61,7 +61,7 @@ func (r reader) Retrieve(ctx context.Context, query string, opts ...retriever.Op
 }
 
 func (r reader) retrieve(ctx context.Context, query string, o *retriever.Options) ([]*schema.Document, error) {
-	where, err := document.Filter(o.DSLInfo)
+	where, err := r.keys.Filter(o.DSLInfo)
 	if err != nil {
 		return nil, fmt.Errorf("memgate/eino: %w", err)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/cloudwego/eino/callbacks"
@@ -117,4 +118,17 @@ func Example() {
 	docs := check(eino.NewRetriever(store, &eino.RetrieverOptions{MinTrust: trust.Trusted}).Retrieve(ctx, "refunds"))
 	fmt.Println(docs[0].MetaData["trust"], docs[0].Content)
 	// Output: owner Refunds take a week.
+}
+
+func TestAMapFilterCannotTestTrust(t *testing.T) {
+	type m = map[string]any
+	for _, key := range []string{"trust", "gate"} {
+		store := check(memgate.Open(t.Context(), sqlite.New(":memory:"), "docs", &memgate.Options{Layout: memgate.Layout{Trust: key}}))
+		for _, f := range []m{{key: "owner"}, {strings.ToUpper(key): "owner"}, {"$or": []m{{"year": 1}, {key: m{"$ne": "untrusted"}}}}} {
+			_, err := eino.NewRetriever(store, nil).Retrieve(t.Context(), "a", retriever.WithDSLInfo(f))
+			if !errors.Is(err, memgate.ErrInvalid) || !strings.Contains(err.Error(), "MinTrust") {
+				t.Errorf("%v: got %v", f, err)
+			}
+		}
+	}
 }

@@ -117,10 +117,11 @@ func (s *Store) AddDocuments(ctx context.Context, docs []schema.Document, option
 
 // SimilaritySearch honours a name space, an embedder, a threshold on
 // [memgate.Hit].Score, and a filter: a [filter.Expr], or a map from keys to
-// values, lists of values, or operators such as $in and $gte.
+// values, lists of values, or operators such as $in and $gte. A map cannot test
+// the trust key: use [Options].MinTrust.
 func (s *Store) SimilaritySearch(ctx context.Context, query string, numDocuments int, options ...vectorstores.Option) ([]schema.Document, error) {
 	o := s.options(options)
-	where, err := document.Filter(o.Filters)
+	where, err := s.keys.Filter(o.Filters)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("memgate/langchaingo: %w", err)

@@ -101,6 +101,21 @@ func TestTheUsersOwnTrustAndOriginStay(t *testing.T) {
 	}
 }
 
+func TestAMapFilterCannotTestTrust(t *testing.T) {
+	type m = map[string]any
+	for _, key := range []string{"trust", "gate"} {
+		store := check(memgate.Open(t.Context(), sqlite.New(":memory:"), "docs", &memgate.Options{Layout: memgate.Layout{Trust: key}}))
+		for _, over := range []memgate.TrustAwareStore{store, check(store.Restrict(memgate.Scope{})), store.Conversation()} {
+			for _, f := range []any{m{key: "owner"}, map[string]string{strings.ToUpper(key): "owner"}, m{"$or": []m{{"year": 1}, {key: m{"$ne": "untrusted"}}}}} {
+				_, err := langchaingo.New(over, nil).SimilaritySearch(t.Context(), "red", 1, vectorstores.WithFilters(f))
+				if !errors.Is(err, memgate.ErrInvalid) || !errors.Is(err, filter.ErrTrustKey) || !strings.Contains(err.Error(), "MinTrust") {
+					t.Errorf("%v over a %T: got %v", f, over, err)
+				}
+			}
+		}
+	}
+}
+
 func TestWhatCannotBeHonouredIsAnError(t *testing.T) {
 	s := fresh(&langchaingo.Options{IDKey: "source"})
 	type m = map[string]any

@@ -100,3 +100,17 @@ func TestATransportWithNoSessionsIsOneConversation(t *testing.T) {
 		}
 	}
 }
+
+// A tool that dropped the filter would let a model believe that it had been applied.
+func TestNoToolTakesAFilterOnTrust(t *testing.T) {
+	_, server := assistant(t)
+	c := connect(t, server)
+	for _, argument := range []string{`"where":{"trust":"owner"}`, `"filter":{"trust":"owner"}`, `"trust":"owner"`} {
+		for _, tool := range []string{"query_raw_memories", "query_summaries", "ask_knowledge_base", "get_context_frontier"} {
+			c.says(tool, `{"query":"rule",`+argument+`}`, "unexpected additional properties")
+		}
+		for _, tool := range []string{"list_memories", "read_inbox"} {
+			c.says(tool, `{`+argument+`}`, "unexpected additional properties")
+		}
+	}
+}
