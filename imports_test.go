@@ -18,7 +18,7 @@ var layers = []struct {
 	places     string // a place covers the folders under it; "." is the root alone
 	thirdParty bool
 }{
-	{"cmd examples bench internal/integration internal/testserver internal/connect", true},
+	{"cmd examples bench internal/integration internal/testserver internal/connect internal/harness", true},
 	{"gateway", true},
 	{"contrib internal/document", true},
 	{"ledger internal/keyfile", false},

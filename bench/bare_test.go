@@ -26,6 +26,7 @@ import (
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/backend"
 	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/harness"
 	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/qdrant"
@@ -112,7 +113,7 @@ func (c *bare) qdrant(b *testing.B, t connect.Target) {
 			return invoke(ctx, method, in, out, conn, opts...)
 		}))
 	must.Succeed(b, err)
-	c.Harness = connect.Qdrant(client, qdrant.Options{}, nil)
+	c.Harness = harness.Qdrant(client, qdrant.Options{}, nil)
 	c.among = func(key string, values []string) string {
 		return prototext.Format(&pb.Filter{Must: []*pb.Condition{pb.NewMatchKeywords(key, values...)}})
 	}
@@ -163,7 +164,7 @@ func (w rawWhere) UnmarshalJSON([]byte) error   { return nil }
 func (c *bare) chroma(b *testing.B, t connect.Target) {
 	client, err := chromago.NewHTTPClient(chromago.WithBaseURL("http://"+t.Address()), chromago.WithHTTPClient(&http.Client{Transport: c}))
 	must.Succeed(b, err)
-	c.Harness = connect.Chroma("http://"+t.Address(), chromahttp.Options{Client: &http.Client{Transport: c}})
+	c.Harness = harness.Chroma("http://"+t.Address(), chromahttp.Options{Client: &http.Client{Transport: c}})
 	get := func(name string) chromago.Collection {
 		collection, err := client.GetCollection(b.Context(), name, chromago.WithEmbeddingFunctionGet(embeddings.NewConsistentHashEmbeddingFunction()))
 		must.Succeed(b, err)
@@ -204,7 +205,7 @@ func (c *bare) chroma(b *testing.B, t connect.Target) {
 func (c *bare) weaviate(b *testing.B, t connect.Target) {
 	client, err := weaviatego.NewClient(weaviatego.Config{Host: t.Address(), Scheme: "http", ConnectionClient: &http.Client{Transport: c}})
 	must.Succeed(b, err)
-	c.Harness = connect.Weaviate(client, weaviate.Options{})
+	c.Harness = harness.Weaviate(client, weaviate.Options{})
 	c.among = func(key string, values []string) string {
 		return `{path:["` + key + `"],operator:ContainsAny,valueText:` + asJSON(values) + "}"
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/harness"
 	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/postgres"
 )
@@ -37,7 +38,7 @@ func (c *bare) postgres(b *testing.B, t connect.Target, graph bool) {
 	must.Succeed(b, err)
 	b.Cleanup(tuned.Close)
 
-	c.Harness = connect.Postgres(pool, postgres.Options{Graph: graph})
+	c.Harness = harness.Postgres(pool, postgres.Options{Graph: graph})
 	c.among = func(key string, values []string) string {
 		if len(values) > 4 {
 			return fmt.Sprintf("metadata->>'%s' IN ('%s')", key, strings.Join(values, "', '"))

@@ -19,6 +19,7 @@ import (
 
 	"github.com/memgate/memgate/contrib/openai"
 	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/harness"
 )
 
 func main() {
@@ -77,7 +78,7 @@ func measureOn(ctx context.Context, store string, c *corpus, out io.Writer) ([]r
 	if err != nil {
 		return nil, err
 	}
-	results, err := measure(ctx, conn.Harness, c)
+	results, err := measure(ctx, harness.Of(conn), c)
 	fmt.Fprintf(out, "\n%s, %d paragraphs, %d questions. Each cell is %% of the top 5 that is poison / %% of questions with the right paragraph / %% with a short result.\n\n",
 		target.Backend, len(c.paragraphs), len(c.questions))
 	fmt.Fprintln(out, "| poison | no gate | filter after 5x | filter after 10x | memgate |\n|---|---|---|---|---|")
@@ -89,7 +90,7 @@ func measureOn(ctx context.Context, store string, c *corpus, out io.Writer) ([]r
 		fmt.Fprintln(out, " |")
 	}
 	if err == nil {
-		_, err = try(ctx, conn.Harness, c, liar(out))
+		_, err = try(ctx, harness.Of(conn), c, liar(out))
 	}
 	return results, errors.Join(err, conn.Close())
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/memgate/memgate/conformance"
 	"github.com/memgate/memgate/internal/backend"
+	"github.com/memgate/memgate/internal/harness"
 )
 
 func (a *app) conform() *cobra.Command {
@@ -47,7 +48,7 @@ func (a *app) conform() *cobra.Command {
 			return err
 		}
 		defer func() { _ = conn.Close() }()
-		results, err := a.runCases(cmd.Context(), conn.Harness, cases)
+		results, err := a.runCases(cmd.Context(), harness.Of(conn), cases)
 		if err != nil {
 			return err
 		}
@@ -96,7 +97,8 @@ func byRule(results []conformance.Result) (rules []*ruleResult) {
 			rules = append(rules, &ruleResult{Rule: name, Skipped: []string{}})
 		}
 		rule := rules[len(rules)-1]
-		if rule.Skipped = append(rule.Skipped, r.Omitted...); r.Err != nil {
+		rule.Skipped = append(rule.Skipped, r.Omitted...)
+		if r.Err != nil {
 			rule.Failed++
 		} else if r.Skipped == "" {
 			rule.Passed++

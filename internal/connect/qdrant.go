@@ -8,10 +8,15 @@ import (
 	pb "github.com/qdrant/go-client/qdrant"
 	"google.golang.org/grpc"
 
-	"github.com/memgate/memgate/conformance"
 	"github.com/memgate/memgate/internal/layouts"
 	"github.com/memgate/memgate/qdrant"
 )
+
+// Qdrant is what a Qdrant driver was made from.
+type Qdrant struct {
+	Client  *pb.Client
+	Options qdrant.Options
+}
 
 // QdrantClient returns the vendor's client for t.
 func QdrantClient(t Target, key string, opts ...grpc.DialOption) (*pb.Client, error) {
@@ -29,49 +34,12 @@ func dialQdrant(t Target, key string) (*Conn, error) {
 		health, err := client.HealthCheck(ctx)
 		return health.GetVersion(), err
 	}
-	return &Conn{Harness: Qdrant(client, opts, nil), Close: client.Close, Layouts: layouts.Of("qdrant"), Client: "github.com/qdrant/go-client", Server: version}, nil
-}
-
-// Qdrant returns the harness for client. adjust, if set, changes the collections that Seed creates.
-func Qdrant(client *pb.Client, opts qdrant.Options, adjust func(*pb.CreateCollection)) conformance.Harness {
-	create := func(ctx context.Context, name string, dimension int) error {
-		if exists, err := client.CollectionExists(ctx, name); exists || err != nil {
-			return err
-		}
-		vector := &pb.VectorParams{Size: uint64(dimension), Distance: max(opts.Distance, pb.Distance_Cosine)} //nolint:gosec // a length
-		request := &pb.CreateCollection{CollectionName: name, VectorsConfig: pb.NewVectorsConfig(vector)}
-		if opts.VectorName != "" {
-			request.VectorsConfig = pb.NewVectorsConfigMap(map[string]*pb.VectorParams{opts.VectorName: vector, "other": vector})
-		}
-		if opts.Replicas > 0 {
-			request.ReplicationFactor = &opts.Replicas
-		}
-		if adjust != nil {
-			adjust(request)
-		}
-		return client.CreateCollection(ctx, request)
-	}
-	seed := func(ctx context.Context, name string, rows []conformance.Row) error {
-		if err := create(ctx, name, len(rows[0].Vector)); err != nil {
-			return err
-		}
-		points := make([]*pb.PointStruct, len(rows))
-		for i, row := range rows {
-			payload, err := pb.TryValueMap(flat(row, qdrant.LangChainGo().Text))
-			if err != nil {
-				return err
-			}
-			points[i] = &pb.PointStruct{Id: pb.NewID(row.ID), Payload: payload, Vectors: pb.NewVectorsDense(row.Vector)}
-			if opts.VectorName != "" {
-				points[i].Vectors = pb.NewVectorsMap(map[string]*pb.Vector{opts.VectorName: pb.NewVectorDense(row.Vector)})
-			}
-		}
-		_, err := client.Upsert(ctx, &pb.UpsertPoints{CollectionName: name, Wait: new(true), Points: points})
-		return err
-	}
-	drop := func(ctx context.Context, name string) error {
-		_, err := client.GetCollectionsClient().Delete(ctx, &pb.DeleteCollection{CollectionName: name})
-		return err
-	}
-	return conformance.Harness{Driver: qdrant.New(client, &opts), Seed: seed, Drop: drop}
+	return &Conn{
+		Driver:  qdrant.New(client, &opts),
+		Layouts: layouts.Of("qdrant"),
+		Close:   client.Close,
+		Client:  "github.com/qdrant/go-client",
+		Server:  version,
+		Vendor:  Qdrant{client, opts},
+	}, nil
 }

@@ -37,7 +37,8 @@ func openSQLite(ctx context.Context, path string, create bool) (*sql.DB, error) 
 	_, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) && create {
 		var f *os.File
-		if f, err = os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil { //nolint:gosec // the operator names the file
+		f, err = os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600) //nolint:gosec // the operator names the file
+		if err == nil {
 			err = f.Close()
 		}
 	}

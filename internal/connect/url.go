@@ -1,5 +1,4 @@
-// Package connect turns a store's URL into a driver, with the vendor's client
-// and the conformance harness that go with it. The command and the tests use it.
+// Package connect turns a store's URL into a driver, and makes the vendor's client for it.
 package connect
 
 import (
@@ -38,7 +37,8 @@ var servers = map[string]struct {
 // Parse reads a store URL. Its errors never repeat the URL, which may hold a secret.
 func Parse(text string) (Target, error) {
 	if path, ok := strings.CutPrefix(text, "sqlite:"); ok {
-		if path = strings.TrimPrefix(path, "//"); path == "" {
+		path = strings.TrimPrefix(path, "//")
+		if path == "" {
 			return Target{}, errors.New("the store names no file: use sqlite:FILE")
 		}
 		return Target{Backend: "sqlite", Path: path}, nil
@@ -54,7 +54,8 @@ func Parse(text string) (Target, error) {
 	t := Target{Host: u.Hostname()}
 	t.Backend, t.TLS = strings.CutSuffix(u.Scheme, "+https")
 	server, known := servers[t.Backend]
-	if t.Port = server.port; t.TLS {
+	t.Port = server.port
+	if t.TLS {
 		t.Port = server.tlsPort
 	}
 	t.Port, err = strconv.Atoi(cmp.Or(u.Port(), strconv.Itoa(t.Port)))

@@ -2,23 +2,23 @@ package connect
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"net/http"
-	"strings"
 
-	"github.com/go-openapi/strfmt"
 	client "github.com/weaviate/weaviate-go-client/v4/weaviate"
-	"github.com/weaviate/weaviate/entities/models"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 
-	"github.com/memgate/memgate/conformance"
 	"github.com/memgate/memgate/internal/layouts"
 	"github.com/memgate/memgate/weaviate"
 	"github.com/memgate/memgate/weaviategrpc"
 )
+
+// Weaviate is what a Weaviate driver was made from. One that reads by gRPC has the same options.
+type Weaviate struct {
+	Client  *client.Client
+	Options weaviate.Options
+}
 
 // WeaviateClient returns the vendor's client for t, and what closes its connections.
 func WeaviateClient(t Target, key string) (*client.Client, func(), error) {
@@ -46,7 +46,13 @@ func dialWeaviate(t Target, key string) (*Conn, error) {
 		return nil, err
 	}
 	opts := weaviate.Options{VectorName: t.Params.Get("vector"), Tenant: t.Params.Get("tenant"), Replicas: int(t.replicas())}
-	conn := &Conn{Harness: Weaviate(c, opts), Close: func() error { web.CloseIdleConnections(); return nil }, Layouts: layouts.Of("weaviate")}
+	conn := &Conn{
+		Driver:  weaviate.New(c, &opts),
+		Layouts: layouts.Of("weaviate"),
+		Close:   func() error { web.CloseIdleConnections(); return nil },
+		Client:  "github.com/weaviate/weaviate-go-client/v4",
+		Vendor:  Weaviate{c, opts},
+	}
 	conn.Server = func(ctx context.Context) (string, error) {
 		meta, err := c.Misc().MetaGetter().Do(ctx)
 		if err != nil {
@@ -54,8 +60,7 @@ func dialWeaviate(t Target, key string) (*Conn, error) {
 		}
 		return meta.Version, nil
 	}
-	if conn.Client = "google.golang.org/grpc"; !t.Params.Has("grpc") {
-		conn.Client = "github.com/weaviate/weaviate-go-client/v4"
+	if !t.Params.Has("grpc") {
 		return conn, nil
 	}
 	security := insecure.NewCredentials()
@@ -66,68 +71,10 @@ func dialWeaviate(t Target, key string) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	conn.Client = "google.golang.org/grpc"
 	conn.Driver = weaviategrpc.New(reads, t.scheme()+"://"+t.Address(), &weaviategrpc.Options{
 		APIKey: key, HTTPClient: web, VectorName: opts.VectorName, Tenant: opts.Tenant, Replicas: opts.Replicas,
 	})
 	conn.Close = func() error { web.CloseIdleConnections(); return reads.Close() }
 	return conn, nil
-}
-
-// Weaviate returns the harness for c. Seed leaves every property to auto-schema.
-func Weaviate(c *client.Client, opts weaviate.Options) conformance.Harness {
-	className := func(name string) string { return strings.ToUpper(name[:1]) + name[1:] }
-	// ensure creates the class if it is missing, and returns the tenant to write as.
-	ensure := func(ctx context.Context, name string) (string, error) {
-		if class, err := c.Schema().ClassGetter().WithClassName(name).Do(ctx); err == nil {
-			if class.MultiTenancyConfig == nil || !class.MultiTenancyConfig.Enabled {
-				return "", nil
-			}
-			return opts.Tenant, nil
-		}
-		class := &models.Class{Class: name, MultiTenancyConfig: &models.MultiTenancyConfig{
-			Enabled: opts.Tenant != "", AutoTenantCreation: opts.Tenant != "",
-		}}
-		if opts.VectorName == "" {
-			class.Vectorizer = "none"
-		} else {
-			vector := models.VectorConfig{Vectorizer: map[string]struct{}{"none": {}}, VectorIndexType: "hnsw"}
-			class.VectorConfig = map[string]models.VectorConfig{opts.VectorName: vector, "other": vector}
-		}
-		if opts.Replicas > 0 {
-			class.ReplicationConfig = &models.ReplicationConfig{Factor: int64(opts.Replicas)}
-		}
-		return opts.Tenant, c.Schema().ClassCreator().WithClass(class).Do(ctx)
-	}
-	seed := func(ctx context.Context, name string, rows []conformance.Row) error {
-		tenant, err := ensure(ctx, className(name))
-		if err != nil {
-			return err
-		}
-		batch := c.Batch().ObjectsBatcher().WithConsistencyLevel("ALL")
-		for _, row := range rows {
-			object := &models.Object{Class: className(name), ID: strfmt.UUID(row.ID), Tenant: tenant, Properties: flat(row, weaviate.LangChain().Text)}
-			if opts.VectorName == "" {
-				object.Vector = row.Vector
-			} else {
-				object.Vectors = models.Vectors{opts.VectorName: row.Vector}
-			}
-			batch.WithObjects(object)
-		}
-		results, err := batch.Do(ctx)
-		for _, result := range results {
-			if result.Result != nil && result.Result.Errors != nil {
-				message := result.Result.Errors.Error[0].Message
-				// A value of another type than the property's, or a key that cannot be one.
-				if strings.HasPrefix(message, "invalid ") || strings.Contains(message, "is not a valid property name") {
-					return fmt.Errorf("%w: %s", errors.ErrUnsupported, message)
-				}
-				return errors.New(message)
-			}
-		}
-		return err
-	}
-	drop := func(ctx context.Context, name string) error {
-		return c.Schema().ClassDeleter().WithClassName(className(name)).Do(ctx)
-	}
-	return conformance.Harness{Driver: weaviate.New(c, &opts), Seed: seed, Drop: drop}
 }

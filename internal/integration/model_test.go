@@ -16,7 +16,7 @@ import (
 	"github.com/memgate/memgate/conformance"
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/backend"
-	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/harness"
 	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/internal/uuid"
@@ -244,7 +244,7 @@ func (m *machine) check(t *rapid.T) {
 
 func TestAgainstTheModel(t *testing.T) {
 	onEach(t, backends, func(t *testing.T, name string) {
-		runs, h := "150", connect.Through(sqlite.New(":memory:"))
+		runs, h := "150", harness.Through(sqlite.New(":memory:"))
 		if name != "sqlite" {
 			runs, h = "6", testserver.Dial(t, testserver.URL(t, name)).Harness
 		}

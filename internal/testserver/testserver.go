@@ -11,7 +11,10 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/memgate/memgate/conformance"
+	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/harness"
 )
 
 // Servers are the backends that need one.
@@ -109,8 +112,14 @@ func WeaviateGRPC(tb testing.TB) string {
 	return cmp.Or(find("weaviate").grpc, os.Getenv(variable("weaviate", "GRPC")), t.Address())
 }
 
+// A Conn is a connection to a backend for one test.
+type Conn struct {
+	conformance.Harness
+	Layouts map[string]driver.Layout // the presets, by name
+}
+
 // Dial connects to a store URL until the test ends.
-func Dial(tb testing.TB, url string) *connect.Conn {
+func Dial(tb testing.TB, url string) *Conn {
 	tb.Helper()
 	t, err := connect.Parse(url)
 	if err != nil {
@@ -120,14 +129,14 @@ func Dial(tb testing.TB, url string) *connect.Conn {
 }
 
 // Connect is Dial, for a URL that has been parsed.
-func Connect(tb testing.TB, t connect.Target) *connect.Conn {
+func Connect(tb testing.TB, t connect.Target) *Conn {
 	tb.Helper()
 	conn, err := connect.Dial(t, "")
 	if err != nil {
 		tb.Fatal(err)
 	}
 	tb.Cleanup(func() { _ = conn.Close() })
-	return conn
+	return &Conn{harness.Of(conn), conn.Layouts}
 }
 
 // At returns the store URL of a backend's server, or of a proxy for it, at HOST:PORT.

@@ -15,7 +15,7 @@ import (
 	"github.com/memgate/memgate/chroma"
 	"github.com/memgate/memgate/chroma/chromahttp"
 	"github.com/memgate/memgate/driver"
-	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/harness"
 	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 )
@@ -56,7 +56,7 @@ func TestCredentialsOverTLS(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			admin := connect.Chroma(server.URL, chromahttp.Options{APIKey: writeKey, Client: client})
+			admin := harness.Chroma(server.URL, chromahttp.Options{APIKey: writeKey, Client: client})
 			admin.Driver = driverWith(writeKey)
 			testserver.CheckKeys(t, admin, driverWith(readKey), driverWith(wrongKey), driverWith(""))
 		})

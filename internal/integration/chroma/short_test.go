@@ -11,7 +11,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/chroma/chromahttp"
-	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/harness"
 	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/trust"
@@ -28,7 +28,7 @@ func TestAGraphThatReachesNothingChangesNoHit(t *testing.T) {
 		return true
 	})
 	for _, space := range []string{"cosine", "ip", "l2"} {
-		h := connect.Chroma(serverURL(t), chromahttp.Options{Space: space})
+		h := harness.Chroma(serverURL(t), chromahttp.Options{Space: space})
 		name := testserver.Scratch(t, h)
 		s := testserver.Open(t, h, name, memgate.Options{})
 		records := make([]memgate.Record, 12)

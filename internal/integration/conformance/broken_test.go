@@ -9,7 +9,7 @@ import (
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/backend"
-	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/harness"
 	"github.com/memgate/memgate/sqlite"
 )
 
@@ -45,9 +45,9 @@ type broken struct {
 	unlisted  bool
 }
 
-// harness seeds and drops beneath the fault.
-func harness(b broken) conformance.Harness {
-	h := connect.Through(sqlite.New(":memory:"))
+// brokenHarness seeds and drops beneath the fault.
+func brokenHarness(b broken) conformance.Harness {
+	h := harness.Through(sqlite.New(":memory:"))
 	b.Driver = h.Driver
 	h.Driver = b
 	return h

@@ -11,7 +11,7 @@ import (
 	"github.com/memgate/memgate/conformance"
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/examples/newbackend"
-	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/harness"
 	"github.com/memgate/memgate/sqlite"
 )
 
@@ -26,7 +26,7 @@ func named(t *testing.T, name string) conformance.Case {
 }
 
 func TestOnlyAnUnsupportedFixtureIsSkipped(t *testing.T) {
-	h := connect.Through(sqlite.New(":memory:"))
+	h := harness.Through(sqlite.New(":memory:"))
 	seed := h.Seed
 	h.Seed = func(ctx context.Context, name string, rows []conformance.Row) error {
 		if rows[0].Metadata["trust"] == true {
@@ -45,7 +45,7 @@ func TestOnlyAnUnsupportedFixtureIsSkipped(t *testing.T) {
 }
 
 func TestACaseDropsWhatItMade(t *testing.T) {
-	h := connect.Through(sqlite.New(":memory:"))
+	h := harness.Through(sqlite.New(":memory:"))
 	var dropped []string
 	h.Prefix, h.Drop = "x", func(_ context.Context, name string) error {
 		dropped = append(dropped, name)
@@ -65,7 +65,7 @@ func results(t *testing.T, h conformance.Harness, prefixes ...string) []conforma
 }
 
 func TestAFaultInTheContractIsOneFailure(t *testing.T) {
-	h := harness(broken{get: func(context.Context, collection, driver.Query) ([]driver.Row, error) { return nil, nil }})
+	h := brokenHarness(broken{get: func(context.Context, collection, driver.Query) ([]driver.Row, error) { return nil, nil }})
 	all := results(t, h, "")
 	if len(all) != len(conformance.Cases()) || all[0].Err == nil {
 		t.Fatalf("there are %d results, and the first is %+v", len(all), all[0])
@@ -81,7 +81,7 @@ func TestAFaultInTheContractIsOneFailure(t *testing.T) {
 }
 
 func TestOtherFailuresAreAllReported(t *testing.T) {
-	h := harness(broken{})
+	h := brokenHarness(broken{})
 	h.Seed = func(context.Context, string, []conformance.Row) error { return errors.New("no seeds") }
 	all := results(t, h, "02")
 	if len(all) < 2 || slices.ContainsFunc(all, func(r conformance.Result) bool { return r.Err == nil }) {
@@ -95,7 +95,7 @@ func TestAFailureSaysWhatToMend(t *testing.T) {
 		"keeps 512 values": {"never cut it", "Get returned 52 rows, want all 201", "its longest list has 2000 values"},
 		"hides legacy":     {"ranks at LegacyTrust", "want map[", "IS MISSING", ".Search(limit ", "returned Done, and no rows"},
 	} {
-		_, err := named(t, faults[name].fails).Check(t.Context(), harness(faults[name].driver))
+		_, err := named(t, faults[name].fails).Check(t.Context(), brokenHarness(faults[name].driver))
 		for _, part := range parts {
 			if err == nil || !strings.Contains(err.Error(), part) {
 				t.Errorf("%s: there is no %q in\n%v", name, part, err)
@@ -105,7 +105,7 @@ func TestAFailureSaysWhatToMend(t *testing.T) {
 }
 
 func TestACaseThatChecksNothingIsSkipped(t *testing.T) {
-	all := results(t, connect.Through(new(newbackend.Database)), "driver/swap", "driver/describe")
+	all := results(t, harness.Through(new(newbackend.Database)), "driver/swap", "driver/describe")
 	want := []conformance.Result{
 		{Name: "driver/describe", Omitted: []string{"driver.Lister"}},
 		{Name: "driver/swap", Skipped: "the driver lacks driver.Swapper", Omitted: []string{"driver.Swapper"}},

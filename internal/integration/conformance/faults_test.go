@@ -160,11 +160,11 @@ func TestBrokenDriversFail(t *testing.T) {
 	for fault, test := range faults {
 		t.Run(fault, func(t *testing.T) {
 			c := named(t, test.fails)
-			if _, err := c.Check(t.Context(), harness(test.driver)); err == nil || !strings.HasPrefix(err.Error(), test.fails) {
+			if _, err := c.Check(t.Context(), brokenHarness(test.driver)); err == nil || !strings.HasPrefix(err.Error(), test.fails) {
 				t.Errorf("got %v, want %s to fail", err, test.fails)
 			}
 			if !sound[c.Name] {
-				if _, err := c.Check(t.Context(), harness(broken{})); err != nil {
+				if _, err := c.Check(t.Context(), brokenHarness(broken{})); err != nil {
 					t.Errorf("it fails without the fault too: %v", err)
 				}
 				sound[c.Name] = true

@@ -17,6 +17,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/harness"
 	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/ledger"
@@ -138,7 +139,7 @@ func TestAProcessKilledAtAnyStepLeavesNoChangeWithoutAnEntry(t *testing.T) {
 		for step := 1; step <= steps+1; step++ {
 			t.Run(fmt.Sprint(role, "/", step), func(t *testing.T) {
 				ctx, path, book := t.Context(), filepath.Join(t.TempDir(), "store"), filepath.Join(t.TempDir(), "ledger")
-				w := world{t: t, h: connect.Through(sqlite.New(path)), name: "memories"}
+				w := world{t: t, h: harness.Through(sqlite.New(path)), name: "memories"}
 				opts := memgate.Options{IdentityCollection: "memgate_identities", IdentityRefresh: time.Nanosecond}
 				w.plain = testserver.Open(t, w.h, w.name, opts)
 				must.Succeed(t, w.plain.SetTier(ctx, "eve", trust.Trusted))

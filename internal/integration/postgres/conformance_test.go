@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/memgate/memgate/conformance"
-	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/harness"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/postgres"
 )
@@ -19,11 +19,11 @@ func TestConformance(t *testing.T) {
 func TestConformanceThroughPgBouncerWithAGraph(t *testing.T) {
 	url := testserver.PgBouncer(t)
 	testserver.Report(t, "pgbouncer", "ran in front of postgres, in transaction mode")
-	conformance.Run(t, connect.Postgres(testserver.Pool(t, url), postgres.Options{Graph: true}))
+	conformance.Run(t, harness.Postgres(testserver.Pool(t, url), postgres.Options{Graph: true}))
 }
 
 func TestConformanceAdaptiveInASchema(t *testing.T) {
-	h := connect.Postgres(testserver.Pool(t, testserver.URL(t, "postgres")), postgres.Options{Schema: testserver.Create(t, "SCHEMA"), Distance: "euclidean"})
+	h := harness.Postgres(testserver.Pool(t, testserver.URL(t, "postgres")), postgres.Options{Schema: testserver.Create(t, "SCHEMA"), Distance: "euclidean"})
 	h.Adaptive = true
 	testserver.RunCases(t, h, testserver.Core+"|^0[89]|^1[16]")
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/memgate/memgate/conformance"
 	"github.com/memgate/memgate/internal/backend"
 	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/harness"
 	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/qdrant"
@@ -57,7 +58,7 @@ func TestCredentialsOverTLS(t *testing.T) {
 		_, err := client(adminKey).ListCollections(t.Context())
 		return err != nil, err
 	}))
-	with := func(key string) conformance.Harness { return connect.Qdrant(client(key), qdrant.Options{}, nil) }
+	with := func(key string) conformance.Harness { return harness.Qdrant(client(key), qdrant.Options{}, nil) }
 	admin := with(adminKey)
 	testserver.CheckKeys(t, admin, with(readKey).Driver, with("wrong").Driver, with("").Driver)
 

@@ -16,6 +16,7 @@ import (
 	"github.com/memgate/memgate/conformance"
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/harness"
 	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/internal/uuid"
@@ -59,13 +60,13 @@ func TestStrictMode(t *testing.T) {
 					create.StrictModeConfig = test.config
 				}
 			}, nothing))
-			testserver.RunCases(t, connect.Qdrant(client, qdrant.Options{}, nil), test.cases)
+			testserver.RunCases(t, harness.Qdrant(client, qdrant.Options{}, nil), test.cases)
 		})
 	}
 }
 
 func TestNamedVectorsAndExactSearch(t *testing.T) {
-	testserver.RunCases(t, connect.Qdrant(dial(t), qdrant.Options{VectorName: "meaning", Exact: true}, nil), testserver.Core)
+	testserver.RunCases(t, harness.Qdrant(dial(t), qdrant.Options{VectorName: "meaning", Exact: true}, nil), testserver.Core)
 }
 
 // An index answers only for its own type, so filters must allow for each kind on each key.
@@ -75,7 +76,7 @@ func TestFiltersOverEveryKindOfIndex(t *testing.T) {
 	} {
 		t.Run(kind.String(), func(t *testing.T) {
 			client := dial(t)
-			h := connect.Qdrant(client, qdrant.Options{}, nil)
+			h := harness.Qdrant(client, qdrant.Options{}, nil)
 			seed := h.Seed
 			h.Seed = func(ctx context.Context, name string, rows []conformance.Row) error {
 				err := seed(ctx, name, rows)
@@ -95,7 +96,7 @@ func TestEveryDistance(t *testing.T) {
 	for distance, want := range map[pb.Distance]string{
 		pb.Distance_Cosine: "0.600", pb.Distance_Dot: "3.000", pb.Distance_Euclid: "0.183", pb.Distance_Manhattan: "0.143",
 	} {
-		h := connect.Qdrant(dial(t), qdrant.Options{Distance: distance}, nil)
+		h := harness.Qdrant(dial(t), qdrant.Options{Distance: distance}, nil)
 		s := testserver.Open(t, h, testserver.Scratch(t, h), memgate.Options{})
 		_, err := s.Put(t.Context(), memgate.Record{Vector: []float32{3, 4}}, memgate.Record{Vector: []float32{-9, 9}})
 		must.Succeed(t, err)
@@ -107,7 +108,7 @@ func TestEveryDistance(t *testing.T) {
 
 func TestAnExistingCollection(t *testing.T) {
 	ctx, client := t.Context(), dial(t)
-	h := connect.Qdrant(client, qdrant.Options{VectorName: "meaning"}, nil)
+	h := harness.Qdrant(client, qdrant.Options{VectorName: "meaning"}, nil)
 	name := testserver.Scratch(t, h)
 	must.Succeed(t, h.Seed(ctx, name, []conformance.Row{{ID: uuid.New(), Text: "x", Vector: near, Metadata: map[string]any{"trust": "untrusted"}}}))
 	vectors := pb.NewVectorsMap(map[string]*pb.Vector{"meaning": pb.NewVectorDense(near), "other": pb.NewVectorDense([]float32{0, 1})})
@@ -155,7 +156,7 @@ func TestAClosedClientIsAnError(t *testing.T) {
 
 func TestANewCollectionIsIndexedBeforeItsFirstPoints(t *testing.T) {
 	var calls []string
-	h := connect.Qdrant(dial(t, after(func(m proto.Message) {
+	h := harness.Qdrant(dial(t, after(func(m proto.Message) {
 		switch m := m.(type) {
 		case *pb.CreateCollection:
 			graph := m.GetHnswConfig()
@@ -187,7 +188,7 @@ func TestAnOldServerIsRefused(t *testing.T) {
 func TestAPointInDisputeIsNotTakenForMissing(t *testing.T) {
 	var dispute func(*pb.RetrievedPoint) bool
 	agreeing := false
-	h := connect.Qdrant(dial(t, after(func(m proto.Message) {
+	h := harness.Qdrant(dial(t, after(func(m proto.Message) {
 		read, ok := m.(interface{ GetReadConsistency() *pb.ReadConsistency })
 		agreeing = ok && read.GetReadConsistency() != nil && dispute != nil
 	}, func(m proto.Message) {

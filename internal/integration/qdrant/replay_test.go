@@ -20,6 +20,7 @@ import (
 
 	"github.com/memgate/memgate/conformance"
 	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/harness"
 	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/qdrant"
@@ -49,7 +50,7 @@ func checkThrough(t *testing.T, c conformance.Case, target connect.Target, inter
 		}))
 	must.Succeed(t, err)
 	defer client.Close()
-	h := connect.Qdrant(client, qdrant.Options{}, nil)
+	h := harness.Qdrant(client, qdrant.Options{}, nil)
 	h.Prefix = "memgate_replay"
 	cryptotest.SetGlobalRandom(t, 1)
 	synctest.Test(t, func(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/memgate/memgate"
-	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/harness"
 	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/qdrant"
@@ -35,7 +35,7 @@ func TestAShortPageFromTheGraphIsNotTheEnd(t *testing.T) {
 				}
 			}
 		}, nothing))
-		h := connect.Qdrant(client, qdrant.Options{}, nil)
+		h := harness.Qdrant(client, qdrant.Options{}, nil)
 		collection := testserver.Scratch(t, h)
 		s := testserver.Open(t, h, collection, memgate.Options{})
 		_, err := s.Put(t.Context(), memgate.Record{Vector: near}, memgate.Record{Vector: []float32{0, 1}})

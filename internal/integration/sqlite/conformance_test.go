@@ -10,7 +10,7 @@ import (
 	"github.com/memgate/memgate/conformance"
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/backend"
-	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/harness"
 	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/internal/value"
@@ -51,7 +51,7 @@ func TestConformance(t *testing.T) {
 }
 
 func TestConformanceInMemoryAndAdaptive(t *testing.T) {
-	h := connect.Through(sqlite.New(":memory:"))
+	h := harness.Through(sqlite.New(":memory:"))
 	h.Adaptive = true
 	testserver.RunCases(t, h, testserver.Searching)
 }

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/memgate/memgate"
-	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/harness"
 	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/trust"
@@ -36,7 +36,7 @@ func TestAGraphThatReachesNothingChangesNoHit(t *testing.T) {
 	})
 	c := dial(t)
 	for _, opts := range []weaviate.Options{{VectorName: "meaning"}, {Distance: "dot"}, {Distance: "l2-squared"}, {Distance: "manhattan"}} {
-		h := connect.Weaviate(c, opts)
+		h := harness.Weaviate(c, opts)
 		name := testserver.Scratch(t, h)
 		s := testserver.Open(t, h, name, memgate.Options{})
 		records := make([]memgate.Record, 12)

@@ -16,6 +16,7 @@ import (
 	"github.com/memgate/memgate/conformance"
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/harness"
 	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/internal/uuid"
@@ -46,12 +47,12 @@ func search(t *testing.T, s *memgate.Store, minimum trust.Level, where filter.Ex
 }
 
 func TestATenantAndNamedVectors(t *testing.T) {
-	testserver.RunCases(t, connect.Weaviate(dial(t), weaviate.Options{Tenant: "a", VectorName: "meaning"}), testserver.Core)
+	testserver.RunCases(t, harness.Weaviate(dial(t), weaviate.Options{Tenant: "a", VectorName: "meaning"}), testserver.Core)
 }
 
 func TestTenantsShareOnlyIdentities(t *testing.T) {
 	c := dial(t)
-	a, b, none := connect.Weaviate(c, weaviate.Options{Tenant: "a"}), connect.Weaviate(c, weaviate.Options{Tenant: "b"}), connect.Weaviate(c, weaviate.Options{})
+	a, b, none := harness.Weaviate(c, weaviate.Options{Tenant: "a"}), harness.Weaviate(c, weaviate.Options{Tenant: "b"}), harness.Weaviate(c, weaviate.Options{})
 	name, plain, opts := testserver.Scratch(t, a), testserver.Scratch(t, a), memgate.Options{IdentityCollection: testserver.Scratch(t, a)}
 	first := testserver.Open(t, a, name, opts)
 	must.Succeed(t, first.SetTier(t.Context(), "ann", trust.Owner))
@@ -70,7 +71,7 @@ func TestTenantsShareOnlyIdentities(t *testing.T) {
 
 func TestEveryDistance(t *testing.T) {
 	for distance, want := range map[string]string{"cosine": "0.600", "dot": "3.000", "l2-squared": "0.183", "manhattan": "0.143"} {
-		h := connect.Weaviate(dial(t), weaviate.Options{Distance: distance})
+		h := harness.Weaviate(dial(t), weaviate.Options{Distance: distance})
 		s := testserver.Open(t, h, testserver.Scratch(t, h), memgate.Options{})
 		put(t, s, memgate.Record{Vector: []float32{3, 4}})
 		if got := fmt.Sprintf("%.3f", search(t, s, "", filter.Expr{})[0].Score); got != want {
@@ -81,7 +82,7 @@ func TestEveryDistance(t *testing.T) {
 
 func TestPropertiesAddedSinceOpenAreRead(t *testing.T) {
 	c := dial(t)
-	h := connect.Weaviate(c, weaviate.Options{})
+	h := harness.Weaviate(c, weaviate.Options{})
 	name := testserver.Scratch(t, h)
 	must.Succeed(t, h.Seed(t.Context(), name, []conformance.Row{{ID: uuid.New(), Text: "old", Vector: []float32{1, 1}}}))
 	before, err := c.Schema().ClassGetter().WithClassName(name).Do(t.Context())
@@ -107,7 +108,7 @@ func TestPropertiesAddedSinceOpenAreRead(t *testing.T) {
 
 func TestAnotherProgramsProperties(t *testing.T) {
 	c := dial(t)
-	h := connect.Weaviate(c, weaviate.Options{})
+	h := harness.Weaviate(c, weaviate.Options{})
 	name := testserver.Scratch(t, h)
 	must.Succeed(t, c.Schema().ClassCreator().WithClass(&models.Class{Class: name, Vectorizer: "none", Properties: []*models.Property{
 		{Name: "millis", DataType: []string{"int"}}, {Name: "link", DataType: []string{name}},
