@@ -56,7 +56,7 @@ type Change struct {
 	Identities string
 	// Before is nil for something new, and After for a delete.
 	Before, After *Version
-	// Row is the whole row of Before, text included, as docs/format.md specifies.
+	// Row is the whole row of Before, text included, as docs/contributing/format.md specifies.
 	Row []byte
 }
 

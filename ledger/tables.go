@@ -12,7 +12,7 @@ import (
 	"github.com/memgate/memgate/internal/backend"
 )
 
-// tables returns the statements that create what docs/format.md specifies.
+// tables returns the statements that create what docs/contributing/format.md specifies.
 func (l *Ledger) tables() []string {
 	number, compact := "BIGINT", ""
 	if l.sqlite {

@@ -10,7 +10,7 @@ import (
 
 const fileFormat = 1
 
-// tables is file format 1, as docs/format.md describes it. Triggers keep the
+// tables is file format 1, as docs/contributing/format.md describes it. Triggers keep the
 // change log, so any program's writes reach it. Nothing here reads
 // memgate_words, but the first release searches it.
 const tables = `

@@ -8,7 +8,7 @@ import (
 	"github.com/memgate/memgate/sqlite/internal/words"
 )
 
-// termTables save a search from splitting every text again, as docs/format.md
+// termTables save a search from splitting every text again, as docs/contributing/format.md
 // describes. The triggers drop a row's terms with its text, whichever program
 // writes, so terms can be missing but never wrong.
 const termTables = `

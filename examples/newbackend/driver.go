@@ -1,5 +1,5 @@
 // Package newbackend is a complete small driver, which keeps rows in memory.
-// docs/new-backend.md walks through it.
+// docs/contributing/new-backend.md walks through it.
 package newbackend
 
 import (

@@ -1,4 +1,4 @@
-// Package archive is the format of an export, which docs/format.md specifies:
+// Package archive is the format of an export, which docs/contributing/format.md specifies:
 // JSON Lines that any backend can take in, each with a digest of its own.
 package archive
 

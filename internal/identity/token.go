@@ -11,7 +11,7 @@ import (
 )
 
 // The token row tells readers that tiers have changed, and its hints tell them
-// which. docs/format.md specifies them. Most backends cannot compare and swap,
+// which. docs/contributing/format.md specifies them. Most backends cannot compare and swap,
 // so writers only patch the row, and whoever finds that another writer came
 // between changes the epoch, which makes every reader read all identities again.
 

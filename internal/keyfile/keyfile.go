@@ -1,4 +1,4 @@
-// Package keyfile is the format of the gateway's keys, which docs/format.md specifies.
+// Package keyfile is the format of the gateway's keys, which docs/contributing/format.md specifies.
 package keyfile
 
 import (

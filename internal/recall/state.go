@@ -14,7 +14,7 @@ import (
 	"github.com/memgate/memgate/trust"
 )
 
-// version is that of the saved form, which docs/format.md specifies.
+// version is that of the saved form, which docs/contributing/format.md specifies.
 const version = 1
 
 type envelope struct {

@@ -1,5 +1,5 @@
 // Package stamp is stored format version 1: how a record and its provenance
-// become a row, and how a row is verified. docs/format.md specifies it. It
+// become a row, and how a row is verified. docs/contributing/format.md specifies it. It
 // reports what a row says, and leaves ranking to the caller.
 package stamp
 

@@ -135,7 +135,7 @@ func TestNamesKeysAndValuesStayText(t *testing.T) {
 	}
 }
 
-// The stored form is released: docs/format.md specifies it.
+// The stored form is released: docs/contributing/format.md specifies it.
 func TestTheStoredForm(t *testing.T) {
 	d := newDatabase(t)
 	s := d.open("memories", postgres.Options{})

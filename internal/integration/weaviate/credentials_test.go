@@ -105,7 +105,7 @@ func denied(t *testing.T, what string, err error) {
 
 func second[T any](_ T, err error) error { return err }
 
-// agentGrants and operatorGrants are the least that docs/backends.md gives.
+// agentGrants and operatorGrants are the least that docs/backends/weaviate.md gives.
 func agentGrants(class, tenant string) []string {
 	data := class + " " + tenant
 	return []string{
