@@ -39,12 +39,11 @@ func secret(id, word string) driver.Row {
 }
 
 func TestDeleteErases(t *testing.T) {
-	for _, how := range []string{"Delete", "Swap", "a released file"} {
+	for _, how := range []string{"Delete", "Swap", "a file of format 1"} {
 		t.Run(how, func(t *testing.T) {
-			dir := t.TempDir()
-			path := filepath.Join(dir, "v1.db")
-			if how == "a released file" {
-				must.Succeed(t, os.CopyFS(dir, os.DirFS("testdata")))
+			path := filepath.Join(t.TempDir(), "memory.db")
+			if how == "a file of format 1" {
+				path = format1(t)
 				run(t, path, `INSERT INTO memgate_rows (collection, id, text, fields) VALUES ('memories', 'b', 'xq4471xw', '{}');
 					UPDATE memgate_rows SET text = text || printf('%9000s', 'xq4471xw') WHERE id = 'b';
 					DELETE FROM memgate_rows WHERE id = 'b'`)
@@ -63,10 +62,6 @@ func TestDeleteErases(t *testing.T) {
 			if words, vectors := copies(t, path, "q4471xw"), copies(t, path, vectorBytes); words+vectors > 0 {
 				t.Errorf("the files hold the word %d times and the vector %d times", words, vectors)
 			}
-			// What the first release does with the file.
-			run(t, path, `INSERT INTO memgate_rows (collection, id, text, fields) VALUES ('memories', 'c', 'lunches', '{}');
-				INSERT INTO memgate_words (memgate_words, rank) VALUES ('integrity-check', 1)`)
-			wantValue(t, path, `SELECT count(*) FROM memgate_words WHERE memgate_words MATCH 'lunch'`, "2")
 		})
 	}
 }

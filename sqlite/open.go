@@ -42,6 +42,7 @@ type database struct {
 	writing   chan struct{} // queues this process's writers, which would otherwise poll
 	textsToGo int           // before storeTermsAfter catches up again
 	ready     atomic.Bool   // the tables have been seen
+	upgraded  atomic.Bool   // the file is known to have the current format
 
 	mu    sync.Mutex
 	pools *pools
@@ -110,6 +111,7 @@ func (c *collection) Close() error {
 	p := d.pools
 	d.pools = nil
 	d.ready.Store(false)
+	d.upgraded.Store(false)
 	p.log.close()
 	return errors.Join(p.readers.Close(), p.writer.Close())
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/memgate/memgate/internal/backend"
 )
 
-// rowsPerStatement spreads the cost of a statement, after each of which FTS5
-// writes out a segment. The driver binds many more arguments than this slowly.
+// rowsPerStatement spreads the cost of a statement over several rows. The driver
+// is slow to bind many more arguments than these have.
 const rowsPerStatement = 64
 
 var _ driver.Swapper = (*collection)(nil)
@@ -102,7 +102,7 @@ func (c *collection) store(ctx context.Context, tx *sql.Tx, rows []driver.Row) e
 
 // replace gives a row with another text a new n, so a search never gives it the
 // old one's score. One with the same text is updated where it is, which saves
-// erasing its words only to index them again.
+// splitting it into terms again.
 func (c *collection) replace(ctx context.Context, tx *sql.Tx, rows []driver.Row) error {
 	var (
 		ids, old []string

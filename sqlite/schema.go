@@ -8,14 +8,14 @@ import (
 	"github.com/memgate/memgate/internal/backend"
 )
 
-const fileFormat = 1
+// fileFormat is that of a new file. Format 1 is read as it is, and upgraded by a write.
+const fileFormat = 2
 
-// tables is file format 1, as docs/contributing/format.md describes it. Triggers keep the
-// change log, so any program's writes reach it. Nothing here reads
-// memgate_words, but the first release searches it.
+// tables is the file, as docs/contributing/format.md describes it. Triggers keep
+// the change log, so any program's writes reach it.
 const tables = `
 CREATE TABLE memgate_format (version INTEGER NOT NULL);
-INSERT INTO memgate_format VALUES (1);
+INSERT INTO memgate_format VALUES (2);
 CREATE TABLE memgate_collections (name TEXT PRIMARY KEY, dimension INTEGER NOT NULL) STRICT;
 CREATE TABLE memgate_rows (
 	n INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -27,42 +27,42 @@ CREATE TABLE memgate_rows (
 	UNIQUE (collection, id)
 ) STRICT;
 CREATE TABLE memgate_changes (change INTEGER PRIMARY KEY AUTOINCREMENT, n INTEGER NOT NULL) STRICT;
-CREATE VIRTUAL TABLE memgate_words USING fts5(text, content=memgate_rows, content_rowid=n, tokenize='porter unicode61');
-CREATE TRIGGER memgate_inserted AFTER INSERT ON memgate_rows BEGIN
-	INSERT INTO memgate_words (rowid, text) VALUES (new.n, new.text);
-	INSERT INTO memgate_changes (n) VALUES (new.n);
-END;
-CREATE TRIGGER memgate_deleted AFTER DELETE ON memgate_rows BEGIN
-	INSERT INTO memgate_words (memgate_words, rowid, text) VALUES ('delete', old.n, old.text);
-	INSERT INTO memgate_changes (n) VALUES (old.n);
-END;
-CREATE TRIGGER memgate_reworded AFTER UPDATE ON memgate_rows WHEN old.text IS NOT new.text BEGIN
-	INSERT INTO memgate_words (memgate_words, rowid, text) VALUES ('delete', old.n, old.text);
-	INSERT INTO memgate_words (rowid, text) VALUES (new.n, new.text);
-END;
 CREATE TRIGGER memgate_updated AFTER UPDATE ON memgate_rows BEGIN
 	INSERT INTO memgate_changes (n) VALUES (new.n);
 END;
 CREATE TRIGGER memgate_logged AFTER INSERT ON memgate_changes BEGIN
 	DELETE FROM memgate_changes WHERE change <= new.change - 10000;
+END;` + logInsertsAndDeletes
+
+const logInsertsAndDeletes = `
+CREATE TRIGGER memgate_inserted AFTER INSERT ON memgate_rows BEGIN
+	INSERT INTO memgate_changes (n) VALUES (new.n);
+END;
+CREATE TRIGGER memgate_deleted AFTER DELETE ON memgate_rows BEGIN
+	INSERT INTO memgate_changes (n) VALUES (old.n);
 END;`
 
-// Prepare creates the file and its tables, if they are missing. With
-// s.Reindex, it also stores the terms of every row that lacks them, and erases
-// what the first release left in the file.
+// Prepare creates the file and its tables, if they are missing. With s.Reindex,
+// it also upgrades the file, stores the terms of every row that lacks them, and
+// erases any deleted text that is still in the file.
 func (c *collection) Prepare(ctx context.Context, s driver.Schema) error {
-	err := c.create(ctx)
-	for more := s.Reindex && !s.Identities; more && err == nil; {
+	if err := c.create(ctx); err != nil {
+		return err
+	}
+	if !s.Reindex || s.Identities {
+		return nil
+	}
+	for more := true; more; {
 		more = false
-		err = c.write(ctx, func(ctx context.Context, tx *sql.Tx) (err error) {
+		err := c.write(ctx, func(ctx context.Context, tx *sql.Tx) (err error) {
 			more, err = storeTerms(ctx, tx)
 			return err
 		})
+		if err != nil {
+			return err
+		}
 	}
-	if err == nil && s.Reindex && !s.Identities {
-		err = c.erase(ctx, func(context.Context, *sql.Tx) error { return nil })
-	}
-	return err
+	return c.erase(ctx, func(context.Context, *sql.Tx) error { return nil })
 }
 
 func (c *collection) create(ctx context.Context) error {
@@ -80,7 +80,7 @@ func (c *collection) create(ctx context.Context) error {
 		return c.db.transact(ctx, p.writer, false, func(ctx context.Context, tx *sql.Tx) error {
 			exist, err := c.db.tablesExist(ctx, tx)
 			if err == nil && !exist {
-				_, err = tx.ExecContext(ctx, tables+eraseWords)
+				_, err = tx.ExecContext(ctx, tables)
 			}
 			return err
 		})
@@ -91,17 +91,29 @@ func (d *database) tablesExist(ctx context.Context, tx *sql.Tx) (bool, error) {
 	if d.ready.Load() {
 		return true, nil
 	}
-	var found, version int
-	err := tx.QueryRowContext(ctx, `SELECT count(*) FROM sqlite_schema WHERE name = 'memgate_format'`).Scan(&found)
-	if err != nil || found == 0 {
+	found, err := hasTable(ctx, tx, "memgate_format")
+	if err != nil || !found {
 		return false, err
 	}
-	if err := tx.QueryRowContext(ctx, `SELECT version FROM memgate_format`).Scan(&version); err != nil {
+	if _, err := readFormat(ctx, tx); err != nil {
 		return false, err
-	}
-	if version != fileFormat {
-		return false, backend.Invalid("the file has format %d, and this memgate reads format %d", version, fileFormat)
 	}
 	d.ready.Store(true)
 	return true, nil
+}
+
+// readFormat returns the file's format, or an error if this package does not know it.
+func readFormat(ctx context.Context, tx *sql.Tx) (version int, err error) {
+	if err := tx.QueryRowContext(ctx, `SELECT version FROM memgate_format`).Scan(&version); err != nil {
+		return 0, err
+	}
+	if version < 1 || version > fileFormat {
+		return 0, backend.Invalid("the file has format %d, and this memgate reads formats 1 to %d: upgrade memgate", version, fileFormat)
+	}
+	return version, nil
+}
+
+func hasTable(ctx context.Context, tx *sql.Tx, name string) (found bool, err error) {
+	err = tx.QueryRowContext(ctx, `SELECT count(*) FROM sqlite_schema WHERE name = ?`, name).Scan(&found)
+	return found, err
 }

@@ -12,23 +12,17 @@ import (
 	"time"
 
 	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/internal/must"
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // filled returns a collection with one row, and its connections.
 func filled(t *testing.T, path string) (*collection, *pools) {
 	t.Helper()
 	opened, _, err := New(path).Open(t.Context(), "memories")
-	check(t, err)
+	must.Succeed(t, err)
 	c := opened.(*collection)
-	t.Cleanup(func() { check(t, c.Close()) })
-	check(t, c.Put(t.Context(), []driver.Row{{ID: "a", Fields: map[string]any{"text": "apple"}, Vector: []float32{1}}}))
+	t.Cleanup(func() { must.Succeed(t, c.Close()) })
+	must.Succeed(t, c.Put(t.Context(), []driver.Row{{ID: "a", Fields: map[string]any{"text": "apple"}, Vector: []float32{1}}}))
 	return c, c.db.pools
 }
 
@@ -39,11 +33,11 @@ func occupy(t *testing.T, p *pools) (release func()) {
 	for i := range conns {
 		var err error
 		conns[i], err = p.readers.Conn(t.Context())
-		check(t, err)
+		must.Succeed(t, err)
 	}
 	return func() {
 		for _, conn := range conns {
-			check(t, conn.Close())
+			must.Succeed(t, conn.Close())
 		}
 	}
 }
@@ -68,7 +62,7 @@ func TestALoadOutlivesItsCallersButNotClose(t *testing.T) {
 		}
 
 		l, release = abandon(needs{keywords: true})
-		check(t, c.Close())
+		must.Succeed(t, c.Close())
 		select {
 		case <-l.done:
 		default:
@@ -85,7 +79,7 @@ func TestASearchCatchesUpWithFewChangesOrMany(t *testing.T) {
 		for i := range rows {
 			rows[i] = driver.Row{ID: fmt.Sprint(i), Fields: map[string]any{"text": "pear"}}
 		}
-		check(t, c.Put(t.Context(), rows))
+		must.Succeed(t, c.Put(t.Context(), rows))
 		if page, err := c.Search(t.Context(), driver.Query{Text: "pear", Limit: 1000}); err != nil || len(page.Rows) != n {
 			t.Errorf("found %d of %d, %v", len(page.Rows), n, err)
 		}
@@ -103,7 +97,7 @@ func TestReadersAreBoundedAndLeaveRoomToWrite(t *testing.T) {
 			}
 		})
 	}
-	check(t, c.Put(t.Context(), []driver.Row{{ID: "b"}}))
+	must.Succeed(t, c.Put(t.Context(), []driver.Row{{ID: "b"}}))
 	release()
 	group.Wait()
 	if s := p.readers.Stats(); s.MaxOpenConnections != maxReaders || s.MaxIdleClosed > 0 {
@@ -117,9 +111,9 @@ func TestTheLogIsBoundedUnderOverlappingReaders(t *testing.T) {
 	_, other := filled(t, path)
 	snapshot := func() *sql.Tx {
 		tx, err := other.readers.BeginTx(t.Context(), nil)
-		check(t, err)
+		must.Succeed(t, err)
 		_, _, err = logged(t.Context(), tx)
-		check(t, err)
+		must.Succeed(t, err)
 		return tx
 	}
 	// Each read begins before the last one ends, and every write commits during one.
@@ -131,14 +125,14 @@ func TestTheLogIsBoundedUnderOverlappingReaders(t *testing.T) {
 		for len(written) == 0 {
 			time.Sleep(time.Millisecond)
 			next := snapshot()
-			check(t, reader.Rollback())
+			must.Succeed(t, reader.Rollback())
 			reader = next
 		}
-		check(t, <-written)
+		must.Succeed(t, <-written)
 	}
-	check(t, reader.Rollback())
+	must.Succeed(t, reader.Rollback())
 	info, err := os.Stat(path + "-wal")
-	check(t, err)
+	must.Succeed(t, err)
 	if info.Size() > 10<<20 {
 		t.Errorf("the log has %d bytes", info.Size())
 	}

@@ -86,8 +86,8 @@ func TestOnlyAWriteCreatesTheFile(t *testing.T) {
 func TestFilesThatAreNotOursAreRefusedUnchanged(t *testing.T) {
 	text, newer := filepath.Join(t.TempDir(), "notes.txt"), filepath.Join(t.TempDir(), "newer.db")
 	must.Succeed(t, os.WriteFile(text, []byte(strings.Repeat("not a database\n", 100)), 0o600))
-	run(t, newer, `CREATE TABLE memgate_format (version); INSERT INTO memgate_format VALUES (2)`)
-	for path, cause := range map[string]string{text: "not a database", newer: "format 2"} {
+	run(t, newer, `CREATE TABLE memgate_format (version); INSERT INTO memgate_format VALUES (3)`)
+	for path, cause := range map[string]string{text: "not a database", newer: "format 3"} {
 		before, _ := os.ReadFile(path)
 		_, err := memgate.Open(t.Context(), sqlite.New(path), "memories", nil)
 		if after, _ := os.ReadFile(path); err == nil || !strings.Contains(err.Error(), cause) || !slices.Equal(before, after) {
@@ -118,11 +118,8 @@ func TestASearcherThatOutlivesTheChangeLogReloads(t *testing.T) {
 	}
 }
 
-// testdata/v1.db was written by the first release, and never changes.
 func TestAFileOfFormat1Opens(t *testing.T) {
-	dir := t.TempDir()
-	must.Succeed(t, os.CopyFS(dir, os.DirFS("testdata")))
-	s := open(t, filepath.Join(dir, "v1.db"))
+	s := open(t, format1(t))
 	put(t, s, memgate.Record{ID: "new", Text: "deploys", Vector: []float32{0, 1}, Trust: trust.Owner})
 	for _, q := range []memgate.Query{{Text: "deploys approvals"}, {Vector: []float32{1, 0}}} {
 		q.MinTrust = trust.Owner

@@ -35,8 +35,7 @@ type termsState struct {
 }
 
 func readTermsState(ctx context.Context, tx *sql.Tx) (s termsState, err error) {
-	var found bool
-	err = tx.QueryRowContext(ctx, `SELECT count(*) FROM sqlite_schema WHERE name = 'memgate_terms_state'`).Scan(&found)
+	found, err := hasTable(ctx, tx, "memgate_terms_state")
 	if err == nil && found {
 		err = tx.QueryRowContext(ctx, `SELECT version, change FROM memgate_terms_state`).Scan(&s.version, &s.change)
 	}

@@ -2,7 +2,6 @@ package sqlite_test
 
 import (
 	"database/sql"
-	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -13,16 +12,22 @@ import (
 	"github.com/memgate/memgate/trust"
 )
 
-// wantValue checks the one value that an SQL query gives.
-func wantValue(t *testing.T, path, query, want string) {
+// queryValue returns the one value that an SQL query gives.
+func queryValue(t *testing.T, path, query string) string {
 	t.Helper()
 	db, err := sql.Open("sqlite", path)
 	must.Succeed(t, err)
 	defer db.Close()
 	var got sql.NullString
 	must.Succeed(t, db.QueryRowContext(t.Context(), query).Scan(&got))
-	if got.String != want {
-		t.Errorf("%s gives %q, want %q", query, got.String, want)
+	return got.String
+}
+
+func wantValue(t *testing.T, path, query, want string) {
+	t.Helper()
+	got := queryValue(t, path, query)
+	if got != want {
+		t.Errorf("%s gives %q, want %q", query, got, want)
 	}
 }
 
@@ -39,10 +44,8 @@ const (
 	caughtUp   = `SELECT change = (SELECT max(change) FROM memgate_changes) FROM memgate_terms_state`
 )
 
-func TestOnlyAWriteOfTextAddsTermsToAReleasedFile(t *testing.T) {
-	dir := t.TempDir()
-	must.Succeed(t, os.CopyFS(dir, os.DirFS("testdata")))
-	path := filepath.Join(dir, "v1.db")
+func TestOnlyAWriteOfTextAddsTermsToAFileWithout(t *testing.T) {
+	path := format1(t)
 	s := open(t, path)
 	wantFound(t, path, "approvals", "fact", "poison")
 	must.Succeed(t, s.SetTier(t.Context(), "ann", trust.Trusted))
@@ -51,8 +54,6 @@ func TestOnlyAWriteOfTextAddsTermsToAReleasedFile(t *testing.T) {
 
 	put(t, s, memgate.Record{Text: "zebras"})
 	wantValue(t, path, `SELECT count(*) FROM memgate_rows LEFT JOIN memgate_terms USING (n) WHERE (terms IS NULL) = (coalesce(text, '') != '')`, "0")
-	wantValue(t, path, `SELECT version FROM memgate_format`, "1")
-	wantValue(t, path, `SELECT count(*) FROM memgate_words WHERE memgate_words MATCH 'zebra'`, "1")
 }
 
 func TestTermsFollowAProgramThatDoesNotKnowThem(t *testing.T) {

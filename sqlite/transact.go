@@ -26,12 +26,12 @@ func (c *collection) read(ctx context.Context, f work) error {
 
 // write is read for changes.
 func (c *collection) write(ctx context.Context, f work) error {
-	return c.alone(ctx, false, func(p *pools) error { return c.db.run(ctx, p.writer, false, f) })
+	return c.asWriter(ctx, false, func(p *pools) error { return c.db.run(ctx, p.writer, false, f) })
 }
 
-// alone runs f as this process's only writer, unless there is no file, and
-// then looks after the write-ahead log. If f deletes, the log is emptied.
-func (c *collection) alone(ctx context.Context, deletes bool, f func(*pools) error) error {
+// asWriter runs f as this process's only writer, unless there is no file. It upgrades
+// the file first, and looks after the write-ahead log afterwards. If f deletes, the log is emptied.
+func (c *collection) asWriter(ctx context.Context, deletes bool, f func(*pools) error) error {
 	select {
 	case c.db.writing <- struct{}{}:
 		defer func() { <-c.db.writing }()
@@ -42,10 +42,16 @@ func (c *collection) alone(ctx context.Context, deletes bool, f func(*pools) err
 	if p == nil {
 		return err
 	}
-	if err = f(p); err == nil && p.log != nil && c.db.ready.Load() {
+	if err := c.db.upgrade(ctx, p); err != nil {
+		return err
+	}
+	if err := f(p); err != nil {
+		return err
+	}
+	if p.log != nil && c.db.ready.Load() {
 		p.log.afterWrite(ctx, deletes)
 	}
-	return err
+	return nil
 }
 
 func (d *database) run(ctx context.Context, pool *sql.DB, readOnly bool, f work) error {
