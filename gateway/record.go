@@ -55,7 +55,7 @@ func (c *call) merge(a *access, r *memgate.Record, metadata value.Object, shown 
 			if err != nil {
 				return invalid("the metadata key %s must be one of %v: rename it if it means something else", trustKey, trust.Levels())
 			}
-			r.Trust = cmp.Or(policy.Claimed(claim, c.key.MaxTrust, shown), r.Trust)
+			r.Trust = cmp.Or(policy.ClaimedLabel(claim, c.key.MaxTrust, shown), r.Trust)
 		case (key == originKey || key == a.textKey) && !isText && v != nil:
 			return invalid("the metadata key %q must be text", key)
 		case key == originKey:

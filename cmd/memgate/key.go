@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/memgate/memgate/internal/keyfile"
+	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/trust"
 )
 
@@ -110,7 +111,10 @@ func (a *app) addKey(file *keysFile) *cobra.Command {
 	f.StringSliceVar(&k.Collections, "collections", []string{"*"}, "the collections that it reaches: names, or patterns such as 'support*'")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		token := keyfile.NewToken()
-		k.Name, k.Hash, k.Author, k.MaxTrust = args[0], keyfile.Hash(token), cmp.Or(k.Author, "key:"+args[0]), cmp.Or(k.MaxTrust, k.MinTrust)
+		k.Name = args[0]
+		k.Hash = keyfile.Hash(token)
+		k.Author = cmp.Or(k.Author, "key:"+k.Name)
+		k.MaxTrust = policy.KeyCap(k.MaxTrust, k.MinTrust)
 		for i, pattern := range k.Collections {
 			k.Collections[i] = strings.TrimSpace(pattern)
 		}

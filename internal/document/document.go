@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/trust"
 )
 
@@ -32,7 +33,8 @@ func (k Keys) Absorb(r memgate.Record) memgate.Record {
 		switch {
 		case strings.EqualFold(key, k.Trust):
 			level, _ := v.(trust.Level)
-			r.Sources = append(r.Sources, memgate.Hit{Trust: trust.System.Min(cmp.Or(level, trust.Level(text)))})
+			claim := cmp.Or(level, trust.Level(text))
+			r.Sources = append(r.Sources, memgate.Hit{Trust: policy.Claimed(claim, trust.System)})
 		case key == k.Origin && isText:
 			r.Origin = cmp.Or(r.Origin, text)
 		default:
@@ -49,6 +51,7 @@ func (k Keys) Metadata(h memgate.Hit) map[string]any {
 	maps.Copy(metadata, h.Metadata)
 	// Another program's row may hold a claim in another letter case.
 	maps.DeleteFunc(metadata, func(key string, _ any) bool { return strings.EqualFold(key, k.Trust) })
-	metadata[k.Trust], metadata[k.Origin] = string(h.Trust), h.Origin
+	metadata[k.Trust] = string(h.Trust)
+	metadata[k.Origin] = h.Origin
 	return metadata
 }

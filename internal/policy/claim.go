@@ -2,11 +2,19 @@ package policy
 
 import "github.com/memgate/memgate/trust"
 
-// Claimed returns the label to ask for when a client's own metadata claims one, or ""
-// to leave it to the view. A claim only lowers. Libraries write back what they were shown.
-func Claimed(claim, viewCap, shown trust.Level) trust.Level {
-	if claim.AtLeast(viewCap) || claim == shown {
+// Claimed returns the highest that content may rank when it claims a level for
+// itself, and could otherwise rank at limit. A claim only lowers, and one that is
+// not a level lowers to untrusted. The content is a line of a file, a framework's
+// document or a client's metadata.
+func Claimed(claim, limit trust.Level) trust.Level { return limit.Min(claim) }
+
+// ClaimedLabel returns the label to ask for when a gateway client's metadata has a
+// claim, or "" to leave the label to the view. Libraries write back the level that
+// they were shown, which may have been rounded down, so that one is no claim.
+func ClaimedLabel(claim, viewCap, shown trust.Level) trust.Level {
+	level := Claimed(claim, viewCap)
+	if level == viewCap || claim == shown {
 		return ""
 	}
-	return claim
+	return level
 }

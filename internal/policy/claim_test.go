@@ -7,14 +7,29 @@ import (
 )
 
 func TestAClaimOnlyLowers(t *testing.T) {
+	for _, c := range []struct{ claim, limit, want trust.Level }{
+		{trust.System, trust.Trusted, trust.Trusted},
+		{trust.Owner, trust.System, trust.Owner},
+		{trust.External, trust.Unclassified, trust.Unclassified},
+		{"TRUSTED", trust.System, trust.Untrusted},
+		{"", trust.System, trust.Untrusted},
+	} {
+		if got := Claimed(c.claim, c.limit); got != c.want {
+			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}
+
+func TestAClaimIsALabelOnlyBelowTheCap(t *testing.T) {
 	for _, c := range []struct{ claim, viewCap, shown, want trust.Level }{
 		{trust.System, trust.Untrusted, "", ""},
 		{trust.Owner, trust.Owner, "", ""},
+		{trust.External, trust.Unclassified, "", ""},
 		{trust.Untrusted, trust.Owner, "", trust.Untrusted},
 		{trust.Untrusted, trust.Owner, trust.Trusted, trust.Untrusted},
 		{trust.Trusted, trust.Owner, trust.Trusted, ""},
 	} {
-		if got := Claimed(c.claim, c.viewCap, c.shown); got != c.want {
+		if got := ClaimedLabel(c.claim, c.viewCap, c.shown); got != c.want {
 			t.Errorf("%+v: got %q", c, got)
 		}
 	}
