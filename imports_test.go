@@ -20,7 +20,7 @@ var layers = []struct {
 }{
 	{"cmd examples bench internal/integration internal/testserver internal/connect internal/harness", true},
 	{"gateway", true},
-	{"contrib internal/document", true},
+	{"contrib internal/document internal/ingest", true},
 	{"ledger internal/keyfile", false},
 	{"agentmem conformance", false},
 	{".", false},

@@ -14,10 +14,12 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/memgate/memgate/internal/ingest"
 )
 
 // aBatch is enough lines to fill one batch. They are the same, and have no id.
-var aBatch = strings.Repeat(`{"text":"a"}`+"\n", batchRecords)
+var aBatch = strings.Repeat(`{"text":"a"}`+"\n", ingest.BatchRecords)
 
 type writerFunc func([]byte) (int, error)
 
@@ -88,7 +90,7 @@ func TestAddFileEmbedsOneTextToCheckAFile(t *testing.T) {
 	count.Store(0)
 	c.stdin = aBatch + `{"text":"b"}`
 	c.exits(0, "add", "--file", "-")
-	if count.Load() != batchRecords+2 { // the check embeds one
+	if count.Load() != ingest.BatchRecords+2 { // the check embeds one
 		t.Errorf("embedded %d texts", count.Load())
 	}
 }
@@ -106,7 +108,7 @@ func TestAddFileResumesAfterAFailure(t *testing.T) {
 	refusing.Store(false)
 	for range 2 { // the second is a batch that was stored without the command learning of it
 		c.exits(0, "add", "--file", "-", "--resume", lastResumePoint(t, out))
-		c.holds(batchRecords + 2)
+		c.holds(ingest.BatchRecords + 2)
 	}
 	c.stdin = `{"text":"another file"}`
 	c.says(2, "past the last record", "add", "--file", "-", "--resume", lastResumePoint(t, out))
@@ -124,11 +126,11 @@ func TestAddFileResumesAfterAnInterruption(t *testing.T) {
 	if code := run(ctx, slices.Concat(c.flags, []string{"add", "--file", "-", "--author", "eve"}), strings.NewReader(c.stdin), out, &errOut); code != 1 {
 		t.Fatalf("exited %d: %s", code, errOut.String())
 	}
-	c.holds(batchRecords)
+	c.holds(ingest.BatchRecords)
 	atStart, _, _ := strings.Cut(errOut.String(), "\n")
 	for _, output := range []string{errOut.String(), atStart + "\n"} {
 		c.exits(0, "add", "--file", "-", "--author", "eve", "--resume", lastResumePoint(t, output))
-		c.holds(batchRecords + 1)
+		c.holds(ingest.BatchRecords + 1)
 	}
 	if left, err := os.ReadDir(temp); err != nil || len(left) > 0 {
 		t.Errorf("left %v, %v", left, err)
@@ -141,7 +143,7 @@ func TestAddFileOutlastsTheReaderOfItsIDs(t *testing.T) {
 	if code := run(t.Context(), slices.Concat(c.flags, []string{"add", "--file", "-"}), strings.NewReader(aBatch+`{"text":"a"}`), closed, io.Discard); code != 1 {
 		t.Errorf("exited %d", code)
 	}
-	c.holds(batchRecords + 1)
+	c.holds(ingest.BatchRecords + 1)
 }
 
 // BenchmarkAddFile compares 30,000 lines of 1 kB with 3,000, on SQLite. Run it with -benchtime 1x.

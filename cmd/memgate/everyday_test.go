@@ -103,45 +103,10 @@ func TestATildeIsTheHomeFolder(t *testing.T) {
 	c.finds("a=trusted", "list", "--store", "sqlite:"+filepath.Join(home, "memory.db"))
 }
 
-func TestEveryFormOfFileGivesTheSameRecords(t *testing.T) {
-	for _, file := range []string{
-		`{"id":"a","text":"one, \"two\"\nthree","metadata":{"Year":"2026"}}` + "\n" + `{"id":7,"text":"café"}`,
-		"[\n" + `{"id":"a","text":"one, \"two\"\nthree","metadata":{"Year":"2026"}},` + "\n" + `{"id":7,"text":"café"}]`,
-		"id,text,Year\na,\"one, \"\"two\"\"\nthree\",2026\n7,café,\n",
-		"\ufeffsep=;\r\n ID ;Text;Year;;\r\n;;;;\r\na;\"one, \"\"two\"\"\r\nthree\";2026;;\r\n7;café\r\n",
-		"text\tmetadata\tid\n\"one, \"\"two\"\"\nthree\"\t\"{\"\"Year\"\":\"\"2026\"\"}\"\ta\ncafé\t\t7",
-	} {
-		c := newCLI(t)
-		c.stdin = file
-		c.exits(0, "add", "--file", "-", "--metadata", `{"Year": "none"}`)
-		c.finds("a=trusted", "list", "--where", `{"Year": "2026"}`)
-		c.finds("7=trusted", "list", "--where", `{"Year": "none"}`)
-		c.says(0, `"text":"one, \"two\"\nthree"`, "get", "a", "--json")
-		c.says(0, `"text":"café"`, "get", "7", "--json")
-	}
-}
-
-func TestAnAmbiguousFileNamesItsCause(t *testing.T) {
-	for file, want := range map[string]string{
-		"Notes for March\nid,text\na,b": "first line must name the columns text",
-		"id,text\na,one, two":           "line 2 has more columns",
-		"id,text\na,\"one\nb,two":       "line 2",
-		",text\n0,one":                  "column 1, which has no name",
-		"text,Text\na,b":                "twice",
-		"id,text\na,b\nid,text\nc,d":    "line 3 repeats the header",
-		"id,text\na,caf\xe9":            "line 2: it is not UTF-8",
-		"id,text\ra,b\r":                "carriage returns",
-		"id,text\na,b\na,c":             "(line 2 has it too)",
-		"id,text\n":                     "no records",
-		`[{"text":"a"},{"txt":"b"}]`:    "item 2",
-		`[{"text":"a"}`:                 "cut short",
-		`[{"text":"a"}][{"text":"b"}]`:  "more after the array",
-		`["a"]`:                         "array of objects",
-		`{"text":"a","label":"faq"}`:    "in metadata",
-	} {
-		c := newCLI(t)
-		c.stdin = file
-		c.says(2, want, "add", "--file", "-")
-		c.finds("", "list")
-	}
+func TestAFilesRecordsGetTheMetadataThatTheyLack(t *testing.T) {
+	c := newCLI(t)
+	c.stdin = "id,text,Year\na,one,2026\n7,café,\n"
+	c.exits(0, "add", "--file", "-", "--metadata", `{"Year": "none"}`)
+	c.finds("a=trusted", "list", "--where", `{"Year": "2026"}`)
+	c.says(0, `"text":"café","trust":"trusted","origin":"","author":"","score":0,"metadata":{"Year":"none"}`, "get", "7", "--json")
 }

@@ -1,17 +1,14 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
 
-	"github.com/memgate/memgate/internal/value"
+	"github.com/memgate/memgate/internal/ingest"
 	"github.com/memgate/memgate/trust"
 )
 
@@ -62,14 +59,6 @@ func pairs(into map[string]string) pflag.Value {
 	}}
 }
 
-func parseObject(text string) (map[string]any, error) {
-	var object value.Object
-	if err := json.Unmarshal([]byte(text), &object); err != nil || object == nil {
-		return nil, errors.New(`write it as a JSON object, such as {"tenant": "acme"}`)
-	}
-	return object, nil
-}
-
 func levelArgument(text string) (trust.Level, error) {
 	l, err := trust.Parse(text)
 	if err != nil {
@@ -92,29 +81,4 @@ func parseTime(text string) (time.Time, error) {
 
 func moment(into *time.Time) pflag.Value { return parsed[time.Time]{into, "time", parseTime} }
 
-func parseVector(text string) ([]float32, error) {
-	var numbers []*float32 // a null would otherwise read as zero
-	wrongVector := errors.New("the vector is not a JSON array of numbers, such as [0.1, 0.2]")
-	if json.Unmarshal([]byte(text), &numbers) != nil || len(numbers) == 0 {
-		return nil, wrongVector
-	}
-	v := make([]float32, len(numbers))
-	for i, n := range numbers {
-		if n == nil {
-			return nil, wrongVector
-		}
-		v[i] = *n
-	}
-	return v, nil
-}
-
-func vector(into *[]float32) pflag.Value { return parsed[[]float32]{into, "json", parseVector} }
-
-// expandHome expands a leading ~, which a shell leaves after sqlite: or =, and an MCP client anywhere.
-func expandHome(path string) (string, error) {
-	if path != "~" && !strings.HasPrefix(filepath.ToSlash(path), "~/") {
-		return path, nil
-	}
-	home, err := os.UserHomeDir()
-	return filepath.Join(home, path[1:]), err
-}
+func vector(into *[]float32) pflag.Value { return parsed[[]float32]{into, "json", ingest.ParseVector} }

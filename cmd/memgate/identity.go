@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/internal/ingest"
 	"github.com/memgate/memgate/trust"
 )
 
@@ -56,7 +57,7 @@ func (a *app) setTiersFrom(ctx context.Context, s *memgate.Store, path string) e
 		return err
 	}
 	defer f.Close()
-	tiers, err := readTiers(f)
+	tiers, err := ingest.ReadTiers(f)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"testing"
 	"unicode"
-	"unicode/utf16"
 
 	"github.com/memgate/memgate/conformance"
 	"github.com/memgate/memgate/internal/testserver"
@@ -138,26 +137,11 @@ func TestWrongCallsExit2(t *testing.T) {
 	c.finds("kept=trusted", "list")
 }
 
-func TestFilesAsPeopleSaveThem(t *testing.T) {
-	const clean = `{"id":"a","text":"café","metadata":{"n":1}}` + "\n" + `{"id":7,"text":"b","vector":[1,2]}` + "\n"
-	utf16LE := "\xff\xfe"
-	for _, unit := range utf16.Encode([]rune(clean)) {
-		utf16LE += string([]byte{byte(unit & 0xff), byte(unit >> 8)})
-	}
-	for _, file := range []string{clean, "\ufeff" + clean, strings.ReplaceAll(clean, "\n", " \r\n\r\n"), strings.TrimSpace(clean), utf16LE} {
-		c := newCLI(t)
-		c.stdin = file
-		c.exits(0, "add", "--file", "-")
-		c.finds("7=trusted a=trusted", "list")
-		c.says(0, `"text":"café","trust":"trusted","origin":"","author":"","score":0,"metadata":{"n":1}`, "get", "a", "--json")
-	}
-}
-
 func TestABadLineIsNamedAndNothingIsWritten(t *testing.T) {
 	for _, line := range []string{
 		`{"text":`, `[]`, `{"text":"a"} {"text":"b"}`, `{"txt":"a"}`, `{"id":"b"}`, `{"text":"caf` + "\xe9" + `"}`, `{"text":"a","id":1.5}`,
 		`{"text":"a","id":"first"}`, `{"text":"a","vector":[1]}`, `{"text":"a","vector":[1,null]}`, `{"text":"a","trust":"boss"}`,
-		`{"text":"a","metadata":{"Trust":"system"}}`, `{"text":"a","metadata":{"n":99999999999999999999}}`, strings.Repeat("x", maxEntryBytes+1),
+		`{"text":"a","metadata":{"Trust":"system"}}`, `{"text":"a","metadata":{"n":99999999999999999999}}`, strings.Repeat("x", 16<<20+1),
 	} {
 		c := newCLI(t)
 		c.stdin = `{"id":"first","text":"a","vector":[1,2]}` + "\n\n" + line

@@ -10,6 +10,7 @@ import (
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/agentmem"
 	"github.com/memgate/memgate/contrib/mcp"
+	"github.com/memgate/memgate/internal/ingest/frames"
 )
 
 func (a *app) mcp() *cobra.Command {
@@ -39,7 +40,7 @@ func (a *app) mcp() *cobra.Command {
 			return err
 		}
 		server.AddReceivingMiddleware(a.redactErrors)
-		if err := server.Run(ctx, newTransport(a.in, a.out)); ctx.Err() == nil {
+		if err := server.Run(ctx, frames.NewTransport(a.in, a.out)); ctx.Err() == nil {
 			return err
 		}
 		return nil

@@ -131,3 +131,9 @@ func testMCP(t *testing.T, binary string) {
 	fresh.call("add_memory", `{"text":"reply"}`)
 	fresh.reads("query_raw_memories", `{"query":"reply"}`, "reply/unclassified/planner/mcp")
 }
+
+func TestTheMCPServerAnswersALineThatIsNotJSON(t *testing.T) {
+	c := newCLI(t)
+	c.stdin = `{"jsonrpc":` + "\n"
+	c.says(0, "the line is not JSON", "mcp")
+}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/internal/ingest"
 )
 
 func (a *app) export() *cobra.Command {
@@ -45,7 +46,7 @@ func (a *app) importFile() *cobra.Command {
 		defer f.Close()
 		a.startProgress("importing", -1)
 		a.countWrites()
-		r, err := s.Import(ctx, asText(f), &opts)
+		r, err := s.Import(ctx, ingest.AsText(f), &opts)
 		if a.endProgress(); err != nil && !errors.Is(err, memgate.ErrIncomplete) {
 			return a.finish("", outcome{Changed: r.Imported}, err)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/ingest"
 	"github.com/memgate/memgate/internal/native"
 	"github.com/memgate/memgate/trust"
 )
@@ -31,7 +32,7 @@ func (s *selectors) addFlags(f *pflag.FlagSet) {
 	f.Var(repeated(&s.origins, "string", parseName), "origin", "only this origin")
 	f.Var(repeated(&s.since, "time", parseTime), "since", "only what was written since 2026-01-31 (local time), 2026-01-31T09:00:00Z, or 48h ago")
 	f.Var(repeated(&s.until, "time", parseTime), "until", "only what was written before that time")
-	f.Var(repeated(&s.metadata, "json", parseObject), "where", `only records with this metadata, such as {"tenant": "acme", "year": {"$gte": 2025}}`)
+	f.Var(repeated(&s.metadata, "json", ingest.ParseObject), "where", `only records with this metadata, such as {"tenant": "acme", "year": {"$gte": 2025}}`)
 	f.BoolVar(&s.legacy, "legacy", false, "only records with no label")
 	f.Var(repeated(&s.unstamped, "level", trust.Parse), "unstamped", "only records with this plain label and no stamp")
 	f.BoolVar(&s.broken, "broken", false, "only records with an unknown label, a bad stamp or a missing seal")

@@ -1,12 +1,15 @@
-package main
+package ingest
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/trust"
 )
 
@@ -30,20 +33,32 @@ type fields struct {
 	Score, Reason, Time, Label, Sources, Holds json.RawMessage
 }
 
-func parseLine(e entry) (l line, err error) {
-	var in fields
-	if e.object != nil {
-		err = in.fromJSON(e.object)
-	} else {
-		err = in.fromCells(e)
+// eachRecord streams a file of records, up to the first error.
+func eachRecord(r io.Reader, f func(line) error) error {
+	take := func(in fields, at place, size int) error {
+		l, err := in.line()
+		if err != nil {
+			return invalid("%v: %w", at, err)
+		}
+		l.place = at
+		l.bytes = size
+		return f(l)
 	}
-	if err == nil {
-		l, err = in.line()
+	onObject := func(o object) error {
+		var in fields
+		if err := in.fromJSON(o.data); err != nil {
+			return invalid("%v: %w", o.place, err)
+		}
+		return take(in, o.place, len(o.data))
 	}
-	if l.place, l.bytes = e.place, e.bytes; err != nil {
-		return l, wrong("%v: %w", e.place, err)
+	onRow := func(r row) error {
+		var in fields
+		if err := in.fromRow(r); err != nil {
+			return invalid("%v: %w", r.place, err)
+		}
+		return take(in, r.place, r.bytes)
 	}
-	return l, nil
+	return eachEntry(r, []string{"text"}, onObject, onRow)
 }
 
 func (in *fields) fromJSON(data []byte) error {
@@ -60,23 +75,29 @@ func (in *fields) fromJSON(data []byte) error {
 	return nil
 }
 
-// fromCells makes metadata of the other columns. It stays text, since only the
+// fromRow makes metadata of the other columns. It stays text, since only the
 // spreadsheet knows what 1.234 or 01/02 means.
-func (in *fields) fromCells(e entry) (err error) {
-	in.ID, _ = json.Marshal(e.take("id")) // a string always marshals
-	in.Text, in.Origin, in.Author, in.Metadata = e.take("text"), e.take("origin"), e.take("author"), map[string]any{}
-	if cell := e.take("vector"); cell != "" {
-		in.Vector = json.RawMessage(cell)
+func (in *fields) fromRow(r row) error {
+	in.ID, _ = json.Marshal(r.take("id")) // a string always marshals
+	in.Text = r.take("text")
+	in.Origin = r.take("origin")
+	in.Author = r.take("author")
+	vector := r.take("vector")
+	claim := r.take("trust")
+	metadata := r.take("metadata")
+
+	if vector != "" {
+		in.Vector = json.RawMessage(vector)
 	}
-	if cell := e.take("trust"); cell != "" {
-		in.Trust = &cell
+	if claim != "" {
+		in.Trust = &claim
 	}
-	if cell := e.take("metadata"); cell != "" {
-		if in.Metadata, err = parseObject(cell); err != nil {
-			return fmt.Errorf("the metadata: %w", err)
-		}
+	var err error
+	in.Metadata, err = ParseObject(cmp.Or(metadata, "{}"))
+	if err != nil {
+		return fmt.Errorf("the metadata: %w", err)
 	}
-	for column, cell := range e.cells {
+	for column, cell := range r.cells {
 		if _, taken := in.Metadata[column]; taken {
 			return fmt.Errorf("%.64q is both a column and a key of the metadata: remove one", column)
 		}
@@ -85,27 +106,41 @@ func (in *fields) fromCells(e entry) (err error) {
 	return nil
 }
 
-func (in *fields) line() (l line, err error) {
-	l.Record = memgate.Record{Text: in.Text, Metadata: in.Metadata, Origin: in.Origin}
-	if l.Text == "" {
-		return l, errors.New("it has no text")
+func (in *fields) line() (line, error) {
+	if in.Text == "" {
+		return line{}, errors.New("it has no text")
 	}
-	if in.ID != nil && json.Unmarshal(in.ID, &l.ID) != nil {
-		if l.ID = string(in.ID); len(bytes.Trim(in.ID, "0123456789")) > 0 {
-			return l, errors.New("its id is neither text nor a whole number")
-		}
+	id, err := parseID(in.ID)
+	if err != nil {
+		return line{}, err
 	}
-	// As a source, what the file says of itself can only lower it.
+	l := line{Record: memgate.Record{ID: id, Text: in.Text, Metadata: in.Metadata, Origin: in.Origin}}
+
+	// The trust and the author that the file gives become a source of the record.
 	source := memgate.Hit{Trust: trust.System, Provenance: memgate.Provenance{Author: in.Author}}
 	if in.Trust != nil {
-		if l.claimed, err = trust.Parse(*in.Trust); err != nil {
-			return l, err
+		l.claimed, err = trust.Parse(*in.Trust)
+		if err != nil {
+			return line{}, err
 		}
-		source.Trust = l.claimed
+		source.Trust = policy.Claimed(l.claimed, source.Trust)
 	}
 	l.Sources = []memgate.Hit{source}
+
 	if in.Vector != nil && string(in.Vector) != "null" {
-		l.Vector, err = parseVector(string(in.Vector))
+		l.Vector, err = ParseVector(string(in.Vector))
 	}
 	return l, err
+}
+
+// parseID returns "" for an id that is left out or null.
+func parseID(data json.RawMessage) (string, error) {
+	var id string
+	if data == nil || json.Unmarshal(data, &id) == nil {
+		return id, nil
+	}
+	if len(bytes.Trim(data, "0123456789")) > 0 {
+		return "", errors.New("its id is neither text nor a whole number")
+	}
+	return string(data), nil
 }

@@ -1,4 +1,4 @@
-package main
+package ingest
 
 import (
 	"context"
@@ -7,9 +7,9 @@ import (
 	"os"
 )
 
-// withSeekable calls f with a regular file that holds what is left of in, from
+// WithSeekable calls f with a regular file that holds what is left of in, from
 // its current offset. A pipe is first copied to a private temporary file.
-func withSeekable(ctx context.Context, in io.Reader, f func(*os.File) error) error {
+func WithSeekable(ctx context.Context, in io.Reader, f func(*os.File) error) error {
 	if file, ok := in.(*os.File); ok {
 		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
 			return f(file)

@@ -1,4 +1,4 @@
-package main
+package ingest
 
 import (
 	"encoding/json"
@@ -8,39 +8,44 @@ import (
 	"github.com/memgate/memgate/trust"
 )
 
-// tierFile is the tiers that a file gives.
+// ReadTiers reads a file whose entries have an author and a tier.
+func ReadTiers(r io.Reader) (map[string]trust.Level, error) {
+	tiers := tierFile{}
+	err := eachEntry(r, []string{"author", "tier"}, tiers.addObject, tiers.addRow)
+	if err != nil {
+		return nil, err
+	}
+	return tiers, nil
+}
+
+// tierFile is the tiers that a file has given so far.
 type tierFile map[string]trust.Level
 
-// readTiers reads a file whose entries have an author and a tier.
-func readTiers(r io.Reader) (tierFile, error) {
-	tiers := tierFile{}
-	return tiers, eachEntry(r, []string{"author", "tier"}, func(e entry) error {
-		if e.object == nil {
-			return tiers.add(e.place, e.take("author"), e.take("tier"))
-		}
-		var row struct{ Author, Tier string }
-		if err := json.Unmarshal(e.object, &row); err != nil {
-			return wrong(`%v: %w: it must be like {"author": "ann", "tier": "owner"}`, e.place, err)
-		}
-		if row.Author != strings.TrimSpace(row.Author) {
-			// Trimming it could give the tier to a different author.
-			return wrong("%v: the author %.64q has space around it: remove that or, if it is part of the name, use identity set AUTHOR TIER", e.place, row.Author)
-		}
-		return tiers.add(e.place, row.Author, row.Tier)
-	})
+func (t tierFile) addRow(r row) error { return t.add(r.place, r.take("author"), r.take("tier")) }
+
+func (t tierFile) addObject(o object) error {
+	var entry struct{ Author, Tier string }
+	if err := json.Unmarshal(o.data, &entry); err != nil {
+		return invalid(`%v: %w: it must be like {"author": "ann", "tier": "owner"}`, o.place, err)
+	}
+	if entry.Author != strings.TrimSpace(entry.Author) {
+		// Trimming it could give the tier to a different author.
+		return invalid("%v: the author %.64q has space around it: remove that or, if it is part of the name, use identity set AUTHOR TIER", o.place, entry.Author)
+	}
+	return t.add(o.place, entry.Author, entry.Tier)
 }
 
 func (t tierFile) add(at place, author, text string) error {
 	tier, err := trust.Parse(text)
 	switch earlier := t[author]; {
 	case author == "":
-		return wrong("%v has no author", at)
+		return invalid("%v has no author", at)
 	case text == "":
-		return wrong("%v has no tier", at)
+		return invalid("%v has no tier", at)
 	case err != nil:
-		return wrong("%v: %w", at, err)
+		return invalid("%v: %w", at, err)
 	case earlier != "" && earlier != tier:
-		return wrong("%v makes %.64q %s, and an earlier one %s: remove one", at, author, tier, earlier)
+		return invalid("%v makes %.64q %s, and an earlier one %s: remove one", at, author, tier, earlier)
 	}
 	t[author] = tier
 	return nil

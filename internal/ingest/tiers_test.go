@@ -1,4 +1,4 @@
-package main
+package ingest
 
 import (
 	"fmt"
@@ -18,7 +18,7 @@ func TestAFileOfTiersAsPeopleSaveIt(t *testing.T) {
 		"\ufeffTeam,Tier ,Author\r\n,,\r\nx, Owner,ann \r\ny,external,\"Lee, Bo\"\r\nz,owner,ann",
 		`{"author": "ann", "tier": "owner"}` + "\r\n\r\n" + `{"author": "Lee, Bo", "tier": "external"}`,
 	} {
-		if got, err := readTiers(strings.NewReader(text)); err != nil || !maps.Equal(got, want) {
+		if got, err := ReadTiers(strings.NewReader(text)); err != nil || !maps.Equal(got, want) {
 			t.Errorf("%q gave %v, %v", text, got, err)
 		}
 	}
@@ -34,7 +34,7 @@ func TestAFileOfTiersAsPeopleSaveIt(t *testing.T) {
 		"author,tier\nZo\xeb,owner":            "not UTF-8",
 		`{"name": "ann", "tier": "trusted"}`:   "line 1 has no author",
 	} {
-		if _, err := readTiers(strings.NewReader(text)); !strings.Contains(fmt.Sprint(err), cause) {
+		if _, err := ReadTiers(strings.NewReader(text)); !strings.Contains(fmt.Sprint(err), cause) {
 			t.Errorf("%q gave %v, want %q", text, err, cause)
 		}
 	}

@@ -1,4 +1,7 @@
-package main
+// Package frames reads an MCP client's messages from a stream, one a line. The MCP
+// SDK ends the session at a frame that is too long or malformed, so this package
+// answers those itself.
+package frames
 
 import (
 	"bufio"
@@ -17,9 +20,8 @@ const (
 	maxEnvelopeBytes = 4 << 10
 )
 
-// frames stands between the MCP SDK and a client. The SDK ends the session at
-// a frame that is too long or malformed, so frames answers those itself.
-type frames struct {
+// A stream stands between the SDK and a client, and passes on the sound frames.
+type stream struct {
 	in     *bufio.Reader
 	unread []byte // of the frame that the SDK is reading
 
@@ -27,22 +29,24 @@ type frames struct {
 	out     io.Writer
 }
 
-func newTransport(in io.Reader, out io.Writer) sdk.Transport {
-	f := &frames{in: bufio.NewReaderSize(in, 64<<10), out: out}
-	return &sdk.IOTransport{Reader: f, Writer: f, MaxLineLength: -1} // frames enforces the limit
+// NewTransport returns a transport over a client's input and output.
+func NewTransport(in io.Reader, out io.Writer) sdk.Transport {
+	f := &stream{in: bufio.NewReaderSize(in, 64<<10), out: out}
+	return &sdk.IOTransport{Reader: f, Writer: f, MaxLineLength: -1} // the stream enforces the limit
 }
 
-func (f *frames) Close() error { return nil }
+func (f *stream) Close() error { return nil }
 
-func (f *frames) Write(p []byte) (int, error) {
+func (f *stream) Write(p []byte) (int, error) {
 	f.writing.Lock()
 	defer f.writing.Unlock()
 	return f.out.Write(p)
 }
 
-func (f *frames) Read(p []byte) (n int, err error) {
+func (f *stream) Read(p []byte) (n int, err error) {
 	for len(f.unread) == 0 {
-		if f.unread, err = f.next(); err != nil {
+		f.unread, err = f.next()
+		if err != nil {
 			return 0, err
 		}
 	}
@@ -52,13 +56,14 @@ func (f *frames) Read(p []byte) (n int, err error) {
 }
 
 // next reads a line, and returns nothing if it is blank or was refused.
-func (f *frames) next() ([]byte, error) {
+func (f *stream) next() ([]byte, error) {
 	var frame []byte
 	var head envelope
 	size := 0
 	for more := true; more; {
 		part, err := f.in.ReadSlice('\n')
-		more, size = errors.Is(err, bufio.ErrBufferFull), size+len(part)
+		more = errors.Is(err, bufio.ErrBufferFull)
+		size += len(part)
 		if err != nil && !more && (size == 0 || !errors.Is(err, io.EOF)) {
 			return nil, err
 		}
@@ -69,7 +74,8 @@ func (f *frames) next() ([]byte, error) {
 			frame = append(frame, part...)
 		}
 	}
-	switch frame = bytes.TrimSpace(frame); {
+	frame = bytes.TrimSpace(frame)
+	switch {
 	case size > maxFrameBytes:
 		return nil, f.refuse(head, jsonrpc.CodeInvalidRequest, "the message is past the limit of 16 MiB: send a long text in parts of up to 1 MiB")
 	case len(frame) == 0:
@@ -84,7 +90,7 @@ func (f *frames) next() ([]byte, error) {
 	return append(frame, '\n'), nil
 }
 
-func (f *frames) refuse(head envelope, code int64, message string) error {
+func (f *stream) refuse(head envelope, code int64, message string) error {
 	id, notification := head.id()
 	if notification {
 		return nil // JSON-RPC forbids an answer
@@ -107,7 +113,8 @@ func (e *envelope) scan(part []byte) {
 		case e.escaped:
 			e.escaped = false
 		case e.quoted:
-			e.quoted, e.escaped = c != '"', c == '\\'
+			e.quoted = c != '"'
+			e.escaped = c == '\\'
 		case c == '"':
 			e.quoted = true
 		case c == '{' || c == '[':

@@ -1,0 +1,27 @@
+// Package ingest reads users' files: records to add, and authors' tiers. Each may
+// be JSON Lines, a JSON array or CSV, as docs/files.md describes.
+//
+// An error about what a file holds names the line and the cure, and is [memgate.ErrInvalid].
+package ingest
+
+import (
+	"fmt"
+	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/memgate/memgate"
+)
+
+// AsText reads r as UTF-8, or as its byte order mark says.
+func AsText(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+// An inputError is a fault in the user's file.
+type inputError struct{ error }
+
+func (inputError) Is(target error) bool { return target == memgate.ErrInvalid }
+
+func invalid(format string, args ...any) error { return inputError{fmt.Errorf(format, args...)} }
