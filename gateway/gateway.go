@@ -16,6 +16,9 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/gateway/internal/chroma"
+	"github.com/memgate/memgate/gateway/internal/mcp"
+	"github.com/memgate/memgate/gateway/internal/reply"
 )
 
 // Options configures a [Gateway]. Every field is optional.
@@ -30,7 +33,7 @@ type Options struct {
 // Gateway is an [http.Handler]. Give its server a ReadHeaderTimeout and an
 // IdleTimeout: the other deadlines come from [Limits].
 type Gateway struct {
-	opts      Options
+	limits    Limits
 	log       *slog.Logger
 	mux       *http.ServeMux
 	keys      *keyring
@@ -41,25 +44,44 @@ type Gateway struct {
 
 // New returns a gateway to d. keysFile is one that memgate key add has written, and
 // changes to it hold within a second. opts may be nil.
-func New(ctx context.Context, d driver.Driver, keysFile string, opts *Options) (_ *Gateway, err error) {
-	g := &Gateway{opts: *cmp.Or(opts, &Options{}), mux: http.NewServeMux()}
-	g.log, g.opts.Collection = cmp.Or(g.opts.Store.Logger, slog.Default()), cmp.Or(g.opts.Collection, "memories")
-	if g.opts.Limits, err = g.opts.Limits.settled(); err != nil {
+func New(ctx context.Context, d driver.Driver, keysFile string, opts *Options) (*Gateway, error) {
+	if opts == nil {
+		opts = &Options{}
+	}
+	limits, err := opts.Limits.withDefaults()
+	if err != nil {
 		return nil, err
 	}
-	g.stores = newStores(d, g.opts.Store)
-	if g.names, err = openNames(ctx, d, g.opts.Store); err != nil {
+	names, err := openNames(ctx, d, opts.Store)
+	if err != nil {
 		return nil, err
 	}
-	g.keys = &keyring{g: g, path: keysFile}
+	log := cmp.Or(opts.Store.Logger, slog.Default())
+	g := &Gateway{
+		limits: limits,
+		log:    log,
+		mux:    http.NewServeMux(),
+		keys:   &keyring{path: keysFile, limits: limits, log: log, tiers: names.created.Identities},
+		stores: newStores(d, opts.Store),
+		names:  names,
+	}
 	if err := g.keys.load(); err != nil {
 		return nil, errors.Join(fmt.Errorf("gateway: %w: %w", memgate.ErrInvalid, err), g.Close())
 	}
-	g.mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { send(w, http.StatusOK, "alive") })
-	g.mux.HandleFunc("GET /readyz", g.serveReadiness)
-	g.handle("/mcp", (*call).mcp)
-	g.handleChroma()
+	g.addRoutes(cmp.Or(opts.Collection, "memories"))
 	return g, nil
+}
+
+func (g *Gateway) addRoutes(mcpCollection string) {
+	g.mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { reply.OK(w, "alive") })
+	g.mux.HandleFunc("GET /readyz", g.serveReadiness)
+	g.handle(mcp.Pattern, func(w http.ResponseWriter, r *http.Request, c *caller) error {
+		return mcp.Serve(w, r, c, mcpCollection)
+	})
+	server := chroma.Server{Limits: chroma.Limits{Body: g.limits.Body, Batch: g.limits.Batch, Time: g.limits.Time}, Log: g.log}
+	for pattern, serve := range server.Routes() {
+		g.handle(pattern, func(w http.ResponseWriter, r *http.Request, c *caller) error { return serve(w, r, c) })
+	}
 }
 
 // ServeHTTP answers one request.
@@ -68,53 +90,62 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) { g.mux.Serv
 // Close ends every session and closes the collections. Stop the server first.
 func (g *Gateway) Close() error {
 	g.keys.close()
-	return g.names.created.Close()
+	return g.names.close()
 }
 
-// A call is one request by a known key.
-type call struct {
-	*Gateway
-	*client
-	w       http.ResponseWriter
-	r       *http.Request
-	reached string // the collection, once it is known
-}
+// A handler answers a request by a known key. With an error, it has sent nothing.
+type handler func(http.ResponseWriter, *http.Request, *caller) error
 
-func (g *Gateway) handle(pattern string, serve func(*call, context.Context) error) {
+var errNoKey = reply.Errorf(http.StatusUnauthorized, "the token is missing or wrong: send it as Authorization: Bearer TOKEN")
+
+// handle sets the way of every request: the token, then the key's limits, and only then the body.
+func (g *Gateway) handle(pattern string, serve handler) {
 	g.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-		start, c := time.Now(), &call{Gateway: g, w: w, r: r}
-		attributes := []slog.Attr{slog.String("route", pattern)} // a path is the client's text
-		level := slog.LevelInfo
-		if err := c.run(serve); err != nil {
-			f := explain(err)
-			f.send(w)
-			attributes = append(attributes, slog.Int("status", f.status), slog.String("error", f.name))
-			if f.cause != nil {
-				level, attributes = slog.LevelError, append(attributes, slog.String("cause", f.cause.Error()))
-			}
+		line := logLine{start: time.Now(), level: slog.LevelInfo}
+		line.add(slog.String("route", pattern)) // a path is the client's text
+
+		// A slow client must not keep its turn. A writer with no deadlines has no such client.
+		deadline := line.start.Add(g.limits.Time)
+		control := http.NewResponseController(w)
+		_ = control.SetReadDeadline(deadline)
+		_ = control.SetWriteDeadline(deadline.Add(time.Second))
+
+		client := g.keys.find(tokenOf(r))
+		if client == nil {
+			errNoKey.Send(w)
+			line.addError(errNoKey)
+			line.write(r.Context(), g.log)
+			return
 		}
-		if c.client != nil {
-			attributes = append(attributes, slog.String("key", c.key.Name), slog.String("collection", c.reached))
+		c := &caller{client: client, stores: g.stores, names: g.names}
+		if err := c.serve(w, r, deadline, serve); err != nil {
+			refusal := reply.Redact(err)
+			refusal.Send(w)
+			line.addError(refusal)
 		}
-		g.log.LogAttrs(r.Context(), level, "request", append(attributes, slog.Int64("microseconds", time.Since(start).Microseconds()))...)
+		line.add(slog.String("key", client.key.Name), slog.String("collection", c.reached))
+		line.write(r.Context(), g.log)
 	})
 }
 
-// run is the way of every request: the token, then the key's limits, and only then the body.
-func (c *call) run(serve func(*call, context.Context) error) error {
-	deadline := time.Now().Add(c.opts.Limits.Time)
-	// A slow client must not keep its turn. A writer with no deadlines has no such client.
-	control := http.NewResponseController(c.w)
-	_, _ = control.SetReadDeadline(deadline), control.SetWriteDeadline(deadline.Add(time.Second))
-	if c.client = c.keys.find(tokenOf(c.r)); c.client == nil {
-		return errNoKey
+// A logLine is what the log says of one request.
+type logLine struct {
+	start      time.Time
+	level      slog.Level
+	attributes []slog.Attr
+}
+
+func (l *logLine) add(attributes ...slog.Attr) { l.attributes = append(l.attributes, attributes...) }
+
+func (l *logLine) addError(e *reply.Error) {
+	l.add(slog.Int("status", e.Status), slog.String("error", e.Name()))
+	if e.Cause != nil {
+		l.level = slog.LevelError
+		l.add(slog.String("cause", e.Cause.Error()))
 	}
-	ctx, cancel := context.WithDeadline(c.r.Context(), deadline)
-	defer cancel()
-	leave, err := c.requests.enter(ctx)
-	if err != nil {
-		return err
-	}
-	defer leave()
-	return serve(c, ctx)
+}
+
+func (l *logLine) write(ctx context.Context, log *slog.Logger) {
+	l.add(slog.Int64("microseconds", time.Since(l.start).Microseconds()))
+	log.LogAttrs(ctx, l.level, "request", l.attributes...)
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"os"
 	"reflect"
@@ -20,9 +21,11 @@ const keysRefresh = 500 * time.Millisecond
 
 // A keyring follows the keys' file. While that cannot be read, no token is known.
 type keyring struct {
-	g     *Gateway
-	path  string
-	tasks sync.WaitGroup
+	path   string
+	limits Limits
+	log    *slog.Logger
+	tiers  func(context.Context) (map[string]trust.Level, error) // the authors', by name
+	tasks  sync.WaitGroup
 
 	mu      sync.Mutex
 	clients map[string]*client // by the token's hash
@@ -51,9 +54,10 @@ func (k *keyring) current() (map[string]*client, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if time.Since(k.read) >= keysRefresh {
-		failed := k.err != nil
-		if k.err = k.load(); k.err != nil && !failed {
-			k.g.log.Error("no token is accepted until the keys can be read", "cause", k.err.Error())
+		wasReadable := k.err == nil
+		k.err = k.load()
+		if k.err != nil && wasReadable {
+			k.log.Error("no token is accepted until the keys can be read", "cause", k.err.Error())
 		}
 	}
 	if k.err != nil {
@@ -79,7 +83,8 @@ func (k *keyring) load() error {
 		if old := k.clients[key.Hash]; old != nil && reflect.DeepEqual(old.key, key) {
 			clients[key.Hash] = old
 		} else {
-			clients[key.Hash], added = newClient(key, k.g.opts.Limits), append(added, key)
+			clients[key.Hash] = newClient(key, k.limits, k.log)
+			added = append(added, key)
 		}
 	}
 	k.replace(clients)
@@ -98,12 +103,16 @@ func (k *keyring) replace(clients map[string]*client) {
 }
 
 func (k *keyring) warnOfLowAuthors(keys []keyfile.Key) {
-	ctx, cancel := context.WithTimeout(context.Background(), k.g.opts.Limits.Time)
+	ctx, cancel := context.WithTimeout(context.Background(), k.limits.Time)
 	defer cancel()
-	tiers, err := k.g.names.created.Identities(ctx)
+	tiers, err := k.tiers(ctx)
+	if err != nil {
+		return // requests report a store that fails
+	}
 	for _, key := range keys {
-		if tier := cmp.Or(tiers[key.Author], trust.Unclassified); err == nil && !key.ReadOnly && !tier.AtLeast(key.MaxTrust) {
-			k.g.log.Warn("a key's author ranks below its cap, and so will its writes: run memgate identity set AUTHOR TIER",
+		tier := cmp.Or(tiers[key.Author], trust.Unclassified)
+		if !key.ReadOnly && !tier.AtLeast(key.MaxTrust) {
+			k.log.Warn("a key's author ranks below its cap, and so will its writes: run memgate identity set AUTHOR TIER",
 				"key", key.Name, "author", key.Author, "tier", tier, "cap", key.MaxTrust)
 		}
 	}

@@ -2,9 +2,7 @@ package gateway
 
 import (
 	"cmp"
-	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/memgate/memgate"
@@ -31,63 +29,18 @@ type Limits struct {
 	Collections int
 }
 
-func (l Limits) settled() (Limits, error) {
+func (l Limits) withDefaults() (Limits, error) {
 	if min(l.Body, l.Record, l.Batch, l.Rate, l.Running, l.Waiting, l.Collections) < 0 || l.Time < 0 {
 		return l, fmt.Errorf("gateway: %w: a limit is negative: use 0 for its default", memgate.ErrInvalid)
 	}
 	return Limits{
-		Body: cmp.Or(l.Body, 40<<20), Record: cmp.Or(l.Record, 128<<10), Batch: cmp.Or(l.Batch, 5461), Time: cmp.Or(l.Time, time.Minute),
-		Rate: cmp.Or(l.Rate, 1000), Running: cmp.Or(l.Running, 8), Waiting: cmp.Or(l.Waiting, 256), Collections: cmp.Or(l.Collections, 64),
+		Body:        cmp.Or(l.Body, 40<<20),
+		Record:      cmp.Or(l.Record, 128<<10),
+		Batch:       cmp.Or(l.Batch, 5461),
+		Time:        cmp.Or(l.Time, time.Minute),
+		Rate:        cmp.Or(l.Rate, 1000),
+		Running:     cmp.Or(l.Running, 8),
+		Waiting:     cmp.Or(l.Waiting, 256),
+		Collections: cmp.Or(l.Collections, 64),
 	}, nil
-}
-
-// A throttle holds one key to its rate and its concurrency. Chroma's clients never
-// retry, so it makes a request wait a little before it refuses one.
-type throttle struct {
-	rate              int
-	admitted, running chan struct{}
-
-	mu   sync.Mutex
-	next time.Time // when the next request may start
-}
-
-func newThrottle(l Limits) *throttle {
-	return &throttle{rate: l.Rate, admitted: make(chan struct{}, l.Running+l.Waiting), running: make(chan struct{}, l.Running)}
-}
-
-func (t *throttle) enter(ctx context.Context) (leave func(), err error) {
-	select {
-	case t.admitted <- struct{}{}:
-	default:
-		return nil, tooMany("this key has %d requests under way: send fewer at once", cap(t.admitted))
-	}
-	if err = t.pace(ctx); err == nil {
-		select {
-		case t.running <- struct{}{}:
-			return func() { <-t.running; <-t.admitted }, nil
-		case <-ctx.Done():
-			err = ctx.Err()
-		}
-	}
-	<-t.admitted
-	return nil, err
-}
-
-func (t *throttle) pace(ctx context.Context) error {
-	t.mu.Lock()
-	wait := max(time.Until(t.next), -time.Second) // a rested key may send a second's worth at once
-	if wait < time.Second {
-		t.next = time.Now().Add(wait + time.Second/time.Duration(t.rate))
-	}
-	t.mu.Unlock()
-	switch {
-	case wait >= time.Second:
-		return tooMany("this key is past %d requests a second: slow down", t.rate)
-	case wait > 0:
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-		}
-	}
-	return ctx.Err()
 }

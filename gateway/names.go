@@ -2,19 +2,17 @@ package gateway
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/gateway/internal/chroma"
+	"github.com/memgate/memgate/gateway/internal/reply"
 	"github.com/memgate/memgate/internal/uuid"
 )
 
 const namesCollection = "memgate_collections"
-
-// chromaName is Chroma's rule for a collection's name.
-var chromaName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9._-]{1,510}[a-zA-Z0-9]$`)
 
 // idOf is the same on every gateway, since clients keep it.
 func idOf(name string) string { return uuid.Named("collection:" + name) }
@@ -28,14 +26,26 @@ type names struct {
 }
 
 func openNames(ctx context.Context, d driver.Driver, opts memgate.Options) (*names, error) {
-	opts.Embedder, opts.Layout, opts.Indexes, opts.Hooks = nil, memgate.Layout{}, nil, nil
+	opts.Embedder = nil
+	opts.Layout = memgate.Layout{}
+	opts.Indexes = nil
+	opts.Hooks = nil
 	created, err := memgate.Open(ctx, d, namesCollection, &opts)
 	return &names{d, created, opts.IdentityCollection}, err
 }
 
-// reserved reports whether no key may reach name. Some backends ignore a letter's case.
+func (n *names) close() error { return n.created.Close() }
+
+// ping asks the backend for the least that shows that it answers.
+func (n *names) ping(ctx context.Context) error {
+	_, err := n.created.Describe(ctx)
+	return err
+}
+
+// reserved reports whether no key may reach name. A collection must have a name that
+// every protocol allows. Some backends ignore a letter's case.
 func (n *names) reserved(name string) bool {
-	return !chromaName.MatchString(name) || strings.HasPrefix(strings.ToLower(name), driver.Prefix) || strings.EqualFold(name, n.identities)
+	return !chroma.ValidName(name) || strings.HasPrefix(strings.ToLower(name), driver.Prefix) || strings.EqualFold(name, n.identities)
 }
 
 func (n *names) inBackend(ctx context.Context) ([]string, error) {
@@ -52,7 +62,8 @@ func (n *names) all(ctx context.Context) (all []string, _ error) {
 		if err != nil {
 			return nil, err
 		}
-		all, created[strings.ToLower(hit.Text)] = append(all, hit.Text), true
+		all = append(all, hit.Text)
+		created[strings.ToLower(hit.Text)] = true
 	}
 	others, err := n.inBackend(ctx)
 	all = append(all, slices.DeleteFunc(others, func(name string) bool { return created[strings.ToLower(name)] })...)
@@ -68,7 +79,8 @@ func (n *names) byID(ctx context.Context, id string) (string, error) {
 	hits, err := n.created.Get(ctx, memgate.Selection{}, id)
 	if err != nil {
 		return "", err
-	} else if len(hits) > 0 && idOf(hits[0].Text) == id {
+	}
+	if len(hits) > 0 && idOf(hits[0].Text) == id {
 		return hits[0].Text, nil
 	}
 	others, err := n.inBackend(ctx)
@@ -80,7 +92,7 @@ func (n *names) byID(ctx context.Context, id string) (string, error) {
 
 func (n *names) add(ctx context.Context, name string) error {
 	if _, err := n.created.Put(ctx, memgate.Record{ID: idOf(name), Text: name, Vector: []float32{1}}); err != nil {
-		return unavailable("the collection could not be created: see the gateway's log").because(err)
+		return reply.Unavailable("the collection could not be created: see the gateway's log").Because(err)
 	}
 	return nil
 }

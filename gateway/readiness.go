@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/memgate/memgate/gateway/internal/reply"
 )
 
 // readiness is the last answer. Anyone may ask, so the backend hears of it once a second.
@@ -16,12 +18,14 @@ type readiness struct {
 
 func (g *Gateway) serveReadiness(w http.ResponseWriter, r *http.Request) {
 	if _, err := g.keys.current(); err != nil {
-		unavailable("the keys cannot be read").send(w)
-	} else if g.ping(r.Context()) != nil {
-		unavailable("the store does not answer").send(w)
-	} else {
-		send(w, http.StatusOK, "ready")
+		reply.Unavailable("the keys cannot be read").Send(w)
+		return
 	}
+	if err := g.ping(r.Context()); err != nil {
+		reply.Unavailable("the store does not answer").Send(w)
+		return
+	}
+	reply.OK(w, "ready")
 }
 
 func (g *Gateway) ping(ctx context.Context) error {
@@ -31,7 +35,7 @@ func (g *Gateway) ping(ctx context.Context) error {
 	if time.Since(last.asked) >= time.Second {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
 		defer cancel()
-		_, last.err = g.names.created.Describe(ctx)
+		last.err = g.names.ping(ctx)
 		last.asked = time.Now()
 	}
 	return last.err

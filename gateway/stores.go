@@ -10,6 +10,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/gateway/internal/reply"
 	"github.com/memgate/memgate/internal/idlock"
 )
 
@@ -23,14 +24,14 @@ type stores struct {
 	byName map[string]*collection
 }
 
+// A collection is an open one, which all keys share.
 type collection struct {
-	name    string
-	store   *memgate.Store // never read or written but through a key's view
-	textKey string         // the metadata key that stands for the text, if any
-	release func()
-	holders int
-	listed  atomic.Bool                         // any gateway can find it by its id
-	known   atomic.Pointer[memgate.Description] // once it has vectors
+	id, name string
+	store    *memgate.Store // never read or written but through a key's view
+	release  func()
+	holders  int                                 // under the lock of stores
+	listed   atomic.Bool                         // any gateway can find it by its id
+	known    atomic.Pointer[memgate.Description] // once it has vectors
 }
 
 type peekKey struct{}
@@ -70,15 +71,14 @@ func (s *stores) open(ctx context.Context, name string) (*collection, error) {
 		return c, nil
 	}
 
-	c = &collection{name: name, holders: 1, release: func() { s.release(name) }}
-	if c.store, err = memgate.Open(ctx, s.driver, name, &s.opts); errors.Is(err, memgate.ErrInvalid) {
+	c = &collection{id: idOf(name), name: name, holders: 1, release: func() { s.release(name) }}
+	c.store, err = memgate.Open(ctx, s.driver, name, &s.opts)
+	if errors.Is(err, memgate.ErrInvalid) {
 		// The message can name the keys of rows that the client may not read.
-		return nil, invalid("the backend cannot have a collection named %q, or its rows need another --layout: see the gateway's log", name).because(err)
-	} else if err != nil {
-		return nil, err
+		return nil, reply.Invalid("the backend cannot have a collection named %q, or its rows need another --layout: see the gateway's log", name).Because(err)
 	}
-	if c.store.Layout().Text == mem0Text {
-		c.textKey = mem0Text
+	if err != nil {
+		return nil, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -100,8 +100,8 @@ func (s *stores) release(name string) {
 	}
 }
 
-// describe asks the backend until the collection has vectors. One that does not exist yet will be cosine.
-func (c *collection) describe(ctx context.Context) (memgate.Description, error) {
+// Describe asks the backend until the collection has vectors. One that does not exist yet will be cosine.
+func (c *collection) Describe(ctx context.Context) (memgate.Description, error) {
 	if d := c.known.Load(); d != nil {
 		return *d, nil
 	}

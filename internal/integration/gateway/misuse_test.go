@@ -141,3 +141,20 @@ func TestAKeyReachesOnlyItsCollections(t *testing.T) {
 	b.as("reader").gets(403, "read-only", "add", facts)
 	b.as("reader").gets(403, "read-only", "delete", `{"ids":["a"]}`)
 }
+
+func TestWhereCannotTestTrust(t *testing.T) {
+	for _, stored := range []string{"trust", "gate"} {
+		r := newRig(t, "sqlite")
+		r.opts.Store.Layout.Trust = stored
+		c := r.start()
+		c.does("add", facts)
+		for _, key := range []string{"trust", "Trust", stored, strings.ToUpper(stored)} {
+			for _, where := range []object{{key: "owner"}, {"$or": []object{{"topic": "pay"}, {key: object{"$ne": "untrusted"}}}}} {
+				c.gets(400, "--min-trust", "get", jsonOf(t, object{"where": where}))
+				c.gets(400, "--min-trust", "delete", jsonOf(t, object{"where": where}))
+				c.gets(400, "--min-trust", "query", jsonOf(t, object{"where": where, "query_embeddings": [][]int{{1, 0}}}))
+			}
+		}
+		c.gets(200, "2", "count", "")
+	}
+}

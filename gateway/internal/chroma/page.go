@@ -1,22 +1,24 @@
-package gateway
+package chroma
 
 import (
 	"slices"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/gateway/internal/reply"
 	"github.com/memgate/memgate/internal/value"
 )
 
 // An include names the columns that a reply has besides the ids.
 type include []string
 
+// or returns i, or the defaults if the request leaves it out. It refuses a column that the route lacks.
 func (i include) or(defaults ...string) (include, error) {
 	if i == nil {
 		return defaults, nil
 	}
 	for _, column := range i {
 		if !slices.Contains(defaults, column) && column != "embeddings" && column != "uris" {
-			return nil, invalid("include cannot have %.64q here", column)
+			return nil, reply.Invalid("include cannot have %.64q here", column)
 		}
 	}
 	return i, nil
@@ -45,27 +47,21 @@ func column[From, To any](wanted bool, rows []From, cell func(From) To) []To {
 	return cells
 }
 
-func (c *call) pageOf(a *access, hits []memgate.Hit, i include) page {
+func (c *call) pageOf(col Collection, hits []memgate.Hit, i include) page {
+	layout := col.View.Layout()
 	return page{
-		column(true, hits, func(h memgate.Hit) string { return h.ID }),
-		column(i.has("documents"), hits, func(h memgate.Hit) string { return h.Text }),
-		column(i.has("metadatas"), hits, func(h memgate.Hit) value.Object { return c.metadataOf(a, h) }),
-		column(i.has("embeddings"), hits, func(h memgate.Hit) []float32 { return h.Vector }),
-		column(i.has("uris"), hits, func(memgate.Hit) *string { return nil }),
-		i,
+		IDs:        column(true, hits, func(h memgate.Hit) string { return h.ID }),
+		Documents:  column(i.has("documents"), hits, func(h memgate.Hit) string { return h.Text }),
+		Metadatas:  column(i.has("metadatas"), hits, func(h memgate.Hit) value.Object { return c.metadataOf(layout, h) }),
+		Embeddings: column(i.has("embeddings"), hits, func(h memgate.Hit) []float32 { return h.Vector }),
+		URIs:       column(i.has("uris"), hits, func(memgate.Hit) *string { return nil }),
+		Include:    i,
 	}
 }
 
-// About what each number of a vector, and each record besides its content, takes in a reply.
-const bytesPerNumber, perRecord = 12, 256
-
-func weigh(h memgate.Hit) int {
-	return len(h.ID) + len(h.Text) + sizeOf(h.Metadata) + bytesPerNumber*len(h.Vector) + perRecord
-}
-
 func (c *call) checkReply(size int) error {
-	if size > c.opts.Limits.Body {
-		return tooLarge("the records are past the limit of %d bytes in a reply: ask for fewer at a time", c.opts.Limits.Body)
+	if size > c.limits.Body {
+		return reply.TooLarge("the records are past the limit of %d bytes in a reply: ask for fewer at a time", c.limits.Body)
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-package gateway
+package chroma
 
 import (
 	"encoding/json"
@@ -6,12 +6,16 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+
+	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/gateway/internal/reply"
+	"github.com/memgate/memgate/internal/policy"
 )
 
 func refusesCleanly(t *testing.T, err error) {
 	t.Helper()
-	var f *failure
-	if err != nil && (!errors.As(err, &f) || f.status != http.StatusBadRequest && f.status != http.StatusRequestEntityTooLarge || len(f.message) > 4096) {
+	var f *reply.Error
+	if err != nil && (!errors.As(err, &f) || f.Status != http.StatusBadRequest && f.Status != http.StatusRequestEntityTooLarge || len(f.Message) > 4096) {
 		t.Fatalf("the error is %#v", err)
 	}
 }
@@ -27,9 +31,10 @@ func FuzzDecode(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		write, err := decode[writeRequest](data)
-		if refusesCleanly(t, err); err == nil && !json.Valid(data) {
+		refusesCleanly(t, err)
+		if err == nil && !json.Valid(data) {
 			t.Fatal("it took what is not JSON")
-		} else if err == nil && write.check(upsert) == nil && len(write.Vectors) != len(write.IDs) {
+		} else if err == nil && write.check(policy.AllIDs) == nil && len(write.Vectors) != len(write.IDs) {
 			t.Fatal("a record has no vector")
 		}
 		_, err = decode[queryRequest](data)
@@ -49,6 +54,7 @@ func FuzzWhere(f *testing.F) {
 	} {
 		f.Add(seed)
 	}
+	layout := memgate.Layout{Trust: trustKey}
 	record := map[string]any{"a": int64(1), "l": []any{"x"}}
 	f.Fuzz(func(t *testing.T, clause string) {
 		s, err := decode[selector]([]byte(`{"where":` + clause + `}`))
@@ -57,15 +63,17 @@ func FuzzWhere(f *testing.F) {
 		}
 		where := map[string]any(s.Where)
 		twice := map[string]any{"$or": []any{where, where}}
-		e, err := parseWhere(where, "")
-		if refusesCleanly(t, err); err == nil && e.Err() == nil {
-			if both, _ := parseWhere(twice, ""); e.IsZero() || both.Err() == nil && both.Match(record) != e.Match(record) {
+		e, err := parseWhere(where, layout)
+		refusesCleanly(t, err)
+		if err == nil {
+			if both, _ := parseWhere(twice, layout); e.IsZero() || both.Err() == nil && both.Match(record) != e.Match(record) {
 				t.Fatalf("it became %v, and twice over %v", e, both)
 			}
 		}
-		text, err := parseWhereDocument(where, new(int))
-		if refusesCleanly(t, err); err == nil {
-			if both, err := parseWhereDocument(twice, new(int)); err == nil && both("xa") != text("xa") {
+		text, err := parseWhereDocument(where)
+		refusesCleanly(t, err)
+		if err == nil {
+			if both, err := parseWhereDocument(twice); err == nil && both("xa") != text("xa") {
 				t.Fatal("twice over, it means something else")
 			}
 		}

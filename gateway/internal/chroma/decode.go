@@ -1,4 +1,4 @@
-package gateway
+package chroma
 
 import (
 	"bytes"
@@ -10,6 +10,8 @@ import (
 	"path"
 	"slices"
 	"unicode/utf8"
+
+	"github.com/memgate/memgate/gateway/internal/reply"
 )
 
 const (
@@ -24,30 +26,31 @@ var parameters = map[string][]string{"collections": {"limit", "offset"}, "count"
 func checkParameters(r *http.Request) error {
 	for name := range r.URL.Query() {
 		if !slices.Contains(parameters[path.Base(r.Pattern)], name) {
-			return invalid("the gateway does not support the parameter %.64q here", name)
+			return reply.Invalid("the gateway does not support the parameter %.64q here", name)
 		}
 	}
 	return nil
 }
 
 func readBody[T any](c *call) (request T, _ error) {
-	limit := int64(c.opts.Limits.Body)
+	limit := int64(c.limits.Body)
 	if c.r.ContentLength <= limit {
 		data, err := io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, limit))
 		if err == nil {
 			return decode[T](data)
-		} else if !errors.As(err, new(*http.MaxBytesError)) {
-			return request, invalid("the body did not arrive whole within %v", c.opts.Limits.Time)
+		}
+		if !errors.As(err, new(*http.MaxBytesError)) {
+			return request, reply.Invalid("the body did not arrive whole within %v", c.limits.Time)
 		}
 	}
 	c.w.Header().Set("Connection", "close")
-	return request, tooLarge("the body is past the limit of %d bytes: send smaller batches", limit)
+	return request, reply.TooLarge("the body is past the limit of %d bytes: send smaller batches", limit)
 }
 
 // decode refuses a field that T lacks, since to ignore one could widen a read or a delete.
 func decode[T any](data []byte) (request T, _ error) {
 	if !utf8.Valid(data) {
-		return request, invalid("the body is not UTF-8")
+		return request, reply.Invalid("the body is not UTF-8")
 	}
 	if err := checkShape(data); err != nil {
 		return request, err
@@ -55,13 +58,14 @@ func decode[T any](data []byte) (request T, _ error) {
 	dec := json.NewDecoder(bytes.NewReader(data))
 	dec.DisallowUnknownFields()
 	var mistyped *json.UnmarshalTypeError
-	switch err := dec.Decode(&request); {
+	err := dec.Decode(&request)
+	switch {
 	case errors.As(err, &mistyped):
-		return request, invalid("the field %q cannot take this %.64s", mistyped.Field, mistyped.Value)
+		return request, reply.Invalid("the field %q cannot take this %.64s", mistyped.Field, mistyped.Value)
 	case err != nil:
-		return request, invalid("the gateway does not understand the body: %.200v", err)
+		return request, reply.Invalid("the gateway does not understand the body: %.200v", err)
 	case len(bytes.TrimSpace(data[dec.InputOffset():])) > 0:
-		return request, invalid("the body has more after its JSON object")
+		return request, reply.Invalid("the body has more after its JSON object")
 	}
 	return request, nil
 }
@@ -69,7 +73,8 @@ func decode[T any](data []byte) (request T, _ error) {
 // checkShape bounds the nesting and the number of values before any is built.
 // The numbers in vectors are small once decoded, and do not count.
 func checkShape(data []byte) error {
-	depth, values, inVectors := 0, 0, false
+	var depth, values int
+	inVectors := false
 	for i := 0; i < len(data); i++ {
 		switch data[i] {
 		case '"':
@@ -83,7 +88,8 @@ func checkShape(data []byte) error {
 				inVectors = bytes.HasSuffix(data[start:i], []byte("embeddings"))
 			}
 		case '[', '{':
-			depth, values = depth+1, values+1
+			depth++
+			values++
 		case ']', '}':
 			depth--
 		case ',':
@@ -92,9 +98,10 @@ func checkShape(data []byte) error {
 			}
 		}
 		if depth > maxDepth {
-			return invalid("the body nests deeper than %d", maxDepth)
-		} else if values > maxValues {
-			return tooLarge("the body has more than %d values: send smaller batches", maxValues)
+			return reply.Invalid("the body nests deeper than %d", maxDepth)
+		}
+		if values > maxValues {
+			return reply.TooLarge("the body has more than %d values: send smaller batches", maxValues)
 		}
 	}
 	return nil
@@ -106,7 +113,8 @@ type vector []float32
 func (v *vector) UnmarshalJSON(data []byte) error {
 	if data[0] == '[' && bytes.Contains(data, []byte("null")) { // which would read as 0, and is how clients send NaN
 		return errors.New("a vector holds null, NaN or an infinity")
-	} else if data[0] != '"' {
+	}
+	if data[0] != '"' {
 		return json.Unmarshal(data, (*[]float32)(v))
 	}
 	var packed []byte
@@ -120,8 +128,8 @@ func (v *vector) UnmarshalJSON(data []byte) error {
 }
 
 func (c *call) checkBatch(what string, n int) error {
-	if n > c.opts.Limits.Batch {
-		return invalid("there are %d %s, past the limit of %d: send smaller batches", n, what, c.opts.Limits.Batch)
+	if n > c.limits.Batch {
+		return reply.Invalid("there are %d %s, past the limit of %d: send smaller batches", n, what, c.limits.Batch)
 	}
 	return nil
 }

@@ -1,0 +1,86 @@
+// Package chroma serves Chroma's HTTP API on the views that the gateway gives it.
+// It reads requests and writes replies, and knows nothing of tokens or of the backend.
+package chroma
+
+import (
+	"context"
+	"iter"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/policy"
+	"github.com/memgate/memgate/trust"
+)
+
+// A Caller is the key that has made a request.
+type Caller interface {
+	Key() Key
+	// ByName returns a collection that the key may reach. It need not exist.
+	ByName(ctx context.Context, name string) (Collection, error)
+	// ByID reports false if the key may reach no collection with this id.
+	ByID(ctx context.Context, id string) (col Collection, found bool, err error)
+	// List returns the collections that exist and that the key may reach, in order of name.
+	List(ctx context.Context) ([]Ref, error)
+	// Describe describes one of those, without counting it among the ones that the key has in use.
+	Describe(ctx context.Context, name string) (memgate.Description, error)
+}
+
+// Key is what the protocol needs to know of a key. Its view enforces the rest.
+type Key struct {
+	Name        string
+	MaxTrust    trust.Level
+	ReadOnly    bool
+	ThreeLevels bool // show trust rounded down
+}
+
+// A Ref names a collection.
+type Ref struct{ ID, Name string }
+
+// A Collection is one collection as a key may use it.
+type Collection struct {
+	Ref
+	View *memgate.View
+	Access
+}
+
+// Access is what a key can do in a collection besides the calls on its view.
+type Access interface {
+	Describe(ctx context.Context) (memgate.Description, error)
+	Exists(ctx context.Context) (bool, error)
+	Create(ctx context.Context) error
+	// Peek lists the view's matches. No hook is told that they were served, so none may be sent.
+	Peek(ctx context.Context, where filter.Expr) iter.Seq2[memgate.Hit, error]
+	// Write stores the ids that mode applies to, or none. It calls fill for every id, with
+	// the record to build on. That record's source, if it has one, is the old record.
+	Write(ctx context.Context, mode policy.WriteMode, ids []string, fill func(i int, r *memgate.Record) error) error
+	// DeleteHidden removes the matches that the key wrote below its own floor.
+	DeleteHidden(ctx context.Context, where filter.Expr) error
+}
+
+// Limits are those of the gateway's that bear on a request's form and a reply's size.
+type Limits struct {
+	Body, Batch int
+	Time        time.Duration
+}
+
+// A Handler answers one request. With an error, it has sent nothing.
+type Handler func(http.ResponseWriter, *http.Request, Caller) error
+
+// A Server is the protocol's settings.
+type Server struct {
+	Limits Limits
+	Log    *slog.Logger
+}
+
+// A call is one request.
+type call struct {
+	w      http.ResponseWriter
+	r      *http.Request
+	caller Caller
+	key    Key
+	limits Limits
+	log    *slog.Logger
+}

@@ -1,0 +1,120 @@
+// Package reply is what the gateway's core and its protocols share about a reply:
+// the errors that a client may see, how they are sent, and how large a reply is.
+package reply
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+
+	"github.com/memgate/memgate"
+)
+
+// An Error is one that a client may see.
+type Error struct {
+	Status  int
+	Message string
+	// Cause is for the log alone. It may be nil.
+	Cause error
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Errorf returns an error with this HTTP status.
+func Errorf(status int, format string, args ...any) *Error {
+	return &Error{Status: status, Message: fmt.Sprintf(format, args...)}
+}
+
+// Invalid refuses a request that the gateway does not understand.
+func Invalid(format string, args ...any) *Error {
+	return Errorf(http.StatusBadRequest, format, args...)
+}
+
+// Forbidden refuses a request that the key does not allow.
+func Forbidden(format string, args ...any) *Error {
+	return Errorf(http.StatusForbidden, format, args...)
+}
+
+// TooLarge refuses a request that is past a limit on size.
+func TooLarge(format string, args ...any) *Error {
+	return Errorf(http.StatusRequestEntityTooLarge, format, args...)
+}
+
+// TooMany refuses a request that may succeed once the key has less under way.
+func TooMany(format string, args ...any) *Error {
+	return Errorf(http.StatusTooManyRequests, format, args...)
+}
+
+// Unavailable tells of a failure that is not the client's.
+func Unavailable(format string, args ...any) *Error {
+	return Errorf(http.StatusServiceUnavailable, format, args...)
+}
+
+// Because sets e's cause, and returns e.
+func (e *Error) Because(cause error) *Error {
+	e.Cause = cause
+	return e
+}
+
+// Redact returns what a client is told of err. The backend's own words can hold
+// its address, its credentials or a hidden row, so they become the Cause.
+func Redact(err error) *Error {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e
+	}
+	switch {
+	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, os.ErrDeadlineExceeded), errors.Is(err, context.Canceled):
+		return Unavailable("the request ran out of time, and part of a write may be stored: repeat it, or ask for less")
+	case errors.Is(err, memgate.ErrInvalid):
+		return Invalid("%v", err)
+	case errors.Is(err, memgate.ErrProtected):
+		return Forbidden("%v", err)
+	}
+	return Unavailable("the store failed, and part of a write may be stored: repeat it, or see the gateway's log").Because(err)
+}
+
+// Name returns the kind of error. Every route uses Chroma's names, since its Python
+// client picks an exception by the name. The JavaScript one goes by the status.
+func (e *Error) Name() string {
+	switch e.Status {
+	case http.StatusUnauthorized:
+		return "AuthError"
+	case http.StatusForbidden:
+		return "AuthorizationError"
+	case http.StatusNotFound:
+		return "NotFoundError"
+	case http.StatusConflict:
+		return "ChromaError"
+	case http.StatusTooManyRequests:
+		return "RateLimitError"
+	case http.StatusServiceUnavailable:
+		return "InternalError"
+	}
+	return "InvalidArgumentError"
+}
+
+// Send answers a request with e.
+func (e *Error) Send(w http.ResponseWriter) {
+	switch e.Status {
+	case http.StatusUnauthorized:
+		w.Header().Set("WWW-Authenticate", "Bearer")
+		w.Header().Set("Connection", "close") // or the server would first read the body
+	case http.StatusTooManyRequests:
+		w.Header().Set("Retry-After", "1")
+		w.Header().Set("Connection", "close")
+	}
+	send(w, e.Status, map[string]string{"error": e.Name(), "message": e.Message})
+}
+
+// OK answers a request with body, as JSON.
+func OK[T any](w http.ResponseWriter, body T) { send(w, http.StatusOK, body) }
+
+func send[T any](w http.ResponseWriter, status int, body T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) //nolint:errchkjson // the client has gone, or finds the reply cut short
+}
