@@ -1,7 +1,6 @@
 package release
 
 import (
-	"bytes"
 	"encoding/json"
 	"maps"
 	"os"
@@ -78,35 +77,47 @@ var sealedRanks = map[string]rank{
 	plainLabel:              {"untrusted", "unsealed"},
 }
 
-func TestTheReleasesStoresRankAsTheyDid(t *testing.T) {
+func TestTheEarliestReleasesStoresRankAsTheyDid(t *testing.T) {
 	for _, name := range []string{"sqlite", "chroma", "qdrant", "weaviate"} {
-		for _, kind := range []string{"plain", "sealed"} {
+		for kind, keys := range map[string][][]byte{"plain": nil, "sealed": sealKeys} {
 			t.Run(name+"/"+kind, func(t *testing.T) {
-				want, opts := maps.Clone(plainRanks), memgate.Options{}
-				if kind == "sealed" {
-					maps.Copy(want, sealedRanks)
-					opts.SealKeys = [][]byte{bytes.Repeat([]byte("k"), 32)}
-				}
-				s := openCopy(t, name, kind, opts)
-				checkRanks(t, s, want)
-				checkContent(t, s)
-
-				// The release's quarantine and revocation can still be undone.
-				_, err := s.Release(t.Context(), memgate.ByID("ticket", heldLegacy))
-				must.Succeed(t, err)
-				must.Succeed(t, s.SetTier(t.Context(), "eve", "peer-trusted"))
-				maps.Copy(want, map[string]rank{
-					"ticket":               {"peer-trusted", "author"},
-					"reply":                {"peer-trusted", "label"},
-					heldLegacy:             want[legacy],
-					"eve's claim":          {"peer-trusted", "author"},
-					"summary of eve":       {"peer-trusted", "label"},
-					"summary of a summary": {"peer-trusted", "label"},
-				})
-				checkRanks(t, s, want)
+				checkMemories(t, openCopy(t, name, kind, memgate.Options{SealKeys: keys}), keys != nil, tiers)
 			})
 		}
 	}
+}
+
+func TestTheReleasesStoresRankAsTheyDid(t *testing.T) {
+	allTiers := map[string]trust.Level{"agent": "self", "scout": "peer-trusted", "mole": "untrusted", "key:bot": "owner"}
+	maps.Copy(allTiers, tiers)
+	onEachDatabase(t, func(t *testing.T, db database) {
+		checkMemories(t, db.open(t, "memories"), db.sealed(), allTiers)
+	})
+}
+
+// checkMemories checks the 24 records that every golden store has.
+func checkMemories(t *testing.T, s *memgate.Store, sealed bool, wantTiers map[string]trust.Level) {
+	t.Helper()
+	want := maps.Clone(plainRanks)
+	if sealed {
+		maps.Copy(want, sealedRanks)
+	}
+	checkRanks(t, s, want)
+	checkContent(t, s, wantTiers)
+
+	// The release's quarantine and revocation can still be undone.
+	_, err := s.Release(t.Context(), memgate.ByID("ticket", heldLegacy))
+	must.Succeed(t, err)
+	must.Succeed(t, s.SetTier(t.Context(), "eve", "peer-trusted"))
+	maps.Copy(want, map[string]rank{
+		"ticket":               {"peer-trusted", "author"},
+		"reply":                {"peer-trusted", "label"},
+		heldLegacy:             want[legacy],
+		"eve's claim":          {"peer-trusted", "author"},
+		"summary of eve":       {"peer-trusted", "label"},
+		"summary of a summary": {"peer-trusted", "label"},
+	})
+	checkRanks(t, s, want)
 }
 
 // openCopy opens a scratch copy of a golden store.
@@ -186,12 +197,12 @@ func checkRanks(t *testing.T, s *memgate.Store, want map[string]rank) {
 }
 
 // checkContent checks the tiers, and what two records hold beside their rank.
-func checkContent(t *testing.T, s *memgate.Store) {
+func checkContent(t *testing.T, s *memgate.Store, wantTiers map[string]trust.Level) {
 	t.Helper()
 	identities, err := s.Identities(t.Context())
 	must.Succeed(t, err)
-	if !maps.Equal(identities, tiers) {
-		t.Errorf("the tiers are %v, want %v", identities, tiers)
+	if !maps.Equal(identities, wantTiers) {
+		t.Errorf("the tiers are %v, want %v", identities, wantTiers)
 	}
 
 	hits, err := s.Get(t.Context(), memgate.Selection{}, "summary of a summary", "reply")
