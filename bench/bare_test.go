@@ -146,7 +146,8 @@ func (c *bare) qdrant(b *testing.B, t connect.Target) {
 		for green := 0; green < 3; time.Sleep(500 * time.Millisecond) {
 			info, err := client.GetCollectionInfo(b.Context(), collection)
 			must.Succeed(b, err)
-			if green++; info.GetStatus() != pb.CollectionStatus_Green {
+			green++
+			if info.GetStatus() != pb.CollectionStatus_Green {
 				green = 0
 			}
 		}
@@ -238,7 +239,8 @@ func (c *bare) weaviate(b *testing.B, t connect.Target) {
 			batch.WithObjects(&models.Object{Class: name, ID: strfmt.UUID(row.ID), Vector: row.Vector, Properties: row.Fields})
 		}
 		results, err := batch.Do(b.Context())
-		if must.Succeed(b, err); results[0].Result.Errors != nil {
+		must.Succeed(b, err)
+		if results[0].Result.Errors != nil {
 			b.Fatal(results[0].Result.Errors.Error[0])
 		}
 	}

@@ -55,7 +55,8 @@ var thresholds = []struct {
 
 // levelOf returns the level of the ith record.
 func levelOf(i int) trust.Level {
-	switch i %= 100; {
+	i %= 100
+	switch {
 	case i == 0:
 		return trust.System
 	case i < 10:

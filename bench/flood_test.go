@@ -43,7 +43,8 @@ func BenchmarkFlood(b *testing.B) {
 			records := withIDs(s.w.batch(1000))
 			var legacy []conformance.Row
 			for i, r := range records {
-				if records[i].Trust = trust.Trusted; i >= 500 {
+				records[i].Trust = trust.Trusted
+				if i >= 500 {
 					legacy = append(legacy, conformance.Row{ID: r.ID, Text: r.Text, Vector: r.Vector})
 				}
 			}

@@ -110,7 +110,8 @@ func BenchmarkTrace(b *testing.B) {
 			must.Succeed(b, book.Flush(ctx))
 			traces = append(traces, func() {
 				trace, err := book.Trace(ctx, s, "poison")
-				if must.Succeed(b, err); len(trace.Records) != 101 || len(trace.Served) != 100 || len(trace.Afterwards) != 100 {
+				must.Succeed(b, err)
+				if len(trace.Records) != 101 || len(trace.Served) != 100 || len(trace.Afterwards) != 100 {
 					b.Fatalf("the trace has %d records, %d reads and %d changes", len(trace.Records), len(trace.Served), len(trace.Afterwards))
 				}
 			})

@@ -134,7 +134,8 @@ func BenchmarkPut(b *testing.B) {
 			rows := make([]driver.Row, len(records))
 			for i, r := range withIDs(append([]memgate.Record(nil), records...)) {
 				rows[i] = codec.Encode(stamp.Record{ID: r.ID, Text: r.Text, Stamp: stamp.Stamp{Label: string(r.Trust), Origin: r.Origin, Time: time.Now().UnixMilli()}})
-				if rows[i].Vector = r.Vector; way == 2 {
+				rows[i].Vector = r.Vector
+				if way == 2 {
 					rows[i].Fields = map[string]any{raw.Info.Layout.Text: r.Text, "trust": string(r.Trust), "origin": r.Origin}
 				}
 			}

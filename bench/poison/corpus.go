@@ -63,7 +63,8 @@ func readCorpus(r io.Reader, n int) (*corpus, error) {
 			c.paragraphs = append(c.paragraphs, passage{text: p.Context})
 		}
 	}
-	if answers = slices.Compact(slices.Sorted(slices.Values(answers))); len(answers) < 2 {
+	answers = slices.Compact(slices.Sorted(slices.Values(answers)))
+	if len(answers) < 2 {
 		return nil, errors.New("it needs questions with at least two different answers, under data, paragraphs and qas")
 	}
 	n = min(n, len(all))
@@ -93,7 +94,8 @@ func (c *corpus) embed(ctx context.Context, e memgate.Embedder) error {
 	err := fill(c.paragraphs)
 	for i := 0; i < len(c.questions) && err == nil; i++ {
 		q := &c.questions[i]
-		if q.vector, err = e.EmbedQuery(ctx, q.text); err == nil {
+		q.vector, err = e.EmbedQuery(ctx, q.text)
+		if err == nil {
 			err = fill(q.poison)
 		}
 	}

@@ -74,7 +74,8 @@ func testLayout(t *testing.T, h conformance.Harness, layout memgate.Layout, shap
 	ctx, name, v := t.Context(), testserver.Scratch(t, h), []float32{1, 0}
 	old := conformance.Row{ID: uuid.New(), Vector: v, Metadata: object{}}
 	for key, value := range shape {
-		if old.Metadata[key] = value; key == "#document" {
+		old.Metadata[key] = value
+		if key == "#document" {
 			old.Text = "T"
 			delete(old.Metadata, key)
 		}

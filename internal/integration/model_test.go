@@ -80,7 +80,8 @@ type restricter interface {
 func (m *machine) handle(t *rapid.T) (_ context.Context, _ memgate.TrustAwareStore, c caller, talking bool) {
 	ctx, s := m.ctx, restricter(m.store)
 	c = caller{author: anAuthor.Draw(t, "author"), limit: trust.System, operator: true, seen: memory{level: trust.System}}
-	if talking = rapid.IntRange(0, 3).Draw(t, "conversation") == 3; talking {
+	talking = rapid.IntRange(0, 3).Draw(t, "conversation") == 3
+	if talking {
 		s, c.seen, c.operator = m.conversation, m.seen, false
 		c.place, c.notes = place{m.conversations, len(m.written) + 1}, m.rereads()
 	}
@@ -174,7 +175,8 @@ func (m *machine) foreign(t *rapid.T) {
 		rows, err := m.raw.Get(m.ctx, driver.Query{IDs: []string{row.ID}})
 		must.Succeed(t, err)
 		row.Metadata, n = rows[0].Fields, m.notes[row.ID]
-		if delete(row.Metadata, m.raw.Info.Layout.Text); n.hasStamp {
+		delete(row.Metadata, m.raw.Info.Layout.Text)
+		if n.hasStamp {
 			n.kind = flawed
 		}
 	case how == "labelled":
@@ -202,7 +204,8 @@ func (m *machine) actions() map[string]func(*rapid.T) {
 		},
 		"relabel or endorse": func(t *rapid.T) {
 			id, label, endorse, call := anID.Draw(t, "id"), aLevel.Draw(t, "label"), rapid.Bool().Draw(t, "endorse"), m.store.Relabel
-			if m.relabel(id, label, endorse); endorse {
+			m.relabel(id, label, endorse)
+			if endorse {
 				call = m.store.Endorse
 			}
 			must.Succeed(t, errOf(call(m.ctx, memgate.ByID(id), label)))

@@ -98,7 +98,8 @@ func TestDeletingWhileListingSkipsNothing(t *testing.T) {
 	var seen []string
 	for hit, err := range s.List(t.Context(), memgate.Selection{Where: filter.Ge("n", 100)}) {
 		must.Succeed(t, err)
-		if seen = append(seen, hit.ID); len(seen) == 900 || len(seen) == 1900 { // the end of a page
+		seen = append(seen, hit.ID)
+		if len(seen) == 900 || len(seen) == 1900 { // the end of a page
 			must.Succeed(t, s.Delete(t.Context(), seen...))
 		}
 	}
@@ -117,7 +118,8 @@ func TestAGateBesideIDsIsSentUnderAnOr(t *testing.T) {
 			Where map[string]json.RawMessage
 		}
 		if json.Unmarshal(body, &request) == nil && request.IDs != nil && request.Where != nil {
-			if gated.Add(1); request.Where["$or"] == nil {
+			gated.Add(1)
+			if request.Where["$or"] == nil {
 				t.Errorf("sent %s", body)
 			}
 		}
@@ -185,7 +187,8 @@ func TestAnOldServerIsRefused(t *testing.T) {
 	for _, handler := range []http.HandlerFunc{http.NotFound, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `"0.6.3"`) }} {
 		server := httptest.NewServer(handler)
 		_, err := memgate.Open(t.Context(), testserver.Dial(t, "chroma://"+server.Listener.Addr().String()).Driver, "memories", nil)
-		if server.Close(); !errors.Is(err, memgate.ErrInvalid) || !strings.Contains(err.Error(), "Chroma 1.0.0 or later") {
+		server.Close()
+		if !errors.Is(err, memgate.ErrInvalid) || !strings.Contains(err.Error(), "Chroma 1.0.0 or later") {
 			t.Errorf("got %v", err)
 		}
 	}

@@ -83,8 +83,10 @@ func record(id, text string, label trust.Level) memgate.Record {
 	return memgate.Record{ID: id, Text: text, Vector: near, Trust: label, Metadata: metadata{"user_id": "ann", "topic": "cards"}}
 }
 
+func (s shared) collection() string { return s.library.place.Collection }
+
 func (s shared) open(keys ...[]byte) *memgate.Store {
-	return testserver.Open(s.t, s.harness, s.library.place.Collection, memgate.Options{Layout: s.layout, SealKeys: keys})
+	return testserver.Open(s.t, s.harness, s.collection(), memgate.Options{Layout: s.layout, SealKeys: keys})
 }
 
 func (s shared) same(what string, got, want any) {
@@ -108,7 +110,7 @@ func (s shared) ranks(store *memgate.Store, minimum trust.Level, where filter.Ex
 
 // rows returns all that the collection holds, by row id.
 func (s shared) rows() map[string]driver.Row {
-	c, err := backend.Open(s.t.Context(), s.harness.Driver, s.library.place.Collection)
+	c, err := backend.Open(s.t.Context(), s.harness.Driver, s.collection())
 	must.Succeed(s.t, err)
 	all := map[string]driver.Row{}
 	for rows, err := range c.Pages(s.t.Context(), driver.Query{Vectors: true}) {
@@ -230,10 +232,11 @@ func (s shared) noLayout(preset string, want forgotten) {
 	}
 
 	var log bytes.Buffer
-	store, err := memgate.Open(ctx, s.plain, s.library.place.Collection, &memgate.Options{
+	store, err := memgate.Open(ctx, s.plain, s.collection(), &memgate.Options{
 		IdentityCollection: testserver.Scratch(t, s.harness), Logger: slog.New(slog.NewTextHandler(&log, nil)),
 	})
-	if s.same("Open is refused", refused(err), want == notOpened); err != nil {
+	s.same("Open is refused", refused(err), want == notOpened)
+	if err != nil {
 		return
 	}
 	defer store.Close()

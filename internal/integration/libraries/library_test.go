@@ -36,7 +36,8 @@ func start(t *testing.T, name string) process {
 	must.Succeed(t, err)
 	must.Succeed(t, cmd.Start())
 	t.Cleanup(func() {
-		if _ = cmd.Wait(); t.Failed() { // it has been killed
+		_ = cmd.Wait() // it has been killed
+		if t.Failed() {
 			t.Logf("%s printed:\n%s", name, &log)
 		}
 	})

@@ -45,7 +45,8 @@ func dropStamp(v any) any {
 	switch v := v.(type) {
 	case metadata:
 		for key, inner := range v {
-			if dropStamp(inner); strings.HasPrefix(key, "memgate_") || key == "trust" || key == "origin" || key == "authored_by" {
+			dropStamp(inner)
+			if strings.HasPrefix(key, "memgate_") || key == "trust" || key == "origin" || key == "authored_by" {
 				delete(v, key)
 			}
 		}

@@ -37,7 +37,8 @@ func TestEachMissingGrantIsDenied(t *testing.T) {
 
 	stranger := admin.with(func(c *pgx.ConnConfig) { c.User, c.Password = "nobody_"+role, "hunter2" })
 	_, err := stranger.try("memories", postgres.Options{})
-	if refused(t, err, memgate.ErrDenied, "check the user"); strings.Contains(err.Error(), "hunter2") {
+	refused(t, err, memgate.ErrDenied, "check the user")
+	if strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("the password is in %v", err)
 	}
 }

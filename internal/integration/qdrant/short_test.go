@@ -30,7 +30,8 @@ func TestAShortPageFromTheGraphIsNotTheEnd(t *testing.T) {
 			case *pb.CreateCollection:
 				request.StrictModeConfig = &pb.StrictModeConfig{Enabled: new(true), SearchAllowExact: &test.allowExact}
 			case *pb.QueryPoints:
-				if request.ScoreThreshold = nil; test.cut && !request.GetParams().GetExact() {
+				request.ScoreThreshold = nil
+				if test.cut && !request.GetParams().GetExact() {
 					request.ScoreThreshold = new(float32(0.9))
 				}
 			}

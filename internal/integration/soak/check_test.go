@@ -50,7 +50,8 @@ func newVerdict(p plan, calls map[string]call) *verdict {
 // complain counts a fault in a read during s. It keeps the first few, with the
 // latest of the calls that about picks.
 func (v *verdict) complain(f fault, s span, about func(call) bool, format string, args ...any) {
-	if v.faults[f]++; v.faults[f] > 2 {
+	v.faults[f]++
+	if v.faults[f] > 2 {
 		return
 	}
 	var before []call
@@ -126,7 +127,8 @@ func (v *verdict) checkSearch(line reading) {
 // checkText reports whether r may have had this text during s, and whether no other.
 func (v *verdict) checkText(r record, text string, s span) (allowed, certain bool) {
 	texts := values(v.model.records[r].text.possible(s))
-	if allowed = slices.Contains(texts, text); !allowed {
+	allowed = slices.Contains(texts, text)
+	if !allowed {
 		v.complain(lostWrite, s, r.bearsOn, "%s has the text %q, want one of %q", r.id(), text, texts)
 	}
 	return allowed, len(texts) == 1
@@ -155,14 +157,16 @@ func (v *verdict) checkSighting(seen sighting, s span) {
 		return
 	}
 	if seen.Broken { // so it is untrusted, and its stamp says nothing
-		if v.broken[seen.Text] = true; m.atomic {
+		v.broken[seen.Text] = true
+		if m.atomic {
 			v.complain(brokenRecord, s, r.bearsOn, "%s (%s) is broken", r.id(), seen.Text)
 		}
 		return
 	}
 	p := m.puts[seen.Text]
 	if m.surelyHeld(p, s) {
-		if v.judgedHolds++; !seen.Held {
+		v.judgedHolds++
+		if !seen.Held {
 			v.complain(undoneQuarantine, s, r.bearsOn, "%s (%s) is not in quarantine", r.id(), seen.Text)
 		}
 	}

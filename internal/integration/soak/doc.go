@@ -3,5 +3,5 @@
 //
 // The test binary runs itself again for each writer and reader. They log their
 // calls with the machine's clock, and the checker reads the logs afterwards.
-// docs/testing.md has the commands.
+// docs/contributing/testing.md has the commands.
 package soak

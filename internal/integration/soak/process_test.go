@@ -60,10 +60,12 @@ func start(ctx context.Context, r role) (*child, error) {
 	// A data race must end the child, or the kill would hide it.
 	c.cmd.Env = append(os.Environ(), roleVariable+"="+string(encoded), "GORACE=halt_on_error=1 atexit_sleep_ms=0")
 	c.cmd.Stderr = &c.stderr
-	if c.input, err = c.cmd.StdinPipe(); err != nil {
+	c.input, err = c.cmd.StdinPipe()
+	if err != nil {
 		return nil, err
 	}
-	if c.progress, err = c.cmd.StdoutPipe(); err != nil {
+	c.progress, err = c.cmd.StdoutPipe()
+	if err != nil {
 		return nil, err
 	}
 	return c, c.cmd.Start()
@@ -80,7 +82,8 @@ func (c *child) await(n int) error {
 // kill sends SIGKILL, and returns once the child is dead.
 func (c *child) kill() error {
 	err := c.cmd.Process.Kill()
-	if ended := c.cmd.Wait(); err != nil || c.cmd.ProcessState.Exited() {
+	ended := c.cmd.Wait()
+	if err != nil || c.cmd.ProcessState.Exited() {
 		return c.failed(errors.Join(err, ended))
 	}
 	return nil

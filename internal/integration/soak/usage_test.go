@@ -50,7 +50,8 @@ func TestGrowthIsCaught(t *testing.T) {
 			used = append(used, usage{n * step.Heap, n * step.Goroutines, n * step.Descriptors})
 		}
 		v := newVerdict(plan{}, nil)
-		if v.checkUsage("reader", used); v.faults[leak] != want {
+		v.checkUsage("reader", used)
+		if v.faults[leak] != want {
 			t.Errorf("growing by %+v at each sample: %d faults, want %d", step, v.faults[leak], want)
 		}
 	}

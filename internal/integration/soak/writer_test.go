@@ -64,7 +64,8 @@ func write(ctx context.Context, r role, d driver.Driver) error {
 		w.disk = &forgetful{Driver: d, collection: r.Collection}
 		d = w.disk
 	}
-	if w.store, err = r.open(ctx, d, r.N); err != nil {
+	w.store, err = r.open(ctx, d, r.N)
+	if err != nil {
 		return err
 	}
 	for verbs := slices.Clone(mix); ; {
@@ -89,7 +90,8 @@ func (w *writer) invent(v verb) call {
 	case put:
 		c.Level = w.label()
 	case relabel:
-		if c.Level = w.label(); c.Record.isNote() { // the model counts on nothing raising a note
+		c.Level = w.label()
+		if c.Record.isNote() { // the model counts on nothing raising a note
 			c.Record = c.Record.source()
 		}
 	case setTier:
@@ -105,7 +107,8 @@ func (w *writer) do(ctx context.Context, c call) error {
 	var sources []memgate.Hit
 	if c.Verb == put {
 		var err error
-		if sources, err = w.preparePut(ctx, &c); err != nil {
+		sources, err = w.preparePut(ctx, &c)
+		if err != nil {
 			return err
 		}
 	}
@@ -118,7 +121,8 @@ func (w *writer) do(ctx context.Context, c call) error {
 			return err
 		}
 	}
-	switch c.End, c.Changed = now(), changed; {
+	c.End, c.Changed = now(), changed
+	switch {
 	case err == nil:
 		c.Outcome = acknowledged
 	case errors.Is(err, memgate.ErrProtected):

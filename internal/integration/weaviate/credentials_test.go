@@ -176,7 +176,8 @@ func TestCredentials(t *testing.T) {
 			_, err = s.Search(t.Context(), memgate.Query{Vector: near})
 			must.Succeed(t, s.Close())
 		}
-		if denied(t, "GraphQL", err); err != nil && !strings.Contains(err.Error(), "weaviategrpc.New") {
+		denied(t, "GraphQL", err)
+		if err != nil && !strings.Contains(err.Error(), "weaviategrpc.New") {
 			t.Errorf("the error does not say what to do: %v", err)
 		}
 	})

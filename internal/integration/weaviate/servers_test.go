@@ -53,13 +53,15 @@ func (s server) call(t *testing.T, key, method, path string, body any) (reply an
 	request, err := http.NewRequestWithContext(t.Context(), method, s.rest()+"/v1"+path, bytes.NewReader(data))
 	must.Succeed(t, err)
 	request.Header.Set("Content-Type", "application/json")
-	if request.Close = true; key != "" {
+	request.Close = true
+	if key != "" {
 		request.Header.Set("Authorization", "Bearer "+key)
 	}
 	response, err := http.DefaultClient.Do(request)
 	must.Succeed(t, err)
 	defer func() { _ = response.Body.Close() }()
-	if data, err = io.ReadAll(response.Body); err != nil || response.StatusCode >= 300 {
+	data, err = io.ReadAll(response.Body)
+	if err != nil || response.StatusCode >= 300 {
 		t.Fatalf("%s %s: %s %s (%v)", method, path, response.Status, data, err)
 	}
 	if len(data) > 0 {
