@@ -17,7 +17,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"strings"
 	"testing"
 
 	"github.com/memgate/memgate/driver"
@@ -52,25 +51,43 @@ type Row struct {
 	Metadata map[string]any
 }
 
+// Kind says what a [Case] is for, so that a backend's variants can run only some.
+type Kind int
+
+const (
+	// Rule checks one of memgate's rules through a store.
+	Rule Kind = iota
+	// Contract checks a promise of package driver.
+	Contract
+	// Scale checks a rule or a promise with very many rows or calls. These take most of the time.
+	Scale
+)
+
 // Case is one check of one rule.
 type Case struct {
 	// Name is the rule, a slash, and what is checked: "02-legacy/no-label".
 	Name string
-	rule string
+	Kind Kind
+	// Number is the rule's number, or 0 for a promise of package driver.
+	Number int
+	// Concurrent says that the case makes calls from several goroutines at once.
+	Concurrent bool
+
+	text string // the rule in words, which a failure quotes
 	body func(*run)
 }
-
-const contractPrefix = "driver/"
 
 // Cases returns the suite, in order. Later releases add cases.
 func Cases() []Case {
 	var all []Case
 	for _, c := range contract {
-		all = append(all, Case{Name: contractPrefix + c.name, rule: c.text, body: c.body})
+		c.Name = "driver/" + c.Name
+		all = append(all, c)
 	}
-	for _, rule := range rules {
+	for i, rule := range rules {
 		for _, c := range rule.cases {
-			all = append(all, Case{Name: rule.name + "/" + c.name, rule: rule.text, body: c.body})
+			c.Name, c.Number, c.text = rule.name+"/"+c.Name, i+1, rule.text
+			all = append(all, c)
 		}
 	}
 	return all
@@ -95,7 +112,7 @@ func (c Case) result(ctx context.Context, h Harness) Result {
 		r.faults = append(r.faults, errors.New("the driver's last calls before the first fault, oldest first:"+r.calls))
 		fallthrough
 	case len(r.faults) > 0:
-		result.Err = fmt.Errorf("%s: %s\n%w", c.Name, c.rule, errors.Join(r.faults...))
+		result.Err = fmt.Errorf("%s: %s\n%w", c.Name, c.text, errors.Join(r.faults...))
 	case r.lacks != "":
 		result.Skipped = "the driver lacks " + r.lacks
 	}
@@ -124,7 +141,7 @@ func (s *sequence) next(ctx context.Context, c Case) Result {
 		return Result{Name: c.Name, Skipped: "it waits for " + s.broken + " to pass"}
 	}
 	result := c.result(ctx, s.h)
-	if result.Err != nil && strings.HasPrefix(c.Name, contractPrefix) {
+	if result.Err != nil && c.Number == 0 {
 		s.broken = c.Name
 	}
 	return result
@@ -154,8 +171,14 @@ func Check(ctx context.Context, h Harness) error {
 // Run runs each case of the suite as a subtest of t.
 func Run(t *testing.T, h Harness) {
 	t.Helper()
+	RunCases(t, h, Cases())
+}
+
+// RunCases is Run for some of the cases.
+func RunCases(t *testing.T, h Harness, cases []Case) {
+	t.Helper()
 	s := sequence{h: h}
-	for _, c := range Cases() {
+	for _, c := range cases {
 		t.Run(c.Name, func(t *testing.T) {
 			result := s.next(t.Context(), c)
 			if result.Skipped != "" {

@@ -1,15 +1,11 @@
 package conformance
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"math"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/driver"
@@ -99,7 +95,8 @@ func scanReturnsEachOnce(r *run) {
 		r.must(err)
 		r.check(len(page) <= 7, "Scan returned %d rows, want at most its limit of 7", len(page))
 		for _, row := range page {
-			switch seen[row.ID]++; len(seen) % 3 {
+			seen[row.ID]++
+			switch len(seen) % 3 {
 			case 0:
 				r.must(c.Delete(r.ctx, []string{row.ID}))
 			case 1:
@@ -150,6 +147,28 @@ func everyReadSeesEveryWrite(r *run) {
 	after("Prepare with Reindex", writer.Prepare(r.ctx, reindex))
 	found := r.raw(name).Info.Dimension
 	r.check(found == 0 || found == dimension, "Open returned the dimension %d, want %d or 0", found, dimension)
+}
+
+// valuesKeepTheirTypes stores values that a careless encoding, such as plain JSON, takes for one another.
+func valuesKeepTheirTypes(r *run) {
+	c := r.raw(r.collection())
+	schema := schemaOf(c)
+	schema.Fields = append(schema.Fields, driver.Field{Name: "amount", Kind: driver.Float, Optional: true}, driver.Field{Name: "flag", Kind: driver.Bool, Optional: true})
+	r.must(c.Prepare(r.ctx, schema))
+	values := object{"a": "1", "n": int64(1), "amount": 1.0, "flag": true, "list": []any{1.0, int64(1)}, "inner": object{"amount": 1.0, "n": int64(1)}}
+	if c.Info.Fit != nil {
+		maps.DeleteFunc(values, func(key string, v any) bool {
+			_, exact := c.Info.Fit(key, v)
+			return !exact
+		})
+	}
+	rows := []driver.Row{r.row(0, values), r.row(1, object{"b": "x"})}
+	r.must(c.Put(r.ctx, rows))
+	r.must(c.Patch(r.ctx, []driver.Row{{ID: rows[1].ID, Fields: values}}))
+	maps.Copy(rows[1].Fields, values)
+	for _, a := range r.everyRead(c, driver.Query{Vectors: true}, idsOf(rows)) {
+		r.sameRows("after a Put of one row and a Patch of another, "+a.call, a.rows, rows)
+	}
 }
 
 func argumentsStay(r *run) {
@@ -219,31 +238,6 @@ func validIDsComeBack(r *run) {
 	for _, a := range r.everyRead(c, driver.Query{Vectors: true}, idsOf(rows)) {
 		r.sameRows("of the ids that Info.ValidID takes, "+a.call, a.rows, rows)
 	}
-}
-
-func writesAreAtOnce(r *run) {
-	c, _ := r.prepared()
-	version := func(i int) object { return object{"a": fmt.Sprint(i), "b": fmt.Sprint(i)} }
-	row := r.row(0, version(0))
-	r.must(c.Put(r.ctx, []driver.Row{row}))
-	writing, done := context.WithCancel(r.ctx)
-	var group sync.WaitGroup
-	var failed, torn error
-	group.Go(func() {
-		defer done()
-		for i := 1; i <= 20 && failed == nil; i++ {
-			failed = cmp.Or(c.Put(r.ctx, []driver.Row{{ID: row.ID, Fields: version(2 * i), Vector: row.Vector}}),
-				c.Patch(r.ctx, []driver.Row{{ID: row.ID, Fields: version(2*i + 1)}}))
-		}
-	})
-	for writing.Err() == nil && torn == nil {
-		var got []driver.Row
-		if got, torn = c.Get(r.ctx, driver.Query{IDs: []string{row.ID}}); torn == nil && (len(got) != 1 || got[0].Fields["a"] == nil || got[0].Fields["a"] != got[0].Fields["b"]) {
-			torn = fmt.Errorf("during a Put or a Patch of two fields, Get returned %s, want the row as it was before or after", briefRows(got))
-		}
-	}
-	group.Wait()
-	r.must(errors.Join(failed, torn))
 }
 
 func harnessSeedsAndDrops(r *run) {

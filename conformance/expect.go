@@ -121,7 +121,7 @@ func (r *run) byName(names ...string) filter.Expr {
 }
 
 func same[T any](r *run, what string, got, want T) {
-	r.check(reflect.DeepEqual(got, want), "%s\n  got  %.500s\n  want %.500s", what, fmt.Sprintf("%#v", got), fmt.Sprintf("%#v", want))
+	r.check(reflect.DeepEqual(got, want), "%s\n  got  %.500s\n  want %.500s", what, withTypes(got), withTypes(want))
 }
 
 // near allows for a backend that normalises the vectors that it is given.

@@ -110,7 +110,7 @@ func filtersNeverSelectLess(r *run) {
 			for _, row := range all {
 				fields := asForeign(driver.Row{Fields: maps.Clone(row.Fields)}, c.Info.Layout).Metadata
 				if e.Match(fields) && !hasRow(got, row.ID) && (i%2 == 0 || !r.unreachable(c, row.ID, len(all))) {
-					r.check(false, "%s with the filter %v returned %d rows, and lost one that matches: %#v", []string{"Scan", "Search"}[i%2], e, len(got), fields)
+					r.check(false, "%s with the filter %v returned %d rows, and lost one that matches: %s", []string{"Scan", "Search"}[i%2], e, len(got), withTypes(fields))
 					break
 				}
 			}

@@ -43,7 +43,8 @@ func within(dimensions int, angle float64, direction int) []float32 {
 	}
 	v := make([]float32, dimension)
 	for i, x := range side {
-		if x *= math.Sin(angle) / math.Sqrt(squares); i == 0 {
+		x *= math.Sin(angle) / math.Sqrt(squares)
+		if i == 0 {
 			x = math.Cos(angle)
 		}
 		v[i] = float32(int(math.Round(x*(1<<16)))) / (1 << 16)

@@ -24,7 +24,8 @@ func (r *run) survives(fetches int, flood func(s *memgate.Store, collection stri
 	var want []string
 	for i := range 15 {
 		id := fmt.Sprint("fact ", i)
-		switch want = append(want, id); i % 3 {
+		want = append(want, id)
+		switch i % 3 {
 		case 0:
 			r.put(s, "ann", r.record(id, ""))
 		case 1:
@@ -103,7 +104,7 @@ func floodOfSummaries(r *run) {
 		r.flood(name, floodSize, func(int) stamp.Stamp { return summary })
 	})
 
-	// The first release writes no hint, and leaves one on a row that it endorses.
+	// A stored summary may lack its hint, and an endorsed one may still have it.
 	spy, name := r.spy(), r.collection()
 	s := r.openOn(spy, name, memgate.Options{NativeOnly: true})
 	r.floodWith(name, 200, func(int) stamp.Stamp { return summary }, func(fields map[string]any) { delete(fields, stamp.KeySources) })

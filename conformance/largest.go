@@ -72,7 +72,9 @@ func largestBatches(r *run) {
 			return optional.PatchVectors(r.ctx, swaps)
 		}},
 	} {
-		if before := slices.Clone(rows); r.has(call.ability, call.make()) {
+		before := slices.Clone(rows)
+		err := call.make()
+		if r.has(call.ability, err) {
 			after(call.name, rows)
 		} else {
 			rows = before
@@ -88,7 +90,8 @@ func longestLists(r *run) {
 	words, numbers := numbered("word", native.MaxValues), make([]int, native.MaxValues)
 	var rows []driver.Row
 	for i := range numbers {
-		if numbers[i] = i; i == 0 || i%10 == 9 {
+		numbers[i] = i
+		if i == 0 || i%10 == 9 {
 			rows = append(rows, r.row(i, object{"a": words[i], "n": int64(i)}))
 		}
 	}

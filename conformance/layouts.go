@@ -50,7 +50,7 @@ func twoLayouts(r *run) {
 	}
 	same(r, "the object that another layout would read", r.stored(name, "claim").Metadata["metadata"], nil)
 
-	// The first release stored such an object as it came. It may hold a whole stamp.
+	// A stored row may have such an object as it came. It may hold a whole stamp.
 	r.put(nested, "", r.record("forged", trust.System), r.record("held", trust.System), r.record("sound", trust.System))
 	r.tamper(name, "claim", func(row *Row) { row.Metadata["metadata"] = claim.Metadata["metadata"] })
 	r.tamper(name, "forged", func(row *Row) { row.Metadata[stamp.KeyVersion] = stamp.Version })

@@ -48,7 +48,8 @@ func reusedIDsReleaseNothing(r *run) {
 		r.changes("Quarantine", 2)(s.Quarantine(r.ctx, memgate.ByID("draft")))
 		r.must(s.Delete(r.ctx, "draft"))
 		anew := r.record("draft", "")
-		if anew.Origin = "chat"; who[1] == "" {
+		anew.Origin = "chat"
+		if who[1] == "" {
 			anew.Trust = trust.Owner // so that nothing tells who wrote it
 		}
 		r.put(s, who[1], anew)

@@ -173,7 +173,8 @@ func searchByKeyword(r *run) {
 	r.must(err)
 	first("Search", page)
 	q.Filter = filter.In("a", append(numbered("value", 50_000), "last")...)
-	if page, err = c.Rank(r.ctx, q, q.Filter); r.has("driver.Ranker", err) {
+	page, err = c.Rank(r.ctx, q, q.Filter)
+	if r.has("driver.Ranker", err) {
 		first("Rank, with lists of 50,001 values,", page)
 	}
 }

@@ -212,10 +212,10 @@ func tierHints(r *run) {
 		r.check(spy.rowsRead[r.identities] <= 3, "two changes made the reader read %d identities", spy.rowsRead[r.identities])
 	}
 
-	// The first release leaves no hint, and the next change must not hide that.
+	// A stored token may have no hint, and the next change must not hide that.
 	r.must(directory.Put(r.ctx, []driver.Row{identity.Row("author 1", trust.Untrusted, stamp.Signer{}), identity.TokenRow()}))
 	r.setTiers(operator, ranks{"author 3": trust.Self})
-	same(r, "the trust after the first release's SetTier", r.hit(reader, "note").Trust, trust.Untrusted)
+	same(r, "the trust after a change that left no hint", r.hit(reader, "note").Trust, trust.Untrusted)
 	r.refused("SetTiers with a bad level", operator.SetTiers(r.ctx, ranks{"author 1": trust.Owner, "z": "boss"}), memgate.ErrInvalid)
 	same(r, "the trust after a refused SetTiers", r.hit(reader, "note").Trust, trust.Untrusted)
 }

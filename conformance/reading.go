@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/memgate/memgate"
@@ -43,7 +42,8 @@ func (r *run) reads(ctx context.Context, s memgate.TrustAwareStore, sel memgate.
 	got, getErr := s.Get(ctx, sel, "note")
 	errs := map[string]error{"Search": searchErr, "Get": getErr, "List": nil}
 	for h, err := range s.List(ctx, sel) {
-		if errs["List"] = err; err == nil {
+		errs["List"] = err
+		if err == nil {
 			got = append(got, h)
 		}
 	}
@@ -155,36 +155,6 @@ func leaksAndRemnants(r *run) {
 	spy.leak = true
 	spy.afterSearch = func(page *driver.Page) { page.Rows = append([]driver.Row{{ID: rowID(0)}}, page.Rows...) }
 	r.expectAt(s, want, trust.Owner, trust.Trusted, trust.External)
-}
-
-func concurrentWrites(r *run) {
-	s, _ := r.store()
-	r.put(s, "", r.record("steady", trust.Trusted))
-	ctx, cancel := context.WithCancel(r.ctx)
-	errs := make([]error, 4)
-	var group sync.WaitGroup
-	for n := range 2 {
-		group.Go(func() {
-			defer cancel()
-			for i := 0; i < 40 && errs[n] == nil; i++ {
-				id, label := fmt.Sprint("flip ", n), []trust.Level{trust.Untrusted, trust.Trusted}[i%2]
-				errs[n] = cmp.Or(s.Delete(r.ctx, id),
-					errOf(s.Put(r.ctx, memgate.Record{ID: id, Text: string(label), Trust: label, Vector: floodVector(i)})))
-			}
-		})
-		group.Go(func() {
-			for ctx.Err() == nil && errs[2+n] == nil {
-				hits, err := s.Search(r.ctx, memgate.Query{Vector: query, Limit: 3, MinTrust: trust.Trusted})
-				texts := slices.DeleteFunc(slices.Clone(hits), func(h memgate.Hit) bool { return h.Text == "trusted" })
-				if errs[2+n] = err; err == nil && (len(texts) != 1 || texts[0].ID != "steady") {
-					errs[2+n] = fmt.Errorf("a gated search returned %+v", hits)
-				}
-			}
-		})
-	}
-	group.Wait()
-	cancel()
-	r.must(errors.Join(errs...))
 }
 
 func weighted(r *run) {

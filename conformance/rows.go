@@ -77,8 +77,8 @@ func (r *run) sameRows(call string, got, want []driver.Row) {
 		r.must(fmt.Errorf("%s returned %s\n  want %s", call, briefRows(got), briefRows(want)))
 	case len(wrong) > 0:
 		found := byID[wrong[0].ID]
-		r.must(fmt.Errorf("%s returned %d of %d rows wrong, such as %q\n  got  %#v and the vector %.3f\n  want %#v and the vector %.3f",
-			call, len(wrong), len(want), wrong[0].ID, found.Fields, found.Vector, wrong[0].Fields, wrong[0].Vector))
+		r.must(fmt.Errorf("%s returned %d of %d rows wrong, such as %q\n  got  %s and the vector %.3f\n  want %s and the vector %.3f",
+			call, len(wrong), len(want), wrong[0].ID, withTypes(found.Fields), found.Vector, withTypes(wrong[0].Fields), wrong[0].Vector))
 	}
 	for _, row := range got {
 		clear(row.Fields)

@@ -1,121 +1,204 @@
 package conformance
 
-type check struct {
-	name string
-	body func(*run)
-}
-
 // contract is the cases named "driver/", each with the sentences of package driver that it checks.
 // The simplest come first, since the first to fail ends the suite.
-var contract = []struct {
-	name, text string
-	body       func(*run)
-}{
-	{"missing-reads-as-empty", "a missing collection is no error: it reads as empty until it exists, whoever creates it", missingReadsAsEmpty},
-	{"put-replaces", "Put replaces the whole of any row with its id, and keeps nothing that it is given; Delete of a missing row is no error", putReplaces},
-	{"patch-keeps-the-rest", "Patch sets the given fields, removes those that are nil, keeps all else, and skips rows that are missing", patchKeepsTheRest},
-	{"nearest-first", "Search returns the q.Limit nearest rows, nearest first, and is Done only if there are no more", nearestFirst},
-	{"scan-returns-each-once", "Scan returns a row that stays selected once, even if the rows already returned are patched or deleted", scanReturnsEachOnce},
-	{"reads-see-writes", "a write is readable when it returns, a read has the vectors if it asks, and what it returns belongs to the caller", everyReadSeesEveryWrite},
-	{"arguments-stay", "a collection does not change what it is given", argumentsStay},
-	{"ids", "Info.ValidID takes every UUID, and only the ids that the backend gives back unchanged", validIDsComeBack},
-	{"wrong-dimension", "a vector of the wrong dimension is ErrInvalid", driverDimension},
-	{"errors", "a failure is an error, never an empty result", failuresAreErrors},
-	{"concurrent-reads", "a collection is safe for concurrent use, and Put and Patch change each row at once", writesAreAtOnce},
-	{"harness", "Harness.Seed adds rows where the driver's default layout finds them, and Harness.Drop removes them", harnessSeedsAndDrops},
-	{"filters-never-select-less", "a result may hold rows that do not match Query.Filter, but must not lack one that does", filtersNeverSelectLess},
-	{"under", "Query.Under is the object field that holds the filter's keys", filtersLookUnder},
-	{"keywords", "with Info.Keywords rows need no vector, Search matches Query.Text, and Rank takes lists of any length", searchByKeyword},
-	{"explain", "Explain returns what q.Filter becomes", explainShowsTheFilter},
-	{"describe", "Open changes nothing, and Describe and Collections say what the database has now", describe},
-	{"rank", "Rank is Search, but each row has only its ID and Measure", rankAgreesWithSearch},
-	{"swap", "Swap makes all of the swaps if their rows are as they were read, or none and returns ErrChanged", swapComparesRows},
-	{"patch-if", "PatchIf is Patch, but skips a row that it finds changed, and can patch inside an object", patchIfComparesRows},
-	{"patch-vectors", "PatchVectors sets the vectors, keeps the rest of each row, and skips a row that is missing", patchVectorsKeepsTheRest},
-	{"reembed", "a row whose vector has been replaced is found by the new one, and is otherwise the same", reembed},
-	{"longest-lists", "a filter with the longest lists that memgate sends loses no row: decline a leaf that is too long, and never cut it", longestLists},
-	{"largest-batches", "a call takes Info.MaxBatch rows or ids, which is 1,000 by default, and Scan takes any limit up to 10,000", largestBatches},
+var contract = []Case{
+	{Name: "missing-reads-as-empty", Kind: Contract, body: missingReadsAsEmpty,
+		text: "a missing collection is no error: it reads as empty until it exists, whoever creates it"},
+	{Name: "put-replaces", Kind: Contract, body: putReplaces,
+		text: "Put replaces the whole of any row with its id, and keeps nothing that it is given; Delete of a missing row is no error"},
+	{Name: "patch-keeps-the-rest", Kind: Contract, body: patchKeepsTheRest,
+		text: "Patch sets the given fields, removes those that are nil, keeps all else, and skips rows that are missing"},
+	{Name: "nearest-first", Kind: Contract, body: nearestFirst,
+		text: "Search returns the q.Limit nearest rows, nearest first, and is Done only if there are no more"},
+	{Name: "scan-returns-each-once", Kind: Contract, body: scanReturnsEachOnce,
+		text: "Scan returns a row that stays selected once, even if the rows already returned are patched or deleted"},
+	{Name: "reads-see-writes", Kind: Contract, body: everyReadSeesEveryWrite,
+		text: "a write is readable when it returns, a read has the vectors if it asks, and what it returns belongs to the caller"},
+	{Name: "values-keep-their-types", Kind: Contract, body: valuesKeepTheirTypes,
+		text: "a value comes back with the type that it was stored with, so float64(1) never as int64(1), unless Info.Fit says that it is not exact"},
+	{Name: "arguments-stay", Kind: Contract, body: argumentsStay,
+		text: "a collection does not change what it is given"},
+	{Name: "ids", Kind: Contract, body: validIDsComeBack,
+		text: "Info.ValidID takes every UUID, and only the ids that the backend gives back unchanged"},
+	{Name: "wrong-dimension", Kind: Contract, body: driverDimension,
+		text: "a vector of the wrong dimension is ErrInvalid"},
+	{Name: "errors", Kind: Contract, body: failuresAreErrors,
+		text: "a failure is an error, never an empty result"},
+	{Name: "concurrent-reads", Kind: Contract, Concurrent: true, body: writesAreAtOnce,
+		text: "a collection is safe for concurrent use, and Put and Patch change each row at once"},
+	{Name: "patch-undoes-no-delete", Kind: Contract, Concurrent: true, body: patchUndoesNoDelete,
+		text: "Patch never brings back a row that is deleted meanwhile, so it cannot read the row and then store it"},
+	{Name: "harness", Kind: Contract, body: harnessSeedsAndDrops,
+		text: "Harness.Seed adds rows where the driver's default layout finds them, and Harness.Drop removes them"},
+	{Name: "filters-never-select-less", Kind: Contract, body: filtersNeverSelectLess,
+		text: "a result may hold rows that do not match Query.Filter, but must not lack one that does"},
+	{Name: "under", Kind: Contract, body: filtersLookUnder,
+		text: "Query.Under is the object field that holds the filter's keys"},
+	{Name: "keywords", Kind: Contract, body: searchByKeyword,
+		text: "with Info.Keywords rows need no vector, Search matches Query.Text, and Rank takes lists of any length"},
+	{Name: "explain", Kind: Contract, body: explainShowsTheFilter,
+		text: "Explain returns what q.Filter becomes"},
+	{Name: "describe", Kind: Contract, body: describe,
+		text: "Open changes nothing, and Describe and Collections say what the database has now"},
+	{Name: "rank", Kind: Contract, body: rankAgreesWithSearch,
+		text: "Rank is Search, but each row has only its ID and Measure"},
+	{Name: "swap", Kind: Contract, body: swapComparesRows,
+		text: "Swap makes all of the swaps if their rows are as they were read, or none and returns ErrChanged"},
+	{Name: "patch-if", Kind: Contract, body: patchIfComparesRows,
+		text: "PatchIf is Patch, but skips a row that it finds changed, and can patch inside an object"},
+	{Name: "patch-vectors", Kind: Contract, body: patchVectorsKeepsTheRest,
+		text: "PatchVectors sets the vectors, keeps the rest of each row, and skips a row that is missing"},
+	{Name: "reembed", Kind: Contract, body: reembed,
+		text: "a row whose vector has been replaced is found by the new one, and is otherwise the same"},
+	{Name: "longest-lists", Kind: Scale, body: longestLists,
+		text: "a filter with the longest lists that memgate sends loses no row: decline a leaf that is too long, and never cut it"},
+	{Name: "largest-batches", Kind: Scale, body: largestBatches,
+		text: "a call takes Info.MaxBatch rows or ids, which is 1,000 by default, and Scan takes any limit up to 10,000"},
 }
 
+// rules is the other cases, by the rule that they check. A rule's number is its place here.
 var rules = []struct {
 	name, text string
-	cases      []check
+	cases      []Case
 }{
-	{"01-lowest-wins", "a record ranks at the lowest of its label, its author's tier and its source authors' tiers", []check{
-		{"by-label", byLabel}, {"by-author", byAuthor}, {"label-and-author", labelAndAuthor},
+	{"01-lowest-wins", "a record ranks at the lowest of its label, its author's tier and its source authors' tiers", []Case{
+		{Name: "by-label", body: byLabel},
+		{Name: "by-author", body: byAuthor},
+		{Name: "label-and-author", body: labelAndAuthor},
 	}},
-	{"02-legacy", "a record with no label ranks at LegacyTrust", []check{
-		{"no-label", noLabel}, {"plain-labels", plainLabels},
+	{"02-legacy", "a record with no label ranks at LegacyTrust", []Case{
+		{Name: "no-label", body: noLabel},
+		{Name: "plain-labels", body: plainLabels},
 	}},
-	{"03-unknown-fails-closed", "any other label, and any unreadable stamp, ranks untrusted", []check{
-		{"text-labels", unknownTextLabels}, {"other-types", unknownTypes}, {"stamps", unknownStamps},
-		{"labels-elsewhere", labelsElsewhere}, {"two-layouts", twoLayouts},
+	{"03-unknown-fails-closed", "any other label, and any unreadable stamp, ranks untrusted", []Case{
+		{Name: "text-labels", body: unknownTextLabels},
+		{Name: "other-types", body: unknownTypes},
+		{Name: "stamps", body: unknownStamps},
+		{Name: "labels-elsewhere", body: labelsElsewhere},
+		{Name: "two-layouts", body: twoLayouts},
 	}},
-	{"04-tiers-live-on-identities", "SetTier moves all of an author's records and rewrites none", []check{
-		{"set-tier", setTier}, {"across-stores", tiersAcrossStores}, {"ten-thousand", manyIdentities}, {"hints", tierHints},
+	{"04-tiers-live-on-identities", "SetTier moves all of an author's records and rewrites none", []Case{
+		{Name: "set-tier", body: setTier},
+		{Name: "across-stores", body: tiersAcrossStores},
+		{Name: "ten-thousand", Kind: Scale, body: manyIdentities},
+		{Name: "hints", body: tierHints},
 	}},
-	{"05-a-stamp-belongs-to-its-text", "a row whose digest or seal does not verify ranks untrusted", []check{
-		{"digest", digest}, {"seals", seals}, {"sealed-identities", sealedIdentities}, {"stages", sealStages},
+	{"05-a-stamp-belongs-to-its-text", "a row whose digest or seal does not verify ranks untrusted", []Case{
+		{Name: "digest", body: digest},
+		{Name: "seals", body: seals},
+		{Name: "sealed-identities", body: sealedIdentities},
+		{Name: "stages", body: sealStages},
 	}},
-	{"06-opt-in", "with no MinTrust everything comes back, with its provenance", []check{{"provenance", provenance}}},
-	{"07-loud", "an unknown level is an error before any I/O, and no failure weakens the gate", []check{
-		{"misspelt-levels", misspeltLevels}, {"failures", failures},
+	{"06-opt-in", "with no MinTrust everything comes back, with its provenance", []Case{
+		{Name: "provenance", body: provenance},
 	}},
-	{"08-every-path", "Search, Get and List apply the same gate, and a filter only narrows it", []check{
-		{"filters-narrow", filtersNarrow}, {"generated-filters", generatedFilters}, {"provenance-filters", provenanceFilters},
-		{"deep-filters", deepFilters}, {"count", count},
+	{"07-loud", "an unknown level is an error before any I/O, and no failure weakens the gate", []Case{
+		{Name: "misspelt-levels", body: misspeltLevels},
+		{Name: "failures", body: failures},
 	}},
-	{"09-native-then-judged", "the backend applies the gate, and every row is judged again", []check{
-		{"native", nativeGate}, {"leaks-and-remnants", leaksAndRemnants}, {"concurrent-writes", concurrentWrites},
+	{"08-every-path", "Search, Get and List apply the same gate, and a filter only narrows it", []Case{
+		{Name: "filters-narrow", body: filtersNarrow},
+		{Name: "generated-filters", body: generatedFilters},
+		{Name: "provenance-filters", body: provenanceFilters},
+		{Name: "deep-filters", body: deepFilters},
+		{Name: "count", body: count},
 	}},
-	{"10-no-starvation", "Search returns the nearest k eligible records however many others are nearer", []check{
-		{"flood-of-low-labels", floodOfLabels}, {"flood-of-authors", floodOfAuthors}, {"flood-with-no-tiers", floodWithNoTiers},
-		{"flood-of-unknown-labels", floodOfUnknown}, {"flood-past-the-bound", floodPastTheBound},
-		{"flood-of-copies", floodOfCopies}, {"flood-of-foreign-copies", floodOfForeignCopies},
-		{"flood-among-many-authors", floodAmongManyAuthors}, {"flood-of-summaries", floodOfSummaries},
-		{"flood-of-large-rows", floodOfLargeRows}, {"keyword-statistics", keywordStatistics},
+	{"09-native-then-judged", "the backend applies the gate, and every row is judged again", []Case{
+		{Name: "native", body: nativeGate},
+		{Name: "leaks-and-remnants", body: leaksAndRemnants},
+		{Name: "concurrent-writes", Concurrent: true, body: concurrentWrites},
 	}},
-	{"11-weighted", "Weighted returns the true top k by score times weight", []check{{"brute-force", weighted}}},
-	{"12-the-caller-stamps", "the label and author come from the caller, never from content", []check{
-		{"labels", callerLabels}, {"reserved-keys", reservedKeys},
+	{"10-no-starvation", "Search returns the nearest k eligible records however many others are nearer", []Case{
+		{Name: "flood-of-low-labels", Kind: Scale, body: floodOfLabels},
+		{Name: "flood-of-authors", Kind: Scale, body: floodOfAuthors},
+		{Name: "flood-with-no-tiers", Kind: Scale, body: floodWithNoTiers},
+		{Name: "flood-of-unknown-labels", Kind: Scale, body: floodOfUnknown},
+		{Name: "flood-past-the-bound", Kind: Scale, body: floodPastTheBound},
+		{Name: "flood-of-copies", Kind: Scale, body: floodOfCopies},
+		{Name: "flood-of-foreign-copies", Kind: Scale, body: floodOfForeignCopies},
+		{Name: "flood-among-many-authors", Kind: Scale, body: floodAmongManyAuthors},
+		{Name: "flood-of-summaries", Kind: Scale, body: floodOfSummaries},
+		{Name: "flood-of-large-rows", Kind: Scale, body: floodOfLargeRows},
+		{Name: "keyword-statistics", body: keywordStatistics},
 	}},
-	{"13-whole-writes", "a write replaces the whole record", []check{{"replace", wholeWrites}, {"update", update}}},
-	{"14-no-clobbering", "a caller may replace or delete only what does not outrank it", []check{
-		{"refusals", clobbering}, {"replacements", replacements}, {"lowered-tiers", loweredTiersProtect},
-		{"update", updateIsProtected}, {"delete-where", deleteWhere},
+	{"11-weighted", "Weighted returns the true top k by score times weight", []Case{
+		{Name: "brute-force", body: weighted},
 	}},
-	{"15-no-laundering", "a derived record ranks no higher than its sources", []check{
-		{"summaries", summaries}, {"then-and-now", thenAndNow}, {"lowering", lowering}, {"too-many-authors", tooManyAuthors},
-		{"reused-ids", reusedIDs}, {"links-survive-edits", linksSurviveEdits}, {"own-notes-rise", ownNotesRise},
+	{"12-the-caller-stamps", "the label and author come from the caller, never from content", []Case{
+		{Name: "labels", body: callerLabels},
+		{Name: "reserved-keys", body: reservedKeys},
 	}},
-	{"16-views-only-narrow", "a view raises reads, caps writes and keeps to its metadata", []check{
-		{"trust", viewTrust}, {"metadata", viewMetadata}, {"read-only", readOnlyViews}, {"shared", sharedViews},
+	{"13-whole-writes", "a write replaces the whole record", []Case{
+		{Name: "replace", body: wholeWrites},
+		{Name: "update", body: update},
 	}},
-	{"17-conversations-remember", "all that a conversation has seen is a source of what it writes", []check{
-		{"memory", conversations}, {"long", longConversations}, {"trust", conversationTrust}, {"resume", resume},
+	{"14-no-clobbering", "a caller may replace or delete only what does not outrank it", []Case{
+		{Name: "refusals", body: clobbering},
+		{Name: "replacements", body: replacements},
+		{Name: "lowered-tiers", body: loweredTiersProtect},
+		{Name: "update", body: updateIsProtected},
+		{Name: "delete-where", body: deleteWhere},
 	}},
-	{"18-round-trip", "any valid text and metadata comes back the same", []check{
-		{"text", roundTripText}, {"metadata", roundTripMetadata},
+	{"15-no-laundering", "a derived record ranks no higher than its sources", []Case{
+		{Name: "summaries", body: summaries},
+		{Name: "then-and-now", body: thenAndNow},
+		{Name: "lowering", body: lowering},
+		{Name: "too-many-authors", body: tooManyAuthors},
+		{Name: "reused-ids", body: reusedIDs},
+		{Name: "links-survive-edits", body: linksSurviveEdits},
+		{Name: "own-notes-rise", body: ownNotesRise},
 	}},
-	{"19-errors", "a batch is validated whole, and every error has a type", []check{
-		{"bad-batches", badBatches}, {"ended", ended},
+	{"16-views-only-narrow", "a view raises reads, caps writes and keeps to its metadata", []Case{
+		{Name: "trust", body: viewTrust},
+		{Name: "metadata", body: viewMetadata},
+		{Name: "read-only", body: readOnlyViews},
+		{Name: "shared", body: sharedViews},
 	}},
-	{"20-limits", "input up to a limit works, and past it is an error", []check{
-		{"past", pastLimits}, {"largest", atLimits}, {"long-batches", longBatches}, {"no-harm", limitsDoNoHarm}, {"room-for-keys", keysLeaveRoom},
+	{"17-conversations-remember", "all that a conversation has seen is a source of what it writes", []Case{
+		{Name: "memory", body: conversations},
+		{Name: "long", body: longConversations},
+		{Name: "trust", body: conversationTrust},
+		{Name: "resume", body: resume},
 	}},
-	{"21-quarantine", "a quarantined record ranks untrusted until Release restores it exactly", []check{
-		{"reach", quarantineReach}, {"restores-exactly", quarantineRestores}, {"reused-ids", reusedIDsReleaseNothing}, {"many-holds", manyHolds},
+	{"18-round-trip", "any valid text and metadata comes back the same", []Case{
+		{Name: "text", body: roundTripText},
+		{Name: "metadata", body: roundTripMetadata},
 	}},
-	{"22-only-the-operator-raises", "Relabel, Endorse and Reseal raise only what they are meant to", []check{
-		{"relabel", relabel}, {"endorse", endorse}, {"reseal", reseal},
+	{"19-errors", "a batch is validated whole, and every error has a type", []Case{
+		{Name: "bad-batches", body: badBatches},
+		{Name: "ended", body: ended},
 	}},
-	{"23-one-author-cannot-fill-the-page", "with PerAuthor n, Search returns the nearest k of which at most n share an author", []check{
-		{"flood-of-lies", floodOfLies},
+	{"20-limits", "input up to a limit works, and past it is an error", []Case{
+		{Name: "past", body: pastLimits},
+		{Name: "largest", body: atLimits},
+		{Name: "long-batches", Kind: Scale, body: longBatches},
+		{Name: "no-harm", Kind: Scale, body: limitsDoNoHarm},
+		{Name: "room-for-keys", body: keysLeaveRoom},
 	}},
-	{"24-a-race-never-raises", "a race between stores lifts no quarantine by a patch, and a record that it breaks is named", []check{
-		{"every-pair", everyPair}, {"first-stamp", firstStampRace}, {"reseal-and-revocation", resealRevocationRace},
+	{"21-quarantine", "a quarantined record ranks untrusted until Release restores it exactly", []Case{
+		{Name: "reach", body: quarantineReach},
+		{Name: "restores-exactly", body: quarantineRestores},
+		{Name: "reused-ids", body: reusedIDsReleaseNothing},
+		{Name: "many-holds", body: manyHolds},
 	}},
-	{"25-an-import-raises-nothing", "an export comes back with every rank unchanged, and no edit of it gains trust", []check{
-		{"round-trip", exportRoundTrip}, {"edits", importEdits}, {"ranks-here", importRanks}, {"quarantines-here", importQuarantines},
+	{"22-only-the-operator-raises", "Relabel, Endorse and Reseal raise only what they are meant to", []Case{
+		{Name: "relabel", body: relabel},
+		{Name: "endorse", body: endorse},
+		{Name: "reseal", body: reseal},
+	}},
+	{"23-one-author-cannot-fill-the-page", "with PerAuthor n, Search returns the nearest k of which at most n share an author", []Case{
+		{Name: "flood-of-lies", Kind: Scale, body: floodOfLies},
+	}},
+	{"24-a-race-never-raises", "a race between stores lifts no quarantine by a patch, and a record that it breaks is named", []Case{
+		{Name: "every-pair", Kind: Scale, body: everyPair},
+		{Name: "first-stamp", body: firstStampRace},
+		{Name: "reseal-and-revocation", body: resealRevocationRace},
+	}},
+	{"25-an-import-raises-nothing", "an export comes back with every rank unchanged, and no edit of it gains trust", []Case{
+		{Name: "round-trip", body: exportRoundTrip},
+		{Name: "edits", body: importEdits},
+		{Name: "ranks-here", body: importRanks},
+		{Name: "quarantines-here", body: importQuarantines},
 	}},
 }

@@ -79,7 +79,8 @@ func (r *run) check(ok bool, format string, args ...any) {
 	if len(r.faults) == 0 {
 		r.calls = r.trace.String()
 	}
-	if r.faults = append(r.faults, fmt.Errorf("%.2000s", fmt.Sprintf(format, args...))); len(r.faults) == maxFaults {
+	r.faults = append(r.faults, fmt.Errorf("%.2000s", fmt.Sprintf(format, args...)))
+	if len(r.faults) == maxFaults {
 		panic(stop{})
 	}
 }

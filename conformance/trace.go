@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/memgate/memgate/driver"
@@ -85,7 +84,7 @@ func briefRows(rows []driver.Row) phrase {
 	}
 	n, id, fields := len(rows), rows[0].ID, maps.Clone(rows[0].Fields)
 	return func() string {
-		first := fmt.Sprintf("%.64q %.400s", id, strings.TrimPrefix(fmt.Sprintf("%#v", fields), "map[string]interface {}"))
+		first := fmt.Sprintf("%.64q %.400s", id, withTypes(fields))
 		if n == 1 {
 			return "the row " + first
 		}

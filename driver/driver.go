@@ -54,6 +54,10 @@ type Collection interface {
 	Put(ctx context.Context, rows []Row) error
 	// Patch sets the given top-level fields, each row's at once. A nil value
 	// removes a field. It keeps all else, and skips rows that are missing.
+	//
+	// It must never bring back a row that another caller deletes meanwhile. So it
+	// cannot be a Get and then a Put: use the database's own update, a
+	// transaction, or a write that fails if the row has gone.
 	Patch(ctx context.Context, rows []Row) error
 	// Get returns the rows named by q.IDs that exist, in any order.
 	Get(ctx context.Context, q Query) ([]Row, error)
@@ -73,6 +77,11 @@ type Row struct {
 	ID string
 	// Fields holds all of the row but its id and vector, the text too. Values
 	// are nil, bool, string, int64, float64, []any or map[string]any.
+	//
+	// A value comes back with the type that it was stored with, at any depth:
+	// float64(1) never as int64(1), nor the reverse. Plain JSON writes both as 1.
+	// Where the backend cannot keep a type, [Info.Fit] must say that the value is
+	// not exact. Otherwise a sealed record no longer verifies, and ranks untrusted.
 	Fields map[string]any
 	// Vector is set on every write, unless Info.Keywords allows otherwise, and
 	// on the reads that ask for it.

@@ -84,8 +84,10 @@ func (c collection) Patch(_ context.Context, patches []driver.Row) error {
 	for _, patch := range patches {
 		if row, exists := table[patch.ID]; exists {
 			for key, v := range patch.Fields {
-				if row.Fields[key] = cloneValue(v); v == nil {
+				if v == nil {
 					delete(row.Fields, key)
+				} else {
+					row.Fields[key] = cloneValue(v)
 				}
 			}
 		}
