@@ -15,9 +15,7 @@ import (
 )
 
 func TestThreeNodes(t *testing.T) {
-	if !long {
-		t.Skip("a cluster takes minutes: set MEMGATE_LONG=1")
-	}
+	testserver.NeedLong(t, "starts clusters")
 	onEach(t, []string{"qdrant", "weaviate"}, func(t *testing.T, backend string) {
 		nodes := testserver.Own(t, backend, 3)
 		t.Run("suite", func(t *testing.T) { conformance.Run(t, testserver.Dial(t, nodes[0].URL+"?replicas=3").Harness) })

@@ -240,6 +240,7 @@ func (w *workload) recover() {
 }
 
 func TestAServerKilledInMidBatch(t *testing.T) {
+	testserver.NeedLong(t, "kills servers")
 	onEach(t, testserver.Servers, func(t *testing.T, backend string) {
 		node := testserver.Own(t, backend, 1)[0]
 		checkGoroutines(t)

@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"os"
 	"testing"
 
 	"github.com/memgate/memgate"
@@ -12,8 +11,6 @@ import (
 func TestMain(m *testing.M) { testserver.Main(m) }
 
 var backends = append([]string{"sqlite"}, testserver.Servers...)
-
-var long = os.Getenv("MEMGATE_LONG") != ""
 
 func onEach(t *testing.T, names []string, f func(t *testing.T, backend string)) {
 	for _, backend := range names {

@@ -7,6 +7,7 @@ import (
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/conformance"
 	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/trust"
 )
 
@@ -37,9 +38,8 @@ func CheckKeys(t *testing.T, admin conformance.Harness, readOnly driver.Driver, 
 
 	operator := Open(t, admin, name, opts)
 	_, err := operator.Put(memgate.WithAuthor(ctx, "ann"), record)
-	if err = errors.Join(err, operator.SetTier(ctx, "ann", trust.Owner)); err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
+	must.Succeed(t, operator.SetTier(ctx, "ann", trust.Owner))
 	s := Open(t, reader, name, opts)
 	writes(s)
 	_, err = s.Quarantine(ctx, memgate.ByID("note"))
@@ -52,7 +52,8 @@ func CheckKeys(t *testing.T, admin conformance.Harness, readOnly driver.Driver, 
 	for hit, listErr := range s.List(ctx, owners) {
 		got, err = append(got, hit), errors.Join(err, listErr)
 	}
-	if err = errors.Join(err, searchErr); err != nil || len(found) != 1 || len(got) != 2 {
+	err = errors.Join(err, searchErr)
+	if err != nil || len(found) != 1 || len(got) != 2 {
 		t.Errorf("with the key that reads, Search gave %d records, and Get and List %d: %v", len(found), len(got), err)
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/uuid"
 )
 
@@ -73,7 +74,7 @@ func Database(tb testing.TB) string {
 func PgBouncer(tb testing.TB) string {
 	tb.Helper()
 	if Binary("pgbouncer") == "" {
-		tb.Skip("MEMGATE_PGBOUNCER_BIN is not set: use scripts/test")
+		skip(tb, "starts PgBouncer, and MEMGATE_PGBOUNCER_BIN is not set", "scripts/test")
 	}
 	server := Pool(tb, URL(tb, "postgres")).Config().ConnConfig
 	ports, err := freePorts(1)
@@ -84,11 +85,7 @@ func PgBouncer(tb testing.TB) string {
 	tb.Cleanup(n.Kill)
 	settings := fmt.Sprintf("[databases]\npostgres = host=%s port=%d dbname=%s user=%s\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = %s\n"+
 		"unix_socket_dir =\nauth_type = any\npool_mode = transaction\ndefault_pool_size = 3\nserver_round_robin = 1\n", server.Host, server.Port, server.Database, server.User, ports[0])
-	if err = os.WriteFile(filepath.Join(n.dir, "pgbouncer.ini"), []byte(settings), 0o600); err == nil {
-		err = n.Restart(tb.Context())
-	}
-	if err != nil {
-		tb.Fatal(err)
-	}
+	must.Succeed(tb, os.WriteFile(filepath.Join(n.dir, "pgbouncer.ini"), []byte(settings), 0o600))
+	must.Succeed(tb, n.Restart(tb.Context()))
 	return n.URL
 }

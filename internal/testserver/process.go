@@ -34,7 +34,7 @@ type Node struct {
 const grpcOffset = 5
 
 // Binary returns the path of a backend's server, or "".
-func Binary(backend string) string { return os.Getenv(variable(backend, "BIN")) }
+func Binary(backend string) string { return os.Getenv(Variable(backend, "BIN")) }
 
 // Cluster starts n nodes of a backend, with their files under dir. Each
 // of env is a NAME=VALUE that adds to the nodes' environment, or overrides it.
@@ -46,8 +46,8 @@ func Cluster(ctx context.Context, backend, dir string, n int, env ...string) (no
 	}
 	for i := range n {
 		p, first := ports[i*portsEach:], ports
-		node := &Node{URL: At(backend, "127.0.0.1:"+p[0]), dir: filepath.Join(dir, backend+strconv.Itoa(i)), env: kinds[backend].env, crash: os.Kill}
-		node.readyPage = "http://127.0.0.1:" + p[0] + kinds[backend].readyPath
+		node := &Node{URL: At(backend, "127.0.0.1:"+p[0]), dir: filepath.Join(dir, backend+strconv.Itoa(i)), env: Kinds[backend].Env, crash: os.Kill}
+		node.readyPage = "http://127.0.0.1:" + p[0] + Kinds[backend].ReadyPath
 		switch backend {
 		case "chroma":
 			node.args = []string{"run", "--path", "data", "--host", "127.0.0.1", "--port", p[0]}
@@ -56,7 +56,7 @@ func Cluster(ctx context.Context, backend, dir string, n int, env ...string) (no
 				return nil, err
 			}
 		case "qdrant":
-			node.readyPage = "http://127.0.0.1:" + p[1] + kinds[backend].readyPath
+			node.readyPage = "http://127.0.0.1:" + p[1] + Kinds[backend].ReadyPath
 			node.env = append([]string{"QDRANT__SERVICE__HOST=127.0.0.1", "QDRANT__SERVICE__GRPC_PORT=" + p[0], "QDRANT__SERVICE__HTTP_PORT=" + p[1],
 				"QDRANT__CLUSTER__P2P__PORT=" + p[2], "QDRANT__CLUSTER__ENABLED=" + strconv.FormatBool(n > 1)}, node.env...)
 			if n > 1 {
@@ -159,7 +159,7 @@ func (n *Node) await(ctx context.Context) error {
 	defer cancel()
 	for {
 		if n.listens(ctx) {
-			return awaitClient(ctx, n.URL)
+			return AwaitClient(ctx, n.URL)
 		}
 		select {
 		case <-time.After(100 * time.Millisecond):

@@ -13,7 +13,7 @@ func Python(tb testing.TB, args ...string) *exec.Cmd {
 	tb.Helper()
 	python := os.Getenv("MEMGATE_PYTHON")
 	if python == "" {
-		tb.Skip("this test runs real Python libraries, and MEMGATE_PYTHON is not set: use scripts/test")
+		skip(tb, "runs real Python libraries, and MEMGATE_PYTHON is not set", "scripts/test")
 	}
 	cmd := exec.CommandContext(tb.Context(), python, args...) //nolint:gosec // the developer's own interpreter
 	cmd.Env = append(os.Environ(), "ANONYMIZED_TELEMETRY=False", "HAYSTACK_TELEMETRY_ENABLED=False", "MEM0_TELEMETRY=False",

@@ -10,9 +10,9 @@ import (
 	"github.com/memgate/memgate/internal/connect"
 )
 
-// awaitClient waits until the adapter can open a collection at url. A server's
+// AwaitClient waits until the adapter can open a collection at url. A server's
 // readiness page is not enough: Qdrant's answers before its gRPC port listens.
-func awaitClient(ctx context.Context, url string) error {
+func AwaitClient(ctx context.Context, url string) error {
 	target, err := connect.Parse(url)
 	if err != nil {
 		return err
@@ -24,7 +24,8 @@ func awaitClient(ctx context.Context, url string) error {
 			return err
 		}
 		_, _, err = conn.Driver.Open(ctx, "Memgate_ready")
-		if err = errors.Join(err, conn.Close()); err == nil || errors.Is(err, driver.ErrDenied) {
+		err = errors.Join(err, conn.Close())
+		if err == nil || errors.Is(err, driver.ErrDenied) {
 			return nil // a server that wants a key has answered too
 		}
 		select {

@@ -36,7 +36,7 @@ func TestAServerIsReadyOnlyOnceItAnswersItsClient(t *testing.T) {
 	defer server.Stop()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	if err := awaitClient(ctx, "qdrant://"+listener.Addr().String()); err != nil || len(refusals) > 0 {
+	if err := AwaitClient(ctx, "qdrant://"+listener.Addr().String()); err != nil || len(refusals) > 0 {
 		t.Errorf("got %v, with %d refusals to come", err, len(refusals))
 	}
 }

@@ -1,30 +1,92 @@
 package testserver
 
 import (
-	"regexp"
+	"slices"
 	"testing"
 
 	"github.com/memgate/memgate/conformance"
 )
 
-// RunCases runs the conformance cases whose names match pattern. It is for a
-// backend's variants, once the whole suite has run on its usual form.
-func RunCases(t *testing.T, h conformance.Harness, pattern string) {
+// The whole suite runs once on each backend. A variant of a backend, such as another
+// transport or option, runs only the cases that it can affect. These functions choose them.
+
+// RunCases runs each case that is in one of the lists, in the suite's order.
+func RunCases(t *testing.T, h conformance.Harness, lists ...[]conformance.Case) {
 	t.Helper()
-	chosen := regexp.MustCompile(pattern)
-	for _, c := range conformance.Cases() {
-		if chosen.MatchString(c.Name) {
-			t.Run(c.Name, func(t *testing.T) {
-				if _, err := c.Check(t.Context(), h); err != nil {
-					t.Error(err)
-				}
-			})
-		}
-	}
+	conformance.RunCases(t, h, Union(lists...))
 }
 
-// Core matches the cases that between them use every call of a driver.
-const Core = "^driver/[^fl]|^02|^04.*set-tier|^09.*native|^13|^21|^22.*relabel"
+// Union returns each case that is in one of the lists, in the suite's order.
+func Union(lists ...[]conformance.Case) []conformance.Case {
+	chosen := map[string]bool{}
+	for _, c := range slices.Concat(lists...) {
+		chosen[c.Name] = true
+	}
+	return Where(func(c conformance.Case) bool { return chosen[c.Name] })
+}
 
-// Searching matches those, and the cases whose outcome a search plan could change.
-const Searching = Core + "|^0[1389]|^1[016]|^23"
+// Where returns the cases that keep accepts.
+func Where(keep func(conformance.Case) bool) []conformance.Case {
+	return slices.DeleteFunc(conformance.Cases(), func(c conformance.Case) bool { return !keep(c) })
+}
+
+// Contract returns the cases of that kind.
+func Contract() []conformance.Case {
+	return Where(func(c conformance.Case) bool { return c.Kind == conformance.Contract })
+}
+
+// Rules returns the cases of the rules with these numbers, without those of scale.
+func Rules(numbers ...int) []conformance.Case {
+	return Where(func(c conformance.Case) bool { return c.Kind == conformance.Rule && slices.Contains(numbers, c.Number) })
+}
+
+// Scale returns the cases of scale of the rules with these numbers. The contract's number is 0.
+func Scale(numbers ...int) []conformance.Case {
+	return Where(func(c conformance.Case) bool {
+		return c.Kind == conformance.Scale && slices.Contains(numbers, c.Number)
+	})
+}
+
+// Concurrent returns the cases that the race detector has work in.
+func Concurrent() []conformance.Case {
+	return Where(func(c conformance.Case) bool { return c.Concurrent })
+}
+
+// Named returns the cases with exactly these names, and fails the test if one is missing.
+func Named(t *testing.T, names ...string) []conformance.Case {
+	t.Helper()
+	cases := Where(func(c conformance.Case) bool { return slices.Contains(names, c.Name) })
+	if len(cases) != len(names) {
+		t.Fatalf("the suite has only %d of the cases %q", len(cases), names)
+	}
+	return cases
+}
+
+// EveryCall returns cases that between them use every call of a driver, beneath a store and through one.
+func EveryCall(t *testing.T) []conformance.Case {
+	t.Helper()
+	return Union(Contract(), Rules(2, 13), Named(t,
+		"04-tiers-live-on-identities/set-tier", "09-native-then-judged/native", "21-quarantine/restores-exactly", "22-only-the-operator-raises/relabel"))
+}
+
+// IfLong returns the cases in the long run, and otherwise none.
+func IfLong(lists ...[]conformance.Case) []conformance.Case {
+	if !Long() {
+		return nil
+	}
+	return Union(lists...)
+}
+
+// RunAdaptive runs the cases whose outcome a search plan could change, with Options.Adaptive.
+// The plan is the same on every backend, so a server gets all of [Searching] only in the long run.
+func RunAdaptive(t *testing.T, h conformance.Harness) {
+	t.Helper()
+	h.Adaptive = true
+	RunCases(t, h, Rules(2, 9, 11), Named(t, "10-no-starvation/flood-of-low-labels"), IfLong(Searching(t)))
+}
+
+// Searching returns every case that depends on how a search is planned.
+func Searching(t *testing.T) []conformance.Case {
+	t.Helper()
+	return Union(EveryCall(t), Rules(1, 3, 8, 9, 10, 11, 16, 21), Scale(10, 23))
+}

@@ -1,5 +1,6 @@
-// Package testserver finds or starts the real databases for tests.
-// docs/testing.md lists the variables that it reads.
+// Package testserver gives tests their databases. It looks for a server only in
+// the environment, so a plain "go test" starts nothing and reaches nothing.
+// docs/contributing/testing.md lists the variables.
 package testserver
 
 import (
@@ -8,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/memgate/memgate/conformance"
@@ -20,10 +20,16 @@ import (
 // Servers are the backends that need one.
 var Servers = []string{"chroma", "postgres", "qdrant", "weaviate"}
 
-var kinds = map[string]struct {
-	image, port, readyPort, readyPath string
-	env                               []string
-}{
+// A Kind is what it takes to start one backend's server.
+type Kind struct {
+	Image string // the official one
+	// Port is the one that the store URL names. ReadyPath, if there is one, answers on ReadyPort.
+	Port, ReadyPort, ReadyPath string
+	Env                        []string
+}
+
+// Kinds describes each of [Servers].
+var Kinds = map[string]Kind{
 	"chroma":   {"chromadb/chroma:1.5.9", "8000/tcp", "8000/tcp", "/api/v2/heartbeat", []string{"ANONYMIZED_TELEMETRY=False"}},
 	"postgres": {"pgvector/pgvector:0.8.1-pg18", "5432/tcp", "5432/tcp", "", []string{"POSTGRES_HOST_AUTH_METHOD=trust"}},
 	"qdrant":   {"qdrant/qdrant:v1.18.3", "6334/tcp", "6333/tcp", "/readyz", []string{"QDRANT__TELEMETRY_DISABLED=true"}},
@@ -34,49 +40,17 @@ var kinds = map[string]struct {
 	}},
 }
 
-func variable(backend, what string) string { return "MEMGATE_" + strings.ToUpper(backend) + "_" + what }
+// Variable returns the name of a backend's environment variable, such as MEMGATE_CHROMA_URL.
+func Variable(backend, what string) string { return "MEMGATE_" + strings.ToUpper(backend) + "_" + what }
 
-// A server is where a backend's tests run, or why they cannot.
-type server struct {
-	url, about string
-	grpc       string // of a Weaviate in a container
-	skip, fail error
+// serverURL returns the store URL of the backend's server, or "" if there is none.
+func serverURL(backend string) string {
+	schemes := strings.NewReplacer("http://", backend+"://", "+https://", "+https://", "https://", backend+"+https://")
+	return schemes.Replace(os.Getenv(Variable(backend, "URL")))
 }
 
-var (
-	mu      sync.Mutex
-	found   = map[string]server{}
-	cleanUp []func()
-)
-
-// Main runs a package's tests, and then stops the containers that they started.
-func Main(m *testing.M) {
-	m.Run()
-	for _, stop := range cleanUp {
-		stop()
-	}
-}
-
-func find(backend string) server {
-	mu.Lock()
-	defer mu.Unlock()
-	s, known := found[backend]
-	if !known {
-		if url := os.Getenv(variable(backend, "URL")); url != "" {
-			url = strings.NewReplacer("http://", backend+"://", "+https://", "+https://", "https://", backend+"+https://").Replace(url)
-			if s = (server{url: url, about: os.Getenv(variable(backend, "ABOUT"))}); s.about == "" {
-				s.about = "the server in " + variable(backend, "URL")
-			}
-		} else {
-			s = container(backend)
-		}
-		found[backend] = s
-	}
-	return s
-}
-
-// Available reports whether the backend's tests have a server, or ought to.
-func Available(backend string) bool { return find(backend).skip == nil }
+// Available reports whether the backend's tests have a server.
+func Available(backend string) bool { return serverURL(backend) != "" }
 
 // URL returns the store URL of the backend's server, or skips the test.
 func URL(tb testing.TB, backend string) string {
@@ -84,14 +58,10 @@ func URL(tb testing.TB, backend string) string {
 	if backend == "sqlite" {
 		return "sqlite:" + filepath.Join(tb.TempDir(), "memgate.db")
 	}
-	s := find(backend)
-	if s.fail != nil {
-		tb.Fatal(s.fail)
+	if !Available(backend) {
+		skip(tb, "needs a "+backend+" server, and "+Variable(backend, "URL")+" is not set", "scripts/test")
 	}
-	if s.skip != nil {
-		tb.Skipf("no %s server: %v", backend, s.skip)
-	}
-	return s.url
+	return serverURL(backend)
 }
 
 // Target is URL, parsed.
@@ -109,7 +79,7 @@ func WeaviateGRPC(tb testing.TB) string {
 	tb.Helper()
 	t := Target(tb, "weaviate")
 	t.Port += grpcOffset
-	return cmp.Or(find("weaviate").grpc, os.Getenv(variable("weaviate", "GRPC")), t.Address())
+	return cmp.Or(os.Getenv(Variable("weaviate", "GRPC")), t.Address())
 }
 
 // A Conn is a connection to a backend for one test.
@@ -152,7 +122,7 @@ func At(backend, address string) string {
 func Own(tb testing.TB, backend string, n int, env ...string) []*Node {
 	tb.Helper()
 	if Binary(backend) == "" {
-		tb.Skipf("this test starts its own %s, and %s is not set: use scripts/test", backend, variable(backend, "BIN"))
+		skip(tb, "starts its own "+backend+", and "+Variable(backend, "BIN")+" is not set", "scripts/test")
 	}
 	nodes, err := Cluster(tb.Context(), backend, tb.TempDir(), n, env...)
 	if err != nil {
@@ -168,11 +138,10 @@ func Own(tb testing.TB, backend string, n int, env ...string) []*Node {
 // against: the backend's server, unless how says otherwise.
 func Report(t *testing.T, backend, how string) {
 	t.Helper()
-	if how == "" {
-		s := find(backend)
-		if how = "ran against " + s.about; s.skip != nil {
-			how = "skipped: " + s.skip.Error()
-		}
+	if how == "" && !Available(backend) {
+		how = "skipped: there is no server"
+	} else if how == "" {
+		how = "ran against " + cmp.Or(os.Getenv(Variable(backend, "ABOUT")), "the server in "+Variable(backend, "URL"))
 	}
 	t.Cleanup(func() {
 		if t.Failed() {

@@ -11,12 +11,20 @@ func TestMain(m *testing.M) { testserver.Main(m) }
 
 func TestConformance(t *testing.T) {
 	testserver.Report(t, "chroma", "")
-	conformance.Run(t, testserver.Dial(t, testserver.URL(t, "chroma")).Harness)
+	conformance.Run(t, onClient(t, vendorClient(t, serverURL(t)), nil))
 }
 
-// This run is also that of the other constructor.
+// chromahttp shares all of the adapter but the sending of requests.
+func TestConformanceWithoutTheVendorsClient(t *testing.T) {
+	h := testserver.Dial(t, testserver.URL(t, "chroma")).Harness
+	testserver.RunCases(t, h, testserver.EveryCall(t), testserver.Rules(18, 19), testserver.IfLong(conformance.Cases()))
+}
+
 func TestConformanceAdaptive(t *testing.T) {
-	h := onClient(t, vendorClient(t, serverURL(t)), nil)
-	h.Adaptive = true
-	testserver.RunCases(t, h, testserver.Searching)
+	testserver.RunAdaptive(t, onClient(t, vendorClient(t, serverURL(t)), nil))
+}
+
+func TestConcurrentCases(t *testing.T) {
+	testserver.NeedRaceDetector(t)
+	testserver.RunCases(t, onClient(t, vendorClient(t, serverURL(t)), nil), testserver.Concurrent())
 }

@@ -125,7 +125,7 @@ func TestAServerThatCannotReadBase64(t *testing.T) {
 		}
 		return true
 	})
-	testserver.RunCases(t, h, "^driver/(put-replaces|nearest-first)")
+	testserver.RunCases(t, h, testserver.Named(t, "driver/put-replaces", "driver/nearest-first"))
 }
 
 func TestAWrongURLIsNotRepeated(t *testing.T) {

@@ -54,7 +54,8 @@ func brokenHarness(b broken) conformance.Harness {
 }
 
 func (b broken) Open(ctx context.Context, name string) (_ driver.Collection, info driver.Info, err error) {
-	if b.Collection, info, err = b.Driver.Open(ctx, name); err == nil && b.open != nil {
+	b.Collection, info, err = b.Driver.Open(ctx, name)
+	if err == nil && b.open != nil {
 		err = b.open(ctx, b.collection, &info)
 	}
 	return b, info, err
@@ -210,7 +211,8 @@ func storing(change func(key string, v any) any) write[rows] {
 func changed(fields map[string]any, change func(key string, v any) any) map[string]any {
 	result := map[string]any{}
 	for key, v := range fields {
-		if v = change(key, v); v != nil {
+		v = change(key, v)
+		if v != nil {
 			result[key] = v
 		}
 	}

@@ -3,26 +3,24 @@ package conformance_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/memgate/memgate/conformance"
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/examples/newbackend"
 	"github.com/memgate/memgate/internal/harness"
+	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/sqlite"
 )
 
 func named(t *testing.T, name string) conformance.Case {
 	t.Helper()
-	cases := conformance.Cases()
-	i := slices.IndexFunc(cases, func(c conformance.Case) bool { return c.Name == name })
-	if i < 0 {
-		t.Fatalf("there is no case %s", name)
-	}
-	return cases[i]
+	return testserver.Named(t, name)[0]
 }
 
 func TestOnlyAnUnsupportedFixtureIsSkipped(t *testing.T) {
@@ -56,17 +54,45 @@ func TestACaseDropsWhatItMade(t *testing.T) {
 	}
 }
 
-// results runs the cases whose names start with one of prefixes.
-func results(t *testing.T, h conformance.Harness, prefixes ...string) []conformance.Result {
-	cases := slices.DeleteFunc(conformance.Cases(), func(c conformance.Case) bool {
-		return !slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(c.Name, p) })
+func TestACasesNumberIsThatInItsName(t *testing.T) {
+	for _, c := range conformance.Cases() {
+		prefix := fmt.Sprintf("%02d-", c.Number)
+		if c.Number == 0 {
+			prefix = "driver/"
+		}
+		if !strings.HasPrefix(c.Name, prefix) || c.Kind != conformance.Scale && (c.Kind == conformance.Contract) != (c.Number == 0) {
+			t.Errorf("%s has the number %d and the kind %d", c.Name, c.Number, c.Kind)
+		}
+	}
+}
+
+func TestASearchThatFailsOnlyBesideAWriteIsNoticed(t *testing.T) {
+	var deleted atomic.Bool
+	h := brokenHarness(broken{
+		delete: func(ctx context.Context, c collection, ids []string) error {
+			deleted.Store(true)
+			return c.Delete(ctx, ids)
+		},
+		search: func(ctx context.Context, c collection, q driver.Query) (driver.Page, error) {
+			if deleted.Load() {
+				return driver.Page{Done: true}, nil
+			}
+			return c.Search(ctx, q)
+		},
 	})
+	_, err := named(t, "09-native-then-judged/concurrent-writes").Check(t.Context(), h)
+	if err == nil || !strings.Contains(err.Error(), "a gated search returned []") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func results(t *testing.T, h conformance.Harness, cases []conformance.Case) []conformance.Result {
 	return slices.Collect(conformance.Results(t.Context(), h, cases))
 }
 
 func TestAFaultInTheContractIsOneFailure(t *testing.T) {
 	h := brokenHarness(broken{get: func(context.Context, collection, driver.Query) ([]driver.Row, error) { return nil, nil }})
-	all := results(t, h, "")
+	all := results(t, h, conformance.Cases())
 	if len(all) != len(conformance.Cases()) || all[0].Err == nil {
 		t.Fatalf("there are %d results, and the first is %+v", len(all), all[0])
 	}
@@ -83,7 +109,7 @@ func TestAFaultInTheContractIsOneFailure(t *testing.T) {
 func TestOtherFailuresAreAllReported(t *testing.T) {
 	h := brokenHarness(broken{})
 	h.Seed = func(context.Context, string, []conformance.Row) error { return errors.New("no seeds") }
-	all := results(t, h, "02")
+	all := results(t, h, testserver.Rules(2))
 	if len(all) < 2 || slices.ContainsFunc(all, func(r conformance.Result) bool { return r.Err == nil }) {
 		t.Errorf("got %+v", all)
 	}
@@ -91,9 +117,11 @@ func TestOtherFailuresAreAllReported(t *testing.T) {
 
 func TestAFailureSaysWhatToMend(t *testing.T) {
 	for name, parts := range map[string][]string{
-		"patches 512 rows": {"a call takes Info.MaxBatch rows", "after a Patch of 1000 rows, Get returned 488 of 1000 rows wrong", `"a":"put 512"`, `"a":"Patch 512"`, ".Patch(1000 rows"},
-		"keeps 512 values": {"never cut it", "Get returned 52 rows, want all 201", "its longest list has 2000 values"},
-		"hides legacy":     {"ranks at LegacyTrust", "want map[", "IS MISSING", ".Search(limit ", "returned Done, and no rows"},
+		"patches 512 rows":             {"a call takes Info.MaxBatch rows", "after a Patch of 1000 rows, Get returned 488 of 1000 rows wrong", `"a":"put 512"`, `"a":"Patch 512"`, ".Patch(1000 rows"},
+		"whole floats become integers": {"float64(1) never as int64(1)", `got  {"a":"1", "amount":int64(1)`, `want {"a":"1", "amount":float64(1)`},
+		"patch reads and then writes":  {"cannot read the row and then store it", "overlapped a Patch"},
+		"keeps 512 values":             {"never cut it", "Get returned 52 rows, want all 201", "its longest list has 2000 values"},
+		"hides legacy":                 {"ranks at LegacyTrust", "want map[", "IS MISSING", ".Search(limit ", "returned Done, and no rows"},
 	} {
 		_, err := named(t, faults[name].fails).Check(t.Context(), brokenHarness(faults[name].driver))
 		for _, part := range parts {
@@ -105,7 +133,7 @@ func TestAFailureSaysWhatToMend(t *testing.T) {
 }
 
 func TestACaseThatChecksNothingIsSkipped(t *testing.T) {
-	all := results(t, harness.Through(new(newbackend.Database)), "driver/swap", "driver/describe")
+	all := results(t, harness.Through(new(newbackend.Database)), testserver.Named(t, "driver/describe", "driver/swap"))
 	want := []conformance.Result{
 		{Name: "driver/describe", Omitted: []string{"driver.Lister"}},
 		{Name: "driver/swap", Skipped: "the driver lacks driver.Swapper", Omitted: []string{"driver.Swapper"}},

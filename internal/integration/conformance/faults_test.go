@@ -14,6 +14,7 @@ import (
 
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/backend"
 )
 
 // faults breaks the sentences of package driver, in their order, and names a case that must notice.
@@ -60,7 +61,8 @@ var faults = map[string]struct {
 	"patch removes nothing": {broken{patch: each(collection.Patch, func(row *driver.Row) {
 		row.Fields = changed(row.Fields, func(_ string, v any) any { return v })
 	})}, "driver/patch-keeps-the-rest"},
-	"patches a field at a time": {broken{patch: fieldByField}, "driver/concurrent-reads"},
+	"patches a field at a time":   {broken{patch: fieldByField}, "driver/concurrent-reads"},
+	"patch reads and then writes": {broken{patch: readThenWrite}, "driver/patch-undoes-no-delete"},
 	"gives all rows one patch": {broken{patch: func(ctx context.Context, c collection, r rows) error {
 		return each(collection.Patch, func(row *driver.Row) { row.Fields = r[0].Fields })(ctx, c, r)
 	}}, "driver/largest-batches"},
@@ -85,6 +87,12 @@ var faults = map[string]struct {
 		}
 		return v
 	})}, "driver/reads-see-writes"},
+	"whole floats become integers": {broken{put: storing(func(_ string, v any) any {
+		if f, ok := v.(float64); ok && f == float64(int64(f)) {
+			return int64(f)
+		}
+		return v
+	})}, "driver/values-keep-their-types"},
 	"drops metadata": {broken{put: storing(func(key string, v any) any { return map[bool]any{false: v}[key == "shared"] })}, "18-round-trip/metadata"},
 	"trims text": {broken{put: storing(func(_ string, v any) any {
 		if text, ok := v.(string); ok {
@@ -238,6 +246,21 @@ func fieldByField(ctx context.Context, c collection, r rows) (err error) {
 		time.Sleep(time.Millisecond)
 	}
 	return err
+}
+
+// readThenWrite is a Patch that is right as long as nobody else writes.
+func readThenWrite(ctx context.Context, c collection, r rows) error {
+	for _, patch := range r {
+		found, err := c.Get(ctx, driver.Query{IDs: []string{patch.ID}, Vectors: true})
+		if err == nil && len(found) == 1 {
+			found[0].Fields = backend.Patched(driver.Patch{Fields: patch.Fields}, found[0].Fields)
+			err = c.Put(ctx, found)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func filterAfter(ctx context.Context, c collection, q driver.Query) (driver.Page, error) {

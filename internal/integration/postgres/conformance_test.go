@@ -19,11 +19,19 @@ func TestConformance(t *testing.T) {
 func TestConformanceThroughPgBouncerWithAGraph(t *testing.T) {
 	url := testserver.PgBouncer(t)
 	testserver.Report(t, "pgbouncer", "ran in front of postgres, in transaction mode")
-	conformance.Run(t, harness.Postgres(testserver.Pool(t, url), postgres.Options{Graph: true}))
+	h := harness.Postgres(testserver.Pool(t, url), postgres.Options{Graph: true})
+	// A pooler can affect any statement, and a graph only what a search reaches.
+	testserver.RunCases(t, h, testserver.EveryCall(t), testserver.Rules(9, 11),
+		testserver.Named(t, "10-no-starvation/flood-of-low-labels", "10-no-starvation/flood-of-copies"), testserver.IfLong(conformance.Cases()))
 }
 
 func TestConformanceAdaptiveInASchema(t *testing.T) {
 	h := harness.Postgres(testserver.Pool(t, testserver.URL(t, "postgres")), postgres.Options{Schema: testserver.Create(t, "SCHEMA"), Distance: "euclidean"})
 	h.Adaptive = true
-	testserver.RunCases(t, h, testserver.Core+"|^0[89]|^1[16]")
+	testserver.RunCases(t, h, testserver.EveryCall(t), testserver.Rules(9, 11), testserver.IfLong(testserver.Rules(8, 16, 21)))
+}
+
+func TestConcurrentCases(t *testing.T) {
+	testserver.NeedRaceDetector(t)
+	testserver.RunCases(t, testserver.Dial(t, testserver.URL(t, "postgres")).Harness, testserver.Concurrent())
 }

@@ -15,7 +15,10 @@ func TestConformance(t *testing.T) {
 }
 
 func TestConformanceAdaptive(t *testing.T) {
-	h := testserver.Dial(t, testserver.URL(t, "qdrant")).Harness
-	h.Adaptive = true
-	testserver.RunCases(t, h, testserver.Searching)
+	testserver.RunAdaptive(t, testserver.Dial(t, testserver.URL(t, "qdrant")).Harness)
+}
+
+func TestConcurrentCases(t *testing.T) {
+	testserver.NeedRaceDetector(t)
+	testserver.RunCases(t, testserver.Dial(t, testserver.URL(t, "qdrant")).Harness, testserver.Concurrent())
 }

@@ -46,12 +46,14 @@ func nothing(proto.Message) {}
 
 func TestStrictMode(t *testing.T) {
 	for name, test := range map[string]struct {
-		config *pb.StrictModeConfig
-		cases  string
+		config      *pb.StrictModeConfig
+		cases, long []conformance.Case
 	}{
-		"as in Qdrant Cloud": {&pb.StrictModeConfig{}, "^driver|^0[238]|^16|^2[12]|flood-of"},
+		"as in Qdrant Cloud": {&pb.StrictModeConfig{},
+			testserver.Union(testserver.EveryCall(t), testserver.Rules(8), testserver.Named(t, "10-no-starvation/flood-of-authors")),
+			testserver.Union(testserver.Rules(3, 16, 21, 22), testserver.Scale(0, 10, 23))},
 		"with small limits": {&pb.StrictModeConfig{MaxQueryLimit: new(uint32(7)), FilterMaxConditions: new(uint64(3)), ConditionMaxSize: new(uint64(2))},
-			"^driver|^01|^02"},
+			testserver.Union(testserver.Contract(), testserver.Rules(2)), testserver.Union(testserver.Rules(1), testserver.Scale(0))},
 	} {
 		t.Run(name, func(t *testing.T) {
 			test.config.Enabled, test.config.UnindexedFilteringRetrieve, test.config.UnindexedFilteringUpdate = new(true), new(false), new(false)
@@ -60,13 +62,13 @@ func TestStrictMode(t *testing.T) {
 					create.StrictModeConfig = test.config
 				}
 			}, nothing))
-			testserver.RunCases(t, harness.Qdrant(client, qdrant.Options{}, nil), test.cases)
+			testserver.RunCases(t, harness.Qdrant(client, qdrant.Options{}, nil), test.cases, testserver.IfLong(test.long))
 		})
 	}
 }
 
 func TestNamedVectorsAndExactSearch(t *testing.T) {
-	testserver.RunCases(t, harness.Qdrant(dial(t), qdrant.Options{VectorName: "meaning", Exact: true}, nil), testserver.Core)
+	testserver.RunCases(t, harness.Qdrant(dial(t), qdrant.Options{VectorName: "meaning", Exact: true}, nil), testserver.EveryCall(t), testserver.IfLong(testserver.Rules(21)))
 }
 
 // An index answers only for its own type, so filters must allow for each kind on each key.
@@ -87,7 +89,7 @@ func TestFiltersOverEveryKindOfIndex(t *testing.T) {
 				}
 				return err
 			}
-			testserver.RunCases(t, h, "never-select-less")
+			testserver.RunCases(t, h, testserver.Named(t, "driver/filters-never-select-less"))
 		})
 	}
 }

@@ -4,11 +4,10 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
-	"regexp"
-	"slices"
 	"strings"
 	"testing"
 	"testing/cryptotest"
@@ -28,8 +27,8 @@ import (
 
 var record = flag.Bool("record", false, "record testdata/replay again, against a real server")
 
-// unrecorded matches the cases that depend on the order of goroutines, or are too large.
-var unrecorded = regexp.MustCompile("flood|concurrent|ten-thousand|long-batches|no-harm|every-pair|longest-lists|largest-batches")
+// recordable leaves out the cases that are too large, or depend on the order of goroutines.
+func recordable(c conformance.Case) bool { return c.Kind != conformance.Scale && !c.Concurrent }
 
 // checkThrough runs a case with a fixed clock and fixed random ids, so that it
 // makes the same requests every time.
@@ -63,7 +62,7 @@ func checkThrough(t *testing.T, c conformance.Case, target connect.Target, inter
 // TestReplay answers the adapter's requests from recordings of a real server.
 // A request that differs from the recorded one fails.
 func TestReplay(t *testing.T) {
-	cases := slices.DeleteFunc(conformance.Cases(), func(c conformance.Case) bool { return unrecorded.MatchString(c.Name) })
+	cases := testserver.Where(recordable)
 	if !testserver.Available("qdrant") {
 		testserver.Report(t, "qdrant", fmt.Sprintf("replayed %d of %d cases from recordings; there was no server", len(cases), len(conformance.Cases())))
 	}
@@ -81,6 +80,13 @@ func TestReplay(t *testing.T) {
 				must.Succeed(t, os.WriteFile(path, data.Bytes(), 0o600))
 			}
 			data, err := os.ReadFile(path)
+			if errors.Is(err, os.ErrNotExist) {
+				const cure = "the case has no recording: run scripts/with-servers go test ./internal/integration/qdrant -run TestReplay -record"
+				if testserver.Available("qdrant") {
+					t.Fatal(cure)
+				}
+				t.Skip(cure + ", with a qdrant on PATH")
+			}
 			must.Succeed(t, err)
 			unpacked, err := gzip.NewReader(bytes.NewReader(data))
 			must.Succeed(t, err)

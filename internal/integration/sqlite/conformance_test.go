@@ -53,5 +53,10 @@ func TestConformance(t *testing.T) {
 func TestConformanceInMemoryAndAdaptive(t *testing.T) {
 	h := harness.Through(sqlite.New(":memory:"))
 	h.Adaptive = true
-	testserver.RunCases(t, h, testserver.Searching)
+	testserver.RunCases(t, h, testserver.Searching(t))
+}
+
+func TestConcurrentCases(t *testing.T) {
+	testserver.NeedRaceDetector(t)
+	testserver.RunCases(t, withSQL(t), testserver.Concurrent())
 }

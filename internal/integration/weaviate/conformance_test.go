@@ -15,7 +15,10 @@ func TestConformance(t *testing.T) {
 }
 
 func TestConformanceAdaptive(t *testing.T) {
-	h := testserver.Dial(t, testserver.URL(t, "weaviate")).Harness
-	h.Adaptive = true
-	testserver.RunCases(t, h, testserver.Searching)
+	testserver.RunAdaptive(t, testserver.Dial(t, testserver.URL(t, "weaviate")).Harness)
+}
+
+func TestConcurrentCases(t *testing.T) {
+	testserver.NeedRaceDetector(t)
+	shared(t).bothWays(t, func(t *testing.T, h conformance.Harness) { testserver.RunCases(t, h, testserver.Concurrent()) })
 }

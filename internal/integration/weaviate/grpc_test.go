@@ -21,7 +21,10 @@ func TestWithGraphQLOff(t *testing.T) {
 	t.Parallel()
 	off := own(t, "DISABLE_GRAPHQL=true")
 	h := off.byGRPC(t)
-	t.Run("conformance", func(t *testing.T) { conformance.Run(t, h) })
+	t.Run("conformance", func(t *testing.T) {
+		// gRPC carries the reads, with its own encoding of filters and values.
+		testserver.RunCases(t, h, testserver.EveryCall(t), testserver.Scale(0), testserver.Rules(3, 8, 18), testserver.IfLong(conformance.Cases()))
+	})
 	t.Run("a read by GraphQL says what to do", func(t *testing.T) {
 		name := testserver.Scratch(t, h)
 		put(t, testserver.Open(t, h, name, memgate.Options{}), memgate.Record{Vector: near})
@@ -33,7 +36,7 @@ func TestWithGraphQLOff(t *testing.T) {
 }
 
 func TestATenantAndNamedVectorsByGRPC(t *testing.T) {
-	testserver.RunCases(t, shared(t).byGRPC(t, "tenant=a", "vector=meaning"), testserver.Core)
+	testserver.RunCases(t, shared(t).byGRPC(t, "tenant=a", "vector=meaning"), testserver.EveryCall(t), testserver.IfLong(testserver.Rules(21)))
 }
 
 // everyType returns a property of each of Weaviate's types, and a value for each.

@@ -47,7 +47,7 @@ func search(t *testing.T, s *memgate.Store, minimum trust.Level, where filter.Ex
 }
 
 func TestATenantAndNamedVectors(t *testing.T) {
-	testserver.RunCases(t, harness.Weaviate(dial(t), weaviate.Options{Tenant: "a", VectorName: "meaning"}), testserver.Core)
+	testserver.RunCases(t, harness.Weaviate(dial(t), weaviate.Options{Tenant: "a", VectorName: "meaning"}), testserver.EveryCall(t), testserver.IfLong(testserver.Rules(21)))
 }
 
 func TestTenantsShareOnlyIdentities(t *testing.T) {
