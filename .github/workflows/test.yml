@@ -16,4 +16,5 @@ jobs:
       - uses: actions/setup-go@v7
         with:
           go-version-file: go.mod
+      - run: go test ./...
       - run: scripts/test --containers
