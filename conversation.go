@@ -6,6 +6,8 @@ import (
 	"iter"
 
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/lineage"
+	"github.com/memgate/memgate/internal/table"
 	"github.com/memgate/memgate/trust"
 )
 
@@ -67,7 +69,7 @@ func (c Conversation) DeleteWhere(ctx context.Context, where filter.Expr) (delet
 }
 
 // Layout returns the collection's layout, with its defaults filled in.
-func (c Conversation) Layout() Layout { return c.conversation.layout() }
+func (c Conversation) Layout() Layout { return c.conversation.Layout() }
 
 // Restrict returns a view that allows only what both c and scope do. The view
 // shares the conversation's memory.
@@ -87,9 +89,7 @@ func (c Conversation) Resume(state []byte) (*Conversation, error) {
 // or not, so keep only the latest, and keep it from users.
 func (c *Conversation) Save() []byte {
 	h := c.conversation
-	h.memory.mu.Lock()
-	defer h.memory.mu.Unlock()
-	return h.memory.seen.Save(h.c.name, h.c.codec.Keys.Current())
+	return h.Memory.Save(h.Name, h.Keys.Current())
 }
 
 // Trust returns the level that would cap a Put now, with the sources read again.
@@ -97,17 +97,20 @@ func (c *Conversation) Save() []byte {
 // untrusted beside an error. because has the records that set it, where they are known.
 func (c *Conversation) Trust(ctx context.Context) (level trust.Level, because []Source, err error) {
 	h := c.conversation
-	var l loaded
-	caller, err := h.caller(ctx)
-	if err = cmp.Or(h.c.usable(ctx), err); err == nil {
-		l, err = h.loadForWrite(ctx, caller, nil, nil)
+	failed := func(err error) (trust.Level, []Source, error) {
+		return trust.Untrusted, nil, h.Wrap("find the trust of a conversation in", err)
 	}
+	caller, err := h.Caller(ctx)
+	if err := cmp.Or(h.Usable(ctx), err); err != nil {
+		return failed(err)
+	}
+	b, err := h.LoadAs(ctx, caller, nil)
 	if err != nil {
-		return trust.Untrusted, nil, h.c.wrap("find the trust of a conversation in", err)
+		return failed(err)
 	}
-	level = l.snap.rules.Cap(l.caller.Seen, caller.Author)
-	for _, s := range h.memory.causes(l, level) {
-		because = append(because, Source{cmp.Or(s.Collection, h.c.name), s.ID})
+	level = b.Rules.Cap(b.Caller.Seen, caller.Author)
+	for _, s := range h.Memory.Causes(b.Rules, level, b.Records) {
+		because = append(because, Source{cmp.Or(s.Collection, h.Name), s.ID})
 	}
 	return level, because, nil
 }
@@ -118,14 +121,36 @@ func (c *Conversation) Observe(hits ...Hit) error {
 	h := c.conversation
 	var first error
 	for _, hit := range hits {
-		if err := checkSource(hit); err != nil {
-			first, hit = cmp.Or(first, err), Hit{Trust: trust.Untrusted}
+		source := h.cite(hit)
+		if err := table.CheckSource(source); err != nil {
+			first = cmp.Or(first, err)
+			source = h.cite(Hit{Trust: trust.Untrusted})
 		}
-		h.memory.remember(h.c.cite(hit))
+		h.Memory.Read(source)
 	}
-	return h.c.wrap("observe in", first)
+	return h.Wrap("observe in", first)
 }
 
 // ObserveLevel notes that text of this level reached the agent, such as a web
 // page or a user's message. An unknown level is an error, and counts as untrusted.
 func (c *Conversation) ObserveLevel(level trust.Level) error { return c.Observe(Hit{Trust: level}) }
+
+func (h handle) converse() *Conversation {
+	if h.Memory == nil {
+		h.Memory = lineage.NewMemory()
+	}
+	h.IsStore = false
+	return &Conversation{h}
+}
+
+func (h handle) resume(state []byte) (_ *Conversation, err error) {
+	const call = "resume a conversation in"
+	if err := h.CheckOpen(); err != nil {
+		return nil, h.Wrap(call, err)
+	}
+	h.Memory, err = h.Memory.Resume(state, h.Name, h.Keys, h.Rules)
+	if err != nil {
+		return nil, h.Wrap(call, table.Invalid("the state cannot be read: %w", err))
+	}
+	return h.converse(), nil
+}

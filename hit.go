@@ -1,12 +1,9 @@
 package memgate
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
-	"github.com/memgate/memgate/internal/policy"
-	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/internal/value"
 	"github.com/memgate/memgate/trust"
 )
@@ -59,64 +56,6 @@ type Provenance struct {
 	// up to 32, and then "memgate:more:1" for the rest.
 	QuarantinedBy []string
 	Reason        Reason
-}
-
-// hit returns a record as callers see it.
-func (s snapshot) hit(e *stamp.Entry) Hit {
-	s.c.warnIfOtherModel(e)
-	level, reason := s.rules.Rank(&e.Stored)
-	p := Provenance{
-		Collection:    s.c.name,
-		Label:         e.Label,
-		Author:        policy.Author(&e.Stored),
-		SourceAuthors: e.Lineage.Authors,
-		QuarantinedBy: e.Quarantine,
-		Reason:        Reason(reason),
-	}
-	if p.Author != "" {
-		p.AuthorTier = s.tiers.Of(p.Author)
-	}
-	if e.Time != 0 {
-		p.Time = time.UnixMilli(e.Time).UTC()
-	}
-	for _, source := range e.Lineage.Sources {
-		if !source.IsPlace() {
-			p.Sources = append(p.Sources, Source{cmp.Or(source.Collection, s.c.name), source.ID})
-		}
-	}
-	h := Hit{ID: e.ID, Text: e.Text, Vector: e.Row.Vector, Metadata: e.Metadata, Trust: level, Origin: e.Origin, Provenance: p}
-	s.watch.note(h, e)
-	return h
-}
-
-func (s snapshot) hits(page []*stamp.Entry) []Hit {
-	hits := make([]Hit, len(page))
-	for i, e := range page {
-		hits[i] = s.hit(e)
-	}
-	return hits
-}
-
-// cite returns a hit as the policy sees a source.
-func (c *collection) cite(h Hit) policy.Citation {
-	stored := func(s Source) stamp.Source {
-		if s.Collection == c.name {
-			s.Collection = ""
-		}
-		return stamp.Source(s)
-	}
-	p := h.Provenance
-	cited := policy.Citation{
-		Source: stored(Source{p.Collection, h.ID}), Trust: h.Trust, Label: p.Label, Author: p.Author, AuthorTier: p.AuthorTier,
-		Reason: policy.Reason(p.Reason), Lineage: stamp.Lineage{Authors: p.SourceAuthors},
-	}
-	if !p.Time.IsZero() {
-		cited.Time = p.Time.UnixMilli()
-	}
-	for _, s := range p.Sources {
-		cited.Lineage.Sources = append(cited.Lineage.Sources, stored(s))
-	}
-	return cited
 }
 
 // Source names a record that another was made from.

@@ -11,7 +11,7 @@ import (
 
 const module = "github.com/memgate/memgate"
 
-// layers is the table in docs/architecture.md, top first. A package may import
+// layers is the table in docs/contributing/architecture.md, top first. A package may import
 // its own layer and those below it. thirdParty says whether it may import more
 // than the standard library.
 var layers = []struct {
@@ -24,14 +24,17 @@ var layers = []struct {
 	{"ledger internal/keyfile", false},
 	{"agentmem conformance", false},
 	{".", false},
-	{"internal/plan", false},
-	{"internal/native internal/recall", false},
+	{"internal/search", false},
+	{"internal/write", false},
+	{"internal/admin", false},
+	{"internal/table", false},
+	{"internal/lineage internal/native", false},
 	{"internal/policy", false},
 	{"qdrant chroma weaviate weaviategrpc postgres sqlite", true},
 	{"internal/weaviatedb", true},
 	{"internal/chromadb", false},
-	{"internal/stamp internal/archive internal/identity internal/backend internal/rewind", false},
-	{"driver trust filter internal/graph internal/idlock internal/layouts internal/must internal/uuid internal/value internal/version internal/wordvec", false},
+	{"internal/stamp internal/archive internal/identity internal/backend", false},
+	{"driver trust filter internal/idlock internal/layouts internal/must internal/uuid internal/value internal/version internal/wordvec", false},
 }
 
 // layerOf returns the index in layers of one of the module's packages, or -1.

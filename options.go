@@ -2,12 +2,16 @@ package memgate
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"log/slog"
 	"slices"
 	"time"
 
+	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/stamp"
+	"github.com/memgate/memgate/internal/table"
 	"github.com/memgate/memgate/trust"
 )
 
@@ -49,41 +53,108 @@ type Options struct {
 	Logger *slog.Logger
 }
 
-// settled returns a checked copy of o with its defaults filled in.
-func (o *Options) settled() (Options, error) {
-	var s Options
-	if o != nil {
-		s = *o
-	}
-	s.LegacyTrust = cmp.Or(s.LegacyTrust, trust.Trusted)
-	s.DefaultTrust = cmp.Or(s.DefaultTrust, trust.Trusted)
-	s.IdentityCollection = cmp.Or(s.IdentityCollection, "memgate_identities")
-	s.IdentityRefresh = cmp.Or(s.IdentityRefresh, time.Second)
-	s.Indexes, s.Hooks = slices.Clone(s.Indexes), slices.Clone(s.Hooks)
-	s.Logger = cmp.Or(s.Logger, slog.Default())
+// Layout says where a collection keeps text and metadata. Each adapter's
+// package has presets for the collections that other libraries write.
+type Layout = driver.Layout
 
+// SealStage says how far a process has moved to seals. Processes at neighbouring
+// stages can share a collection, so they can be restarted one at a time. The order
+// is no keys, SealsAccepted, SealsWritten, [Store.Reseal], and SealsRequired.
+type SealStage string
+
+// The stages. Only the last protects against someone with access to the database.
+const (
+	// SealsAccepted reads records with and without seals, and writes none.
+	SealsAccepted SealStage = "accepted"
+	// SealsWritten reads records with and without seals, and seals what it writes.
+	SealsWritten SealStage = "written"
+	// SealsRequired seals what it writes, and ranks whatever has no seal untrusted.
+	SealsRequired SealStage = "required"
+)
+
+func (o Options) withDefaults() Options {
+	o.LegacyTrust = cmp.Or(o.LegacyTrust, trust.Trusted)
+	o.DefaultTrust = cmp.Or(o.DefaultTrust, trust.Trusted)
+	o.IdentityCollection = cmp.Or(o.IdentityCollection, "memgate_identities")
+	o.IdentityRefresh = cmp.Or(o.IdentityRefresh, time.Second)
+	o.Logger = cmp.Or(o.Logger, slog.Default())
+	if len(o.SealKeys) > 0 {
+		o.SealStage = cmp.Or(o.SealStage, SealsRequired)
+	}
+	return o
+}
+
+func (o Options) check() error {
 	errs := []error{
-		checkLevel("LegacyTrust", s.LegacyTrust),
-		checkLevel("DefaultTrust", s.DefaultTrust),
-		checkName("IdentityCollection", s.IdentityCollection),
-		s.checkSealStage(),
+		table.CheckLevel("LegacyTrust", o.LegacyTrust),
+		table.CheckLevel("DefaultTrust", o.DefaultTrust),
+		table.CheckName("IdentityCollection", o.IdentityCollection),
+		o.checkSealStage(),
 	}
-	if len(s.SealKeys) > 0 {
-		s.SealStage = cmp.Or(s.SealStage, SealsRequired)
+	if o.IdentityRefresh < 0 {
+		errs = append(errs, table.Invalid("IdentityRefresh is negative"))
 	}
-	if s.IdentityRefresh < 0 {
-		errs = append(errs, invalid("IdentityRefresh is negative"))
-	}
-	for i, key := range s.SealKeys {
+	for i, key := range o.SealKeys {
 		if len(key) < stamp.MinKeyBytes {
-			errs = append(errs, invalid("seal key %d has %d bytes and needs at least %d", i+1, len(key), stamp.MinKeyBytes))
+			errs = append(errs, table.Invalid("seal key %d has %d bytes and needs at least %d", i+1, len(key), stamp.MinKeyBytes))
 		}
 	}
-	for _, key := range s.Indexes {
-		errs = append(errs, checkName("a key in Indexes", key))
+	for _, key := range o.Indexes {
+		errs = append(errs, table.CheckName("a key in Indexes", key))
 	}
-	for key, v := range s.Layout.Defaults {
-		errs = append(errs, checkName("a key in Layout.Defaults", key), checkText("a value in Layout.Defaults", v, maxNameBytes))
+	for key, v := range o.Layout.Defaults {
+		errs = append(errs, table.CheckName("a key in Layout.Defaults", key), table.CheckText("a value in Layout.Defaults", v, table.MaxNameBytes))
 	}
-	return s, errors.Join(errs...)
+	return errors.Join(errs...)
+}
+
+func (o Options) checkSealStage() error {
+	switch {
+	case o.SealStage == "":
+	case o.SealStage != SealsAccepted && o.SealStage != SealsWritten && o.SealStage != SealsRequired:
+		return table.Invalid("the seal stage %.64q is none of accepted, written and required", o.SealStage)
+	case len(o.SealKeys) == 0:
+		return table.Invalid("a seal stage needs a key: set SealKeys (MEMGATE_SEAL_KEYS)")
+	}
+	return nil
+}
+
+// config returns checked options as the table takes them.
+func (o Options) config(collection string) table.Config {
+	c := table.Config{
+		Name:               collection,
+		IdentityCollection: o.IdentityCollection,
+		IdentityRefresh:    o.IdentityRefresh,
+		Rules:              policy.Rules{Legacy: o.LegacyTrust, Default: o.DefaultTrust, Seals: o.SealStage == SealsRequired},
+		Keys:               stamp.NewKeyring(o.SealKeys),
+		SealStage:          table.SealStage(o.SealStage),
+		GivenLayout:        o.Layout,
+		Indexes:            slices.Clone(o.Indexes),
+		Logger:             o.Logger,
+		RecordError:        newRecordError,
+	}
+	if o.SealStage == SealsAccepted {
+		c.Keys = c.Keys.OnlyVerifying()
+	}
+	if o.Embedder != nil {
+		c.Embedder = tableEmbedder{o.Embedder}
+	}
+	if named, ok := o.Embedder.(interface{ Model() string }); ok {
+		c.Model = named.Model()
+	}
+	for _, hook := range o.Hooks {
+		c.Hooks = append(c.Hooks, hook.forTable())
+	}
+	return c
+}
+
+// A tableEmbedder tells the table which text an [Embedder] has failed on.
+type tableEmbedder struct{ Embedder }
+
+func (e tableEmbedder) EmbedDocuments(ctx context.Context, texts []string) ([][]float32, error) {
+	vectors, err := e.Embedder.EmbedDocuments(ctx, texts)
+	if at, named := errors.AsType[*RecordError](err); named && at.Index >= 0 && at.Index < len(texts) {
+		return nil, &table.TextError{Index: at.Index, Err: at.Err}
+	}
+	return vectors, err
 }

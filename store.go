@@ -2,36 +2,54 @@ package memgate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
-	"maps"
 
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
-	"github.com/memgate/memgate/internal/policy"
+	"github.com/memgate/memgate/internal/admin"
+	"github.com/memgate/memgate/internal/search"
+	"github.com/memgate/memgate/internal/table"
 )
 
 // Store is one collection behind the gate, with the operator's calls. Keep it
 // where the program starts, and give the rest of the program a [View] of it.
 // It is safe for concurrent use.
-type Store struct{ store handle }
+type Store struct {
+	store handle
+	operator
+}
+
+// operator gives the embedded field a name that is not exported.
+type operator = admin.Access
 
 var _ TrustAwareStore = (*Store)(nil)
 
-// A handle is the collection as one holder may use it. Store, View and
-// Conversation each keep one under a different name, so that Go converts none
-// of them to another.
-type handle struct {
-	c       *collection
-	view    policy.View
-	memory  *memory // of the conversation that it is part of, if any
-	isStore bool
+// Open puts the gate on a collection. It changes nothing: the first write
+// creates a missing collection. It refuses a collection whose rows do not fit
+// the layout, since they would all look legacy. If they fit but look like another
+// library's, it logs a warning, and the Store refuses the changes that would do
+// harm. opts may be nil.
+func Open(ctx context.Context, d driver.Driver, collection string, opts *Options) (*Store, error) {
+	if opts == nil {
+		opts = &Options{}
+	}
+	t, err := openTable(ctx, d, collection, *opts)
+	if err != nil {
+		return nil, fmt.Errorf("memgate: open %.64q: %w", collection, err)
+	}
+	operator := admin.New(t)
+	searcher := &search.Searcher{Adaptive: opts.Adaptive, NativeOnly: opts.NativeOnly}
+	return &Store{handle{operator.Handle, searcher}, operator.Access()}, nil
 }
 
-func (h handle) layout() Layout {
-	l := h.c.codec.Layout
-	l.Defaults = maps.Clone(l.Defaults)
-	return l
+func openTable(ctx context.Context, d driver.Driver, collection string, opts Options) (*table.Table, error) {
+	opts = opts.withDefaults()
+	if err := errors.Join(opts.check(), table.CheckName("the collection's name", collection)); err != nil {
+		return nil, err
+	}
+	return table.Open(ctx, d, opts.config(collection))
 }
 
 // Put stamps and stores records, and returns their ids. Each replaces the whole
@@ -86,7 +104,7 @@ func (s Store) DeleteWhere(ctx context.Context, where filter.Expr) (deleted int,
 }
 
 // Layout returns the collection's layout, with its defaults filled in.
-func (s Store) Layout() Layout { return s.store.layout() }
+func (s Store) Layout() Layout { return s.store.Layout() }
 
 // Restrict returns a view of the store that allows only what scope does.
 func (s Store) Restrict(scope Scope) (*View, error) { return s.store.restrict(scope) }
@@ -98,27 +116,21 @@ func (s Store) Conversation() *Conversation { return s.store.converse() }
 // store. A state that cannot be read is [ErrInvalid].
 func (s Store) Resume(state []byte) (*Conversation, error) { return s.store.resume(state) }
 
+// Explain returns the whole gate of a read with sel, as the backend's own filter,
+// for people to read. It is empty if the backend cannot show one. A search may
+// first try a cheaper filter, or none.
+func (s *Store) Explain(ctx context.Context, sel Selection) (string, error) {
+	return search.Explain(ctx, s.store.Handle, table.Selection(sel))
+}
+
 // Description is what [Store.Describe] finds.
 type Description = driver.Description
 
 // Describe asks the backend whether the collection exists, and about its vectors.
-func (s *Store) Describe(ctx context.Context) (d Description, err error) {
-	c := s.store.c
-	if err = c.usable(ctx); err == nil {
-		d, err = c.rows.Describe(ctx)
-	}
-	return d, c.wrap("describe", err)
+func (s *Store) Describe(ctx context.Context) (Description, error) {
+	return admin.Of(s).Describe(ctx)
 }
 
 // Close ends the store and its views and conversations. It never closes the
 // client that the adapter was given. Closing again does nothing.
-func (s *Store) Close() error {
-	c := s.store.c
-	if c.closed.Swap(true) {
-		return nil
-	}
-	if err := c.close(); err != nil {
-		return fmt.Errorf("memgate: close %q: %w: %w", c.name, ErrUnavailable, err)
-	}
-	return nil
-}
+func (s *Store) Close() error { return s.store.Close() }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/policy"
+	"github.com/memgate/memgate/internal/table"
 	"github.com/memgate/memgate/trust"
 )
 
@@ -79,7 +80,7 @@ func (v View) DeleteWhere(ctx context.Context, where filter.Expr) (deleted int, 
 }
 
 // Layout returns the collection's layout, with its defaults filled in.
-func (v View) Layout() Layout { return v.view.layout() }
+func (v View) Layout() Layout { return v.view.Layout() }
 
 // Restrict returns a view that allows only what both v and scope do. Changing an
 // Author, an Origin or a Metadata value that v has set is [ErrProtected].
@@ -93,56 +94,67 @@ func (v View) Conversation() *Conversation { return v.view.converse() }
 // limits. If the view was made from a conversation, the state is added to that one's memory.
 func (v View) Resume(state []byte) (*Conversation, error) { return v.view.resume(state) }
 
+// The limits on a view's metadata.
+const (
+	maxScopeKeys = 32
+	maxShared    = 1000
+)
+
 func (h handle) restrict(scope Scope) (*View, error) {
-	err := h.c.checkScope(scope)
-	view, conflicts := h.view.Narrow(policy.View(scope))
-	switch {
-	case err != nil:
-	case len(view.Metadata) > maxScopeKeys:
-		err = invalid("the view has %d metadata keys, past the limit of %d", len(view.Metadata), maxScopeKeys)
-	case len(conflicts) > 0:
-		err = fmt.Errorf("%w: the outer view has set %q, which an inner one cannot change", ErrProtected, conflicts)
-	default:
-		err = checkShared(scope)
-	}
+	view, err := h.narrowed(scope)
 	if err != nil {
-		return nil, h.c.wrap("restrict", err)
+		return nil, h.Wrap("restrict", err)
 	}
-	return &View{handle{c: h.c, view: view, memory: h.memory}}, nil
+	h.View, h.IsStore = view, false
+	return &View{h}, nil
+}
+
+func (h handle) narrowed(scope Scope) (policy.View, error) {
+	if err := cmp.Or(h.CheckOpen(), h.checkScope(scope)); err != nil {
+		return policy.View{}, err
+	}
+	view, conflicts := h.View.Narrow(policy.View(scope))
+	switch {
+	case len(view.Metadata) > maxScopeKeys:
+		return view, table.Invalid("the view has %d metadata keys, past the limit of %d", len(view.Metadata), maxScopeKeys)
+	case len(conflicts) > 0:
+		return view, fmt.Errorf("%w: the outer view has set %q, which an inner one cannot change", ErrProtected, conflicts)
+	}
+	return view, checkShared(scope)
+}
+
+func (h handle) checkScope(s Scope) error {
+	for key, v := range s.Metadata {
+		if err := cmp.Or(table.CheckName("a metadata key", key), table.CheckName("a metadata value", v)); err != nil {
+			return fmt.Errorf("key %.64q: %w", key, err)
+		}
+		if err := h.CheckKey(key); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(
+		table.CheckOptionalLevel("MinTrust", s.MinTrust),
+		table.CheckOptionalLevel("MaxTrust", s.MaxTrust),
+		table.CheckText("Origin", s.Origin, table.MaxNameBytes),
+		table.CheckText("Author", s.Author, table.MaxNameBytes),
+	)
 }
 
 func checkShared(s Scope) error {
 	total := 0
 	for key, values := range s.Shared {
 		if s.Metadata[key] == "" {
-			return invalid("Shared has the key %.64q: give the view its own value for it in Metadata", key)
+			return table.Invalid("Shared has the key %.64q: give the view its own value for it in Metadata", key)
 		}
 		for _, v := range values {
-			if err := checkName("a shared value", v); err != nil {
+			if err := table.CheckName("a shared value", v); err != nil {
 				return fmt.Errorf("key %.64q: %w", key, err)
 			}
 		}
-		if total += len(values); total > maxShared {
-			return invalid("Shared has more than %d values", maxShared)
+		total += len(values)
+		if total > maxShared {
+			return table.Invalid("Shared has more than %d values", maxShared)
 		}
 	}
 	return nil
-}
-
-func (c *collection) checkScope(s Scope) error {
-	if c.closed.Load() {
-		return ErrClosed
-	}
-	for key, v := range s.Metadata {
-		if err := cmp.Or(checkName("a metadata key", key), checkName("a metadata value", v)); err != nil {
-			return fmt.Errorf("key %.64q: %w", key, err)
-		}
-		if c.codec.Reserved(key) {
-			return invalid("the metadata key %q is reserved for the stamp: rename it", key)
-		}
-	}
-	return cmp.Or(
-		checkOptionalLevel("MinTrust", s.MinTrust), checkOptionalLevel("MaxTrust", s.MaxTrust),
-		checkText("Origin", s.Origin, maxNameBytes), checkText("Author", s.Author, maxNameBytes),
-	)
 }

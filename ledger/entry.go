@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/internal/admin"
 	"github.com/memgate/memgate/internal/backend"
-	"github.com/memgate/memgate/internal/rewind"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/trust"
 )
@@ -91,7 +91,7 @@ func (s State) by(author string) bool {
 	return s.Author == author || slices.Contains(s.SourceAuthors, author)
 }
 
-func (r Record) key() rewind.Key { return rewind.Key{ID: r.ID, Tier: r.Identities != ""} }
+func (r Record) key() admin.Key { return admin.Key{ID: r.ID, Tier: r.Identities != ""} }
 
 // The ledger's own calls.
 const callOutcome, callErase, callPrune, callRefusals = "outcome", "erase", "prune", "refusals"

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/memgate/memgate"
-	"github.com/memgate/memgate/internal/rewind"
+	"github.com/memgate/memgate/internal/admin"
 )
 
 // Version is a record as one change left it.
@@ -26,8 +26,8 @@ type Version struct {
 // History returns the versions of a record, oldest first. The last is the one that store has now.
 func (l *Ledger) History(ctx context.Context, store *memgate.Store, id string) (versions []Version, _ error) {
 	err := l.with(ctx, store, "history", func(ctx context.Context, t target) error {
-		key := rewind.Key{ID: id}
-		all, current, err := l.stepsOf(ctx, t, []rewind.Key{key})
+		key := admin.Key{ID: id}
+		all, current, err := l.stepsOf(ctx, t, []admin.Key{key})
 		if err != nil {
 			return err
 		}

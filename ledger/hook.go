@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/memgate/memgate"
-	"github.com/memgate/memgate/internal/rewind"
+	"github.com/memgate/memgate/internal/admin"
 )
 
 // maxRecords is the most records in one entry.
@@ -16,8 +16,8 @@ const maxRecords = 1000
 
 // A call is what the hook keeps between the batches of one.
 type call struct {
-	first int64                // its first entry
-	back  map[rewind.Key]int64 // in an undo, the entry that each record of the batch goes back to
+	first int64               // its first entry
+	back  map[admin.Key]int64 // in an undo, the entry that each record of the batch goes back to
 }
 
 type callKey struct{ l *Ledger }

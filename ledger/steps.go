@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/internal/admin"
 	"github.com/memgate/memgate/internal/backend"
-	"github.com/memgate/memgate/internal/rewind"
 	"github.com/memgate/memgate/internal/stamp"
 )
 
@@ -28,42 +28,37 @@ func (s *step) onlyHolds() bool {
 }
 
 // A target is the store that a call is about.
-type target struct {
-	rewind.Operator
-	backend, collection, identities string
-}
+type target struct{ admin.History }
 
 // with runs f as an operator's call on store.
 func (l *Ledger) with(ctx context.Context, store *memgate.Store, name string, f func(context.Context, target) error) error {
 	if store == nil {
 		return failed(ctx, "use", backend.Invalid("the store is nil"))
 	}
-	return rewind.Operate(ctx, store, name, func(ctx context.Context, op rewind.Operator) error {
-		t := target{Operator: op}
-		t.backend, t.collection, t.identities = op.Names()
-		err := l.append(ctx, nil, nil)
-		if err == nil {
-			err = f(ctx, t)
+	return admin.Of(store).WithHistory(ctx, name, func(ctx context.Context, history admin.History) error {
+		if err := l.append(ctx, nil, nil); err != nil {
+			return typed(ctx, err)
 		}
-		return typed(ctx, err)
+		return typed(ctx, f(ctx, target{history}))
 	})
 }
 
 // has reports whether a record of b is in t.
 func (t target) has(b *body, r Record) bool {
-	return b.Backend == t.backend && (r.Identities == t.identities || r.Identities == "" && b.Collection == t.collection)
+	return b.Backend == t.Backend && (r.Identities == t.Identities || r.Identities == "" && b.Collection == t.Collection)
 }
 
 // stepsOf returns the changes that have taken effect on each of keys, oldest first, and how those are now.
-func (l *Ledger) stepsOf(ctx context.Context, t target, keys []rewind.Key) (map[rewind.Key][]*step, map[rewind.Key]rewind.Current, error) {
+func (l *Ledger) stepsOf(ctx context.Context, t target, keys []admin.Key) (map[admin.Key][]*step, map[admin.Key]admin.Current, error) {
 	// A change is entered before it is made, so the ledger then has all that these show.
 	current, err := t.Now(ctx, keys)
 	if err != nil {
 		return nil, nil, err
 	}
-	steps, found := make(map[rewind.Key][]*step, len(keys)), make([]int64, len(keys))
+	steps, found := make(map[admin.Key][]*step, len(keys)), make([]int64, len(keys))
 	for i, key := range keys {
-		steps[key], found[i] = nil, keyOf(changedID, key.ID)
+		steps[key] = nil
+		found[i] = keyOf(changedID, key.ID)
 	}
 	err = l.having(ctx, found, func(b *body) {
 		entry := b.Entry
@@ -147,7 +142,8 @@ func courseFor(top *layer, chosen func(int64) bool) (c course) {
 			c.blocker = fmt.Sprintf("was changed after entry %d, by a program with no ledger", n)
 			return c
 		default:
-			c.newest, c.oldest, c.holdsChanged = cmp.Or(c.newest, top.step), top.step, holdsChanged
+			c.newest = cmp.Or(c.newest, top.step)
+			c.oldest, c.holdsChanged = top.step, holdsChanged
 		}
 	}
 	return c

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/internal/admin"
 	"github.com/memgate/memgate/internal/backend"
-	"github.com/memgate/memgate/internal/rewind"
 	"github.com/memgate/memgate/internal/stamp"
 )
 
@@ -59,33 +59,49 @@ type taint struct {
 func (l *Ledger) trace(ctx context.Context, store *memgate.Store, id, author string) (trace Trace, _ error) {
 	t := tracer{ledger: l, tainted: map[Ref]*taint{}}
 	err := l.with(ctx, store, "trace", func(ctx context.Context, in target) error {
-		if id == "" && author == "" {
-			return backend.Invalid("there is nothing to trace: give an id or an author")
-		} else if id != "" {
-			t.root = Ref{in.collection, id}
-			t.mark(t.root, State{})
+		if err := t.follow(ctx, in, id, author); err != nil {
+			return err
 		}
-		// The store knows of records that are older than the ledger.
-		stored, err := in.Tainted(ctx, id, author)
-		for _, key := range slices.SortedFunc(maps.Keys(stored), func(a, b rewind.Key) int { return cmp.Compare(a.ID, b.ID) }) {
-			t.mark(Ref{in.collection, key.ID}, State{Digest: stored[key].Digest})
-		}
-		if err == nil && id != "" {
-			err = t.followSources(ctx)
-		} else if err == nil {
-			err = t.followAuthor(ctx, author)
-		}
-		if err == nil {
-			trace, err = t.readers(ctx)
-		}
+		var err error
+		trace, err = t.readers(ctx)
 		return err
 	})
 	return trace, err
 }
 
+// follow marks what was made from the record id or, if that is empty, by or from author.
+// It starts with what the store knows, which may be older than the ledger.
+func (t *tracer) follow(ctx context.Context, in target, id, author string) error {
+	markAll := func(stored admin.Digests) {
+		for _, id := range slices.Sorted(maps.Keys(stored)) {
+			t.mark(Ref{in.Collection, id}, State{Digest: stored[id]})
+		}
+	}
+	switch {
+	case id != "":
+		t.root = Ref{in.Collection, id}
+		t.mark(t.root, State{})
+		stored, err := in.MadeFrom(ctx, id)
+		if err != nil {
+			return err
+		}
+		markAll(stored)
+		return t.followSources(ctx)
+	case author != "":
+		stored, err := in.ByOrFrom(ctx, author)
+		if err != nil {
+			return err
+		}
+		markAll(stored)
+		return t.followAuthor(ctx, author)
+	}
+	return backend.Invalid("there is nothing to trace: give an id or an author")
+}
+
 func (t *tracer) mark(ref Ref, s State) {
 	if t.tainted[ref] == nil {
-		t.tainted[ref], t.order = &taint{contents: map[string]bool{}}, append(t.order, ref)
+		t.tainted[ref] = &taint{contents: map[string]bool{}}
+		t.order = append(t.order, ref)
 	}
 	t.tainted[ref].contents[stamp.Content(s.Digest)] = true
 	t.tainted[ref].sources = append(t.tainted[ref].sources, s.Sources...)

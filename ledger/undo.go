@@ -7,8 +7,9 @@ import (
 	"time"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/internal/admin"
 	"github.com/memgate/memgate/internal/backend"
-	"github.com/memgate/memgate/internal/rewind"
+	"github.com/memgate/memgate/internal/table"
 )
 
 // UndoOptions configures [Ledger.Undo] and [Ledger.Rollback].
@@ -86,30 +87,35 @@ const undoBatch = 250
 type undoing struct {
 	ledger  *Ledger
 	target  target
-	dryRun  bool
 	chosen  map[int64]bool
-	keys    []rewind.Key
-	sources map[rewind.Key][]Ref // of the oldest version of each
+	keys    []admin.Key
+	sources map[admin.Key][]Ref // of the oldest version of each
 	result  Result
 }
 
 func (l *Ledger) undo(ctx context.Context, store *memgate.Store, name string, opts *UndoOptions, pick func(context.Context, target, func(*body)) error) (Result, error) {
-	u := undoing{ledger: l, dryRun: opts != nil && opts.DryRun, chosen: map[int64]bool{}, sources: map[rewind.Key][]Ref{}}
+	u := undoing{ledger: l, chosen: map[int64]bool{}, sources: map[admin.Key][]Ref{}}
 	u.result = Result{Restored: []string{}, Removed: []string{}, Left: []Left{}}
+	if opts != nil && opts.DryRun {
+		ctx, _ = table.WithDryRun(ctx)
+	}
 	err := l.with(ctx, store, name, func(ctx context.Context, t target) error {
-		if u.target = t; l.callOf(ctx) == nil {
+		u.target = t
+		if l.callOf(ctx) == nil {
 			return backend.Invalid("the store lacks this ledger's hook: add it to Options.Hooks")
 		}
 		elsewhere := map[Ref]bool{}
-		err := pick(ctx, t, func(b *body) { u.choose(b, elsewhere) })
+		if err := pick(ctx, t, func(b *body) { u.choose(b, elsewhere) }); err != nil {
+			return err
+		}
 		for _, keys := range u.ordered() {
 			for batch := range slices.Chunk(keys, undoBatch) {
-				if err == nil {
-					err = u.takeBack(ctx, batch)
+				if err := u.takeBack(ctx, batch); err != nil {
+					return err
 				}
 			}
 		}
-		return err
+		return nil
 	})
 	return u.result, err
 }
@@ -118,25 +124,29 @@ func (u *undoing) choose(b *body, elsewhere map[Ref]bool) {
 	u.chosen[b.Number] = true
 	for _, r := range b.Records {
 		_, seen := u.sources[r.key()]
-		if ref := (Ref{cmp.Or(r.Identities, b.Collection), r.ID}); !u.target.has(b, r) && !elsewhere[ref] {
-			elsewhere[ref], u.result.Left = true, append(u.result.Left, Left{ref, "is in another collection or database: roll that back too"})
-		} else if u.target.has(b, r) && !seen {
-			u.sources[r.key()], u.keys = r.Before.Sources, append(u.keys, r.key())
+		ref := Ref{cmp.Or(r.Identities, b.Collection), r.ID}
+		switch here := u.target.has(b, r); {
+		case !here && !elsewhere[ref]:
+			elsewhere[ref] = true
+			u.result.Left = append(u.result.Left, Left{ref, "is in another collection or database: roll that back too"})
+		case here && !seen:
+			u.sources[r.key()] = r.Before.Sources
+			u.keys = append(u.keys, r.key())
 		}
 	}
 }
 
 // ordered returns the tiers, by which the records then rank, and the records,
 // each after its sources, whose quarantines it takes on.
-func (u *undoing) ordered() [2][]rewind.Key {
-	var tiers, records []rewind.Key
-	var visit func(rewind.Key)
-	visit = func(key rewind.Key) {
+func (u *undoing) ordered() [2][]admin.Key {
+	var tiers, records []admin.Key
+	var visit func(admin.Key)
+	visit = func(key admin.Key) {
 		sources, pending := u.sources[key]
 		delete(u.sources, key)
 		for _, s := range sources {
-			if s.Collection == u.target.collection {
-				visit(rewind.Key{ID: s.ID})
+			if s.Collection == u.target.Collection {
+				visit(admin.Key{ID: s.ID})
 			}
 		}
 		if pending && key.Tier {
@@ -148,19 +158,19 @@ func (u *undoing) ordered() [2][]rewind.Key {
 	for _, key := range u.keys {
 		visit(key)
 	}
-	return [2][]rewind.Key{tiers, records}
+	return [2][]admin.Key{tiers, records}
 }
 
-func (u *undoing) leave(key rewind.Key, reason string) {
-	collection := u.target.collection
+func (u *undoing) leave(key admin.Key, reason string) {
+	collection := u.target.Collection
 	if key.Tier {
-		collection = u.target.identities
+		collection = u.target.Identities
 	}
 	u.result.Left = append(u.result.Left, Left{Ref{collection, key.ID}, reason})
 }
 
 // plan returns the courses that write something, and notes the others.
-func (u *undoing) plan(ctx context.Context, keys []rewind.Key) (courses []course, _ error) {
+func (u *undoing) plan(ctx context.Context, keys []admin.Key) (courses []course, _ error) {
 	all, current, err := u.ledger.stepsOf(ctx, u.target, keys)
 	if err != nil {
 		return nil, err
@@ -181,7 +191,7 @@ func (u *undoing) plan(ctx context.Context, keys []rewind.Key) (courses []course
 	return courses, nil
 }
 
-func (u *undoing) takeBack(ctx context.Context, keys []rewind.Key) error {
+func (u *undoing) takeBack(ctx context.Context, keys []admin.Key) error {
 	courses, err := u.plan(ctx, keys)
 	if err != nil {
 		return err
@@ -197,19 +207,19 @@ func (u *undoing) takeBack(ctx context.Context, keys []rewind.Key) error {
 		return err
 	}
 
-	var steps []rewind.Step
+	var steps []admin.Step
 	state := u.ledger.callOf(ctx)
-	state.back = map[rewind.Key]int64{}
+	state.back = map[admin.Key]int64{}
 	for _, c := range courses {
 		old := c.oldest
 		if old.rowHash != "" && rows[old.at] == nil {
 			u.leave(old.key(), "has been erased")
 			continue
 		}
-		steps = append(steps, rewind.Step{Key: old.key(), After: c.newest.Digest, HoldsChanged: c.holdsChanged, Row: rows[old.at], Before: old.Before.Digest, Trust: old.Before.Trust})
+		steps = append(steps, admin.Step{Key: old.key(), After: c.newest.Digest, HoldsChanged: c.holdsChanged, Row: rows[old.at], Before: old.Before.Digest, Trust: old.Before.Trust})
 		state.back[old.key()] = old.entry.Number
 	}
-	left, err := u.target.Restore(ctx, steps, u.dryRun)
+	left, err := u.target.Restore(ctx, steps)
 	for i := 0; err == nil && i < len(steps); i++ {
 		switch s := steps[i]; {
 		case left[i] != nil:

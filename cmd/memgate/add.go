@@ -11,6 +11,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/internal/ingest"
+	"github.com/memgate/memgate/internal/table"
 )
 
 func (a *app) add() *cobra.Command {
@@ -69,9 +70,8 @@ func (a *app) addFile(ctx context.Context, open opener, file *os.File, given mem
 		return err
 	}
 	err = open(ingest.SampleEmbedder, func(s *memgate.Store) error {
-		a.dryRun = true
-		defer func() { a.dryRun = false }()
-		return loader.Check(ctx, s)
+		dryRun, _ := table.WithDryRun(ctx)
+		return loader.Check(dryRun, s)
 	})
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)

@@ -62,7 +62,7 @@ func (a *app) ledgerHook(command string) memgate.Hook {
 		hook.Serve = nil // its reads only check or count
 	}
 	if a.dryRun {
-		hook.Change, hook.Done = nil, nil
+		hook.Done = nil // a refusal in a dry run stopped nothing
 	}
 	return hook
 }

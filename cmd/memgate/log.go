@@ -53,7 +53,7 @@ func clock(t time.Time) string {
 }
 
 // entry adds a row for e, under a header if it is the first.
-func (t *table) entry(e ledger.Entry) {
+func (t *textTable) entry(e ledger.Entry) {
 	if t.rows == 0 {
 		t.row("ENTRY", "TIME", "CALL", "COLLECTION", "AUTHOR", "OUTCOME", "RECORDS")
 	}

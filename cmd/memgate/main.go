@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/internal/table"
 	"github.com/memgate/memgate/ledger"
 )
 
@@ -35,7 +36,7 @@ type app struct {
 	json      bool
 	started   bool // cobra has accepted the call
 	dryRun    bool
-	rehearsal rehearsal
+	rehearsal *table.DryRun // what a dry run would have changed
 	progress  *progress
 
 	book        *ledger.Ledger // while it is open

@@ -11,6 +11,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/internal/table"
 )
 
 // A need is what a command makes of a collection that is not there.
@@ -36,21 +37,25 @@ type opener func(adjust func(*memgate.Options), use func(*memgate.Store) error) 
 func (a *app) withOpener(need need, f func(ctx context.Context, open opener, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
+		if a.dryRun {
+			ctx, a.rehearsal = table.WithDryRun(ctx)
+		}
 		return a.withDriver(cmd, func(d driver.Driver, opts memgate.Options) error {
 			return f(ctx, func(adjust func(*memgate.Options), use func(*memgate.Store) error) error {
 				opts := opts
 				if adjust != nil {
 					adjust(&opts)
 				}
-				store, err := memgate.Open(ctx, watcher{d, a}, a.collection, &opts)
+				store, err := memgate.Open(ctx, progressDriver{d, a}, a.collection, &opts)
 				if err != nil {
 					return err
 				}
 				defer a.endProgress()
-				if err = a.checkExists(ctx, need, store, d); err == nil {
-					need, err = mayBeMissing, use(store)
+				if err := a.checkExists(ctx, need, store, d); err != nil {
+					return errors.Join(err, store.Close())
 				}
-				return errors.Join(err, store.Close())
+				need = mayBeMissing // it has been checked
+				return errors.Join(use(store), store.Close())
 			}, args)
 		})
 	}
@@ -64,10 +69,12 @@ func (a *app) withDriver(cmd *cobra.Command, f func(driver.Driver, memgate.Optio
 	if err != nil {
 		return err
 	}
-	if opts.SealKeys, err = a.sealKeys(); err != nil {
+	opts.SealKeys, err = a.sealKeys()
+	if err != nil {
 		return err
 	}
-	if opts.Embedder, err = a.embedder(); err != nil {
+	opts.Embedder, err = a.embedder()
+	if err != nil {
 		return err
 	}
 	conn, err := a.dial(t)
@@ -75,7 +82,8 @@ func (a *app) withDriver(cmd *cobra.Command, f func(driver.Driver, memgate.Optio
 		return err
 	}
 	defer func() { err = errors.Join(err, conn.Close()) }()
-	if opts.Layout, err = parseLayout(a.layout, conn.Layouts); err != nil {
+	opts.Layout, err = parseLayout(a.layout, conn.Layouts)
+	if err != nil {
 		return err
 	}
 	return a.withLedger(cmd.Context(), func() error {

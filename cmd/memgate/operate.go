@@ -43,16 +43,18 @@ func (a *app) operations() []*cobra.Command {
 			}
 			a.startProgress("reading", -1)
 			var o outcome
-			switch o.Changed, err = f(s, ctx, where, label); {
+			o.Changed, err = f(s, ctx, where, label)
+			switch {
 			case err != nil:
 			case a.dryRun:
-				o.Preview, err = a.rehearsal.preview(ctx, s, where)
+				o.Preview, err = preview(ctx, s, where, a.rehearsal)
 			case cmd.Name() == "release":
 				o.Remainder, err = stillHeld(ctx, s, where)
 			}
 			if erase != nil && !a.dryRun {
 				versions, failed := erase(ctx)
-				o.Erased, err = &versions, errors.Join(err, failed)
+				o.Erased = &versions
+				err = errors.Join(err, failed)
 			}
 			return a.finish(done, o, err)
 		}

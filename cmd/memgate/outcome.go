@@ -7,10 +7,9 @@ import (
 	"strings"
 
 	"github.com/memgate/memgate"
-	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
-	"github.com/memgate/memgate/internal/policy"
-	"github.com/memgate/memgate/internal/stamp"
+	"github.com/memgate/memgate/internal/admin"
+	"github.com/memgate/memgate/internal/table"
 )
 
 // sampleSize is how many records an outcome shows.
@@ -46,28 +45,21 @@ type held struct {
 	Holds []string `json:"holds"`
 }
 
-// A rehearsal is what the watcher has seen of a dry run in the collection.
-type rehearsal struct {
-	info    driver.Info
-	patched map[string]bool // by row id
-}
-
-func (r rehearsal) preview(ctx context.Context, s *memgate.Store, where filter.Expr) (*Preview, error) {
-	codec, err := stamp.NewCodec(s.Layout(), r.info, nil, policy.StateOf)
-	if err != nil {
-		return nil, err
-	}
+func preview(ctx context.Context, s *memgate.Store, where filter.Expr, dry *table.DryRun) (*Preview, error) {
+	codec, unmatched := admin.Of(s).Codec, dry.Patched()
 	p := &Preview{Sample: []hitJSON{}}
 	for h, err := range s.List(ctx, memgate.Selection{Where: where}) {
 		if err != nil {
 			return nil, err
 		}
-		if p.Matched++; p.Matched <= sampleSize {
-			p.hits, p.Sample = append(p.hits, h), append(p.Sample, asJSON(h))
+		p.Matched++
+		if p.Matched <= sampleSize {
+			p.hits = append(p.hits, h)
+			p.Sample = append(p.Sample, asJSON(h))
 		}
-		delete(r.patched, codec.RowID(h.ID))
+		delete(unmatched, codec.RowID(h.ID))
 	}
-	p.ThroughLineage = len(r.patched)
+	p.ThroughLineage = len(unmatched)
 	return p, nil
 }
 
@@ -78,7 +70,8 @@ func stillHeld(ctx context.Context, s *memgate.Store, where filter.Expr) (*Remai
 			if err != nil {
 				return nil, err
 			}
-			if r.StillHeld++; r.StillHeld <= sampleSize {
+			r.StillHeld++
+			if r.StillHeld <= sampleSize {
 				r.Held = append(r.Held, held{h.ID, h.Provenance.QuarantinedBy})
 			}
 		}
@@ -89,7 +82,8 @@ func stillHeld(ctx context.Context, s *memgate.Store, where filter.Expr) (*Remai
 // finish ends a command that changes records.
 func (a *app) finish(verb string, o outcome, err error) error {
 	a.endProgress()
-	switch o.DryRun = a.dryRun; {
+	o.DryRun = a.dryRun
+	switch {
 	case err != nil && o.Changed > 0:
 		return fmt.Errorf("%w\nIt stopped after %d records, and can be run again", err, o.Changed)
 	case err != nil:

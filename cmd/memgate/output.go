@@ -53,21 +53,21 @@ func printJSON[T any](w io.Writer, v T) error {
 	return err
 }
 
-// A table aligns its rows a screenful at a time, so that it can stream.
-type table struct {
+// A textTable aligns its rows a screenful at a time, so that it can stream.
+type textTable struct {
 	*tabwriter.Writer
 	rows int
 }
 
-func newTable(w io.Writer, header ...string) *table {
-	t := &table{Writer: tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)}
+func newTable(w io.Writer, header ...string) *textTable {
+	t := &textTable{Writer: tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)}
 	if len(header) > 0 {
 		t.row(header...)
 	}
 	return t
 }
 
-func (t *table) row(cells ...string) {
+func (t *textTable) row(cells ...string) {
 	for i, cell := range cells {
 		cells[i] = safe(cell)
 	}

@@ -3,11 +3,11 @@
 //
 // It answers five questions. The numbers are the rules of docs/trust-model.md.
 //
-//	How does this record rank, and why?       rank.go     1 to 5
+//	How does this record rank, and why?       rank.go     1 to 5, and layout.go
 //	May this caller read it?                  read.go     6 to 11, 16
-//	May it write it, and with what stamp?     write.go    12, and lineage.go for 15 and 17
+//	May it write it, and with what stamp?     write.go    12, and lineage.go for 15 and 17, claim.go
 //	May it replace or delete it?              protect.go  14, and update.go
-//	What does an operator's call do to it?    operate.go  22 and 25, and holds.go for 21, link.go for 15, undo.go
+//	What does an operator's call do to it?    operate.go  22 and 25, and holds.go and release.go for 21, link.go, undo.go
 package policy
 
 import (

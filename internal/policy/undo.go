@@ -14,7 +14,8 @@ type Since struct {
 func (p Rules) MayUndo(now, old *Record, then trust.Level, since Since) error {
 	if since.Changed {
 		return refuse("has been changed since")
-	} else if old == nil {
+	}
+	if old == nil {
 		return nil
 	}
 	highest := then

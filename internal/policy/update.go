@@ -26,14 +26,16 @@ func (p Rules) Update(c Caller, old *Record, metadata map[string]any, now int64)
 
 	next := *old
 	next.Endorsed = old.Endorsed && c.IsOperator() // the operator vouched for it as it stood
-	next.Lineage.Authors, next.Quarantine = sorted(joined.Authors), stamp.AddHolds(nil, old.ID, sorted(joined.holds))
+	next.Lineage.Authors = sorted(joined.Authors)
+	next.Quarantine = stamp.AddHolds(nil, old.ID, sorted(joined.holds))
 	if seen := slices.DeleteFunc(sourcesOf(joined.Refs), func(s stamp.Source) bool { return s == stamp.Source{ID: old.ID} }); len(seen) > 0 {
 		next.Lineage.Join(seen, c.Seen.Place, now, MaxSources)
 	}
 
 	was, _ := p.Rank(old)
 	level, _ := p.Rank(&next)
-	if level = level.Min(p.Cap(c.Seen, c.Author)); !level.AtLeast(was) {
+	level = level.Min(p.Cap(c.Seen, c.Author))
+	if !level.AtLeast(was) {
 		return stamp.Stamp{}, refuse("ranks %s, and this caller's change would lower it to %s", was, level)
 	}
 	// The label stays, so a stranger's words would rise when the author does.

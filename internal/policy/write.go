@@ -77,7 +77,8 @@ func (p Rules) splitSources(w Write, old *Record, isSelf func(stamp.Source) bool
 			others.Add(source)
 			continue
 		}
-		if earlier.addEarlier(source); old != nil {
+		earlier.addEarlier(source)
+		if old != nil {
 			earlier.addEarlier(p.Cite(old))
 		}
 	}

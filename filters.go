@@ -1,0 +1,41 @@
+package memgate
+
+import (
+	"time"
+
+	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/native"
+	"github.com/memgate/memgate/trust"
+)
+
+// ByID matches the records with these ids.
+func ByID(ids ...string) filter.Expr { return filter.In(native.FactID, ids...) }
+
+// ByAuthor matches the records whose stamp names author, even if it is broken.
+func ByAuthor(author string) filter.Expr { return filter.Eq(native.FactAuthor, author) }
+
+// DerivedFrom matches the records made, through any number of steps, from something by author.
+func DerivedFrom(author string) filter.Expr { return filter.Contains(native.FactSources, author) }
+
+// ByOrigin matches the records with exactly this origin.
+func ByOrigin(origin string) filter.Expr { return filter.Eq(native.FactOrigin, origin) }
+
+// Since matches the records stamped at or after t, to the millisecond.
+func Since(t time.Time) filter.Expr { return filter.Ge(native.FactTime, t.UnixMilli()) }
+
+// Until matches the records stamped before t, so that it and [Since] do not overlap.
+func Until(t time.Time) filter.Expr { return filter.Lt(native.FactTime, t.UnixMilli()) }
+
+// Legacy matches the records with no label and no stamp.
+func Legacy() filter.Expr { return filter.Eq(native.FactLegacy, true) }
+
+// Unstamped matches the records that have this label and no stamp, as a program
+// in another language writes them. To stamp them, relabel them at that label.
+func Unstamped(label trust.Level) filter.Expr { return filter.Eq(native.FactUnstamped, string(label)) }
+
+// Broken matches the records that rank untrusted for want of a known label, a
+// good stamp or, where seals are required, a seal.
+func Broken() filter.Expr { return filter.Eq(native.FactBroken, true) }
+
+// Quarantined matches the records in quarantine, their own or a source's.
+func Quarantined() filter.Expr { return filter.Eq(native.FactQuarantined, true) }

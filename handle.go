@@ -1,0 +1,134 @@
+package memgate
+
+import (
+	"context"
+	"iter"
+	"time"
+
+	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/policy"
+	"github.com/memgate/memgate/internal/search"
+	"github.com/memgate/memgate/internal/stamp"
+	"github.com/memgate/memgate/internal/table"
+	"github.com/memgate/memgate/internal/write"
+)
+
+// A handle is the collection as one holder may use it. Its methods convert between
+// this package's types and the table's, and hand each call over.
+//
+// Store, View and Conversation each keep one under a different name, so that Go
+// converts none of them to another.
+type handle struct {
+	table.Handle
+	searcher *search.Searcher
+}
+
+func (h handle) put(ctx context.Context, records []Record) ([]string, error) {
+	drafts := make([]table.Draft, len(records))
+	for i, r := range records {
+		drafts[i] = table.Draft{ID: r.ID, Text: r.Text, Vector: r.Vector, Metadata: r.Metadata, Trust: r.Trust, Origin: r.Origin}
+		for _, source := range r.Sources {
+			drafts[i].Sources = append(drafts[i].Sources, h.cite(source))
+		}
+	}
+	return write.Put(ctx, h.Handle, drafts)
+}
+
+func (h handle) update(ctx context.Context, id string, metadata map[string]any) error {
+	return write.Update(ctx, h.Handle, id, metadata)
+}
+
+func (h handle) delete(ctx context.Context, ids []string) error {
+	return write.Delete(ctx, h.Handle, ids)
+}
+
+func (h handle) deleteWhere(ctx context.Context, where filter.Expr) (int, error) {
+	return write.DeleteWhere(ctx, h.Handle, where)
+}
+
+func (h handle) search(ctx context.Context, q Query) ([]Hit, error) {
+	found, err := h.searcher.Search(ctx, h.Handle, search.Query(q))
+	if err != nil && len(found) == 0 {
+		return nil, err
+	}
+	return h.hits(found), err
+}
+
+func (h handle) get(ctx context.Context, sel Selection, ids []string) ([]Hit, error) {
+	found, err := search.Get(ctx, h.Handle, table.Selection(sel), ids)
+	if len(found) == 0 {
+		return nil, err
+	}
+	return h.hits(found), err
+}
+
+func (h handle) list(ctx context.Context, sel Selection) iter.Seq2[Hit, error] {
+	return func(yield func(Hit, error) bool) {
+		err := search.List(ctx, h.Handle, table.Selection(sel), func(found table.Hit) bool { return yield(h.hit(found), nil) })
+		if err != nil {
+			yield(Hit{}, err)
+		}
+	}
+}
+
+func (h handle) count(ctx context.Context, sel Selection) (int, error) {
+	return search.Count(ctx, h.Handle, table.Selection(sel))
+}
+
+// hit returns a record as callers see it.
+func (h handle) hit(found table.Hit) Hit {
+	p := Provenance{
+		Collection:    h.Name,
+		Label:         found.Label,
+		Author:        found.StampedAuthor(),
+		AuthorTier:    found.AuthorTier,
+		Sources:       sourcesOf(found.Sources(h.Name)),
+		SourceAuthors: found.Lineage.Authors,
+		QuarantinedBy: found.Quarantine,
+		Reason:        Reason(found.Reason),
+	}
+	if found.Time != 0 {
+		p.Time = time.UnixMilli(found.Time).UTC()
+	}
+	return Hit{
+		ID: found.ID, Text: found.Text, Vector: found.Row.Vector, Metadata: found.Metadata,
+		Score: found.Score, Trust: found.Trust, Origin: found.Origin, Provenance: p,
+	}
+}
+
+func (h handle) hits(found []table.Hit) []Hit {
+	hits := make([]Hit, len(found))
+	for i, f := range found {
+		hits[i] = h.hit(f)
+	}
+	return hits
+}
+
+func sourcesOf(stored []stamp.Source) (sources []Source) {
+	for _, s := range stored {
+		sources = append(sources, Source(s))
+	}
+	return sources
+}
+
+// cite returns a hit as the policy sees a source.
+func (h handle) cite(hit Hit) policy.Citation {
+	stored := func(s Source) stamp.Source {
+		if s.Collection == h.Name {
+			s.Collection = ""
+		}
+		return stamp.Source(s)
+	}
+	p := hit.Provenance
+	cited := policy.Citation{
+		Source: stored(Source{p.Collection, hit.ID}), Trust: hit.Trust, Reason: policy.Reason(p.Reason), Label: p.Label,
+		Author: p.Author, AuthorTier: p.AuthorTier, Lineage: stamp.Lineage{Authors: p.SourceAuthors},
+	}
+	if !p.Time.IsZero() {
+		cited.Time = p.Time.UnixMilli()
+	}
+	for _, s := range p.Sources {
+		cited.Lineage.Sources = append(cited.Lineage.Sources, stored(s))
+	}
+	return cited
+}

@@ -1,0 +1,174 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/memgate/memgate/internal/identity"
+	"github.com/memgate/memgate/internal/policy"
+	"github.com/memgate/memgate/internal/stamp"
+	"github.com/memgate/memgate/internal/table"
+	"github.com/memgate/memgate/trust"
+)
+
+// Audit is a collection's records counted by trust, and what to do about them.
+type Audit struct {
+	Records     int                 `json:"records"`
+	Levels      map[trust.Level]int `json:"levels"`
+	Legacy      int                 `json:"legacy"`
+	Unknown     int                 `json:"unknown"`
+	Broken      int                 `json:"broken"`
+	Unsealed    int                 `json:"unsealed"`
+	Quarantined int                 `json:"quarantined"`
+	Origins     []Count             `json:"origins"`
+	Authors     []Count             `json:"authors"`
+	// Approximate says that the origins' and authors' counts may be too low.
+	Approximate bool `json:"approximate"`
+	// Next is advice, in the words of the command.
+	Next []string `json:"next"`
+	// Unstamped counts, by label, the records that have one and no stamp.
+	Unstamped  map[trust.Level]int `json:"unstamped"`
+	Seals      SealAudit           `json:"seals"`
+	Vectorless int                 `json:"vectorless"`
+}
+
+// Count is how many records have a name, such as an author's.
+type Count struct {
+	Name    string `json:"name"`
+	Records int    `json:"records"`
+}
+
+// An auditor is one call of Audit.
+type auditor struct {
+	Audit
+	table.Snapshot
+	readsVectors     bool
+	reasons          map[policy.Reason]int
+	origins, authors tally
+	unclassified     int // records by authors with no tier
+	// What verifies now, and would not if seals were required.
+	recordsToSeal, authorsToSeal int
+}
+
+// Audit reads every record once, and changes nothing.
+func (a *Admin) Audit(ctx context.Context) (_ Audit, err error) {
+	ctx, call := a.Begin(ctx, "count", trust.Untrusted)
+	defer func() {
+		call.End(ctx, err)
+		err = a.Wrap("audit", err)
+	}()
+	if err := a.Usable(ctx); err != nil {
+		return Audit{}, err
+	}
+	snap, err := a.Snapshot(ctx)
+	if err != nil {
+		return Audit{}, err
+	}
+	u := newAuditor(snap)
+	err = snap.Gate(policy.View{}, table.Selection{Vectors: u.readsVectors}).Each(ctx, func(page []*stamp.Entry) error {
+		for _, e := range page {
+			u.count(snap.Hit(e))
+		}
+		call.Count(len(page))
+		return nil
+	})
+	if err != nil {
+		return Audit{}, err
+	}
+	if a.SealStage == table.SealsWritten {
+		if err := a.Identities.Each(ctx, u.countAuthor); err != nil {
+			return Audit{}, err
+		}
+	}
+	return u.report(), nil
+}
+
+func newAuditor(snap table.Snapshot) *auditor {
+	u := &auditor{Snapshot: snap, reasons: map[policy.Reason]int{}, origins: tally{}, authors: tally{}}
+	u.readsVectors = snap.Info.Name != "chroma" // where every row has one
+	u.Levels, u.Unstamped = map[trust.Level]int{}, map[trust.Level]int{}
+	for _, l := range trust.Levels() {
+		u.Levels[l] = 0
+	}
+	return u
+}
+
+// sealed returns the rules of the last seal stage.
+func (u *auditor) sealed() policy.Rules {
+	rules := u.Rules
+	rules.Seals = true
+	return rules
+}
+
+func (u *auditor) count(h table.Hit) {
+	u.Records++
+	u.Levels[h.Trust]++
+	u.reasons[h.Reason]++
+	forgotOrigin := u.origins.add(h.Origin)
+	forgotAuthor := u.authors.add(h.StampedAuthor())
+	u.Approximate = u.Approximate || forgotOrigin || forgotAuthor
+	if u.readsVectors && len(h.Row.Vector) == 0 {
+		u.Vectorless++
+	}
+	if h.State == stamp.Labelled {
+		u.Unstamped[trust.Level(h.Label)]++
+	}
+	if h.AuthorTier == trust.Unclassified {
+		u.unclassified++
+	}
+	if u.Rules.WhyUnverified(&h.Stored) == "" && u.sealed().WhyUnverified(&h.Stored) != "" {
+		u.recordsToSeal++
+	}
+}
+
+func (u *auditor) countAuthor(c identity.Claim) error {
+	if u.sealed().IdentityTier(c.Tier, c.Intact, c.Signer.Keyed()) != c.Tier {
+		u.authorsToSeal++
+	}
+	return nil
+}
+
+func (u *auditor) report() Audit {
+	r := u.Audit
+	r.Legacy = u.reasons[policy.Legacy]
+	r.Unknown = u.reasons[policy.UnknownLabel]
+	r.Broken = u.reasons[policy.Broken]
+	r.Unsealed = u.reasons[policy.Unsealed]
+	r.Quarantined = u.reasons[policy.Quarantined]
+	r.Origins, r.Authors = u.origins.top(), u.authors.top()
+	r.Next, r.Seals = u.nextSteps(r), u.sealAudit(r)
+	return r
+}
+
+// A tally counts names in bounded memory, by Misra and Gries's method.
+type tally map[string]int
+
+const maxTally = 10_000
+
+// add reports whether it had to forget.
+func (t tally) add(name string) (forgot bool) {
+	if name != "" {
+		t[name]++
+	}
+	if len(t) <= maxTally {
+		return false
+	}
+	for name := range t {
+		t[name]--
+		if t[name] == 0 {
+			delete(t, name)
+		}
+	}
+	return true
+}
+
+func (t tally) top() []Count {
+	names := slices.SortedFunc(maps.Keys(t), func(a, b string) int { return cmp.Or(t[b]-t[a], cmp.Compare(a, b)) })
+	top := []Count{}
+	for _, name := range names[:min(len(names), 5)] {
+		top = append(top, Count{name, t[name]})
+	}
+	return top
+}

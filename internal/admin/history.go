@@ -1,0 +1,121 @@
+package admin
+
+import (
+	"context"
+	"slices"
+
+	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/identity"
+	"github.com/memgate/memgate/internal/native"
+	"github.com/memgate/memgate/internal/stamp"
+	"github.com/memgate/memgate/internal/table"
+	"github.com/memgate/memgate/trust"
+)
+
+// History is a store during one of the ledger's calls.
+type History struct {
+	Backend, Collection, Identities string
+
+	op *operation
+}
+
+// WithHistory runs f as an operator's call. name is the call's, for the hooks.
+func (a *Admin) WithHistory(ctx context.Context, name string, f func(context.Context, History) error) error {
+	_, err := a.operate(ctx, request{name: name}, func(ctx context.Context, op *operation) error {
+		return f(ctx, History{Backend: a.Info.Name, Collection: a.Name, Identities: a.IdentityCollection, op: op})
+	})
+	return err
+}
+
+// Key names a record, or an author's tier.
+type Key struct {
+	ID   string
+	Tier bool
+}
+
+// Current is a record or a tier as it is now.
+type Current struct {
+	Digest, Text string
+	Trust        trust.Level
+}
+
+func (op *operation) rowID(key Key) string {
+	if key.Tier {
+		return identity.RowID(key.ID)
+	}
+	return op.Codec.RowID(key.ID)
+}
+
+// Now returns those of keys that exist, as they are.
+func (h History) Now(ctx context.Context, keys []Key) (map[Key]Current, error) {
+	op := h.op
+	var recordRows, tierRows []string
+	for _, key := range keys {
+		if key.Tier {
+			tierRows = append(tierRows, op.rowID(key))
+		} else {
+			recordRows = append(recordRows, op.rowID(key))
+		}
+	}
+	records, err := op.Load(ctx, recordRows)
+	if err != nil {
+		return nil, err
+	}
+	tiers, err := op.Identities.Rows(ctx, tierRows)
+	if err != nil {
+		return nil, err
+	}
+	found := map[Key]Current{}
+	for _, key := range keys {
+		if row, exists := tiers[op.rowID(key)]; exists && key.Tier {
+			found[key] = Current{Digest: identity.Digest(row)}
+		}
+		if e := records[op.rowID(key)]; e != nil && !key.Tier {
+			level, _ := op.Rules.Rank(&e.Stored)
+			found[key] = Current{Digest: e.Digest(), Text: e.Text, Trust: level}
+		}
+	}
+	return found, nil
+}
+
+// Text returns the text of a row that a hook was given.
+func (h History) Text(packed []byte) (string, error) {
+	row, err := table.Unpack(packed)
+	return h.op.Codec.Decode(row).Text, err
+}
+
+// Digests has the digest of each of some records, by id.
+type Digests map[string]string
+
+// ByOrFrom returns the records that author wrote, or that were made from that author's work.
+func (h History) ByOrFrom(ctx context.Context, author string) (Digests, error) {
+	found := Digests{}
+	where := filter.Or(filter.Eq(native.FactAuthor, author), filter.Contains(native.FactSources, author))
+	err := h.op.scan(ctx, where, func(page []*stamp.Entry) error {
+		for _, e := range page {
+			found[e.ID] = e.Digest()
+		}
+		return nil
+	})
+	return found, err
+}
+
+// MadeFrom returns the records that were made from the record id, through any number of steps.
+func (h History) MadeFrom(ctx context.Context, id string) (Digests, error) {
+	op := h.op
+	if err := op.loadLinks(ctx); err != nil {
+		return nil, err
+	}
+	found := Digests{}
+	descendants := op.links.Descendants([]string{op.Codec.RowID(id)})
+	for rowIDs := range slices.Chunk(descendants, batchSize) {
+		stored, err := op.Load(ctx, rowIDs)
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range stored {
+			found[e.ID] = e.Digest()
+		}
+	}
+	return found, nil
+}

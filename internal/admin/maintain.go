@@ -1,0 +1,55 @@
+package admin
+
+import (
+	"context"
+
+	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/identity"
+	"github.com/memgate/memgate/internal/native"
+	"github.com/memgate/memgate/internal/policy"
+	"github.com/memgate/memgate/internal/stamp"
+	"github.com/memgate/memgate/internal/table"
+)
+
+// BuildIndexes indexes the rows that are already there. It also gives the derived
+// records that lack it the hint by which a search excludes a flood of them.
+func (a *Admin) BuildIndexes(ctx context.Context) error {
+	_, err := a.operate(ctx, request{name: "prepare", phrase: "prepare"}, func(ctx context.Context, op *operation) error {
+		schema := op.Codec.Schema(op.Indexes, nil)
+		schema.Reindex = true
+		if err := op.Prepare(ctx, schema); err != nil {
+			return err
+		}
+		return op.patchWhere(ctx, filter.Eq(native.FactDerived, true), func(e *stamp.Entry) policy.Change {
+			if !e.LacksHint() {
+				return policy.Change{}
+			}
+			return policy.Change{Kind: policy.Amend, Stamp: e.Stamp} // the same stamp, by the same key
+		})
+	})
+	return err
+}
+
+// Reseal moves the records and the identities to the first seal key. unkeyed also
+// takes in those that were written with no key.
+func (a *Admin) Reseal(ctx context.Context, unkeyed bool) (changed int, err error) {
+	first := a.Keys.Current()
+	req := request{name: "reseal", phrase: "reseal"}
+	switch {
+	case a.SealStage == table.SealsAccepted:
+		req.invalid = table.Invalid("other processes may not read seals yet: move all of them to the seal stage written first")
+	case !first.Keyed():
+		req.invalid = table.Invalid("there is no key to seal with: set Options.SealKeys")
+	}
+	return a.operate(ctx, req, func(ctx context.Context, op *operation) (err error) {
+		op.changed, op.broken, err = op.Identities.Reseal(ctx, func(row identity.Claim) bool {
+			return policy.Reseals(row.Intact, row.Signer.Keyed(), row.Signer.Same(first), unkeyed)
+		})
+		if err != nil {
+			return err
+		}
+		return op.patchWhere(ctx, filter.Expr{}, func(e *stamp.Entry) policy.Change {
+			return policy.Reseal(&e.Stored, e.Signer.Same(first), unkeyed)
+		})
+	})
+}

@@ -1,0 +1,76 @@
+package admin
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/stamp"
+	"github.com/memgate/memgate/internal/table"
+)
+
+// Reembed gives the records that where matches new vectors, unless they have no
+// text or are known to be from the embedder's model already.
+func (a *Admin) Reembed(ctx context.Context, where filter.Expr) (changed int, err error) {
+	req := request{name: "reembed", phrase: "reembed", where: where}
+	if a.Embedder == nil {
+		req.invalid = table.Invalid("there is no embedder: set Options.Embedder")
+	}
+	return a.operate(ctx, req, func(ctx context.Context, op *operation) error {
+		return op.scan(ctx, where, func(page []*stamp.Entry) error {
+			page = slices.DeleteFunc(page, func(e *stamp.Entry) bool { return e.Text == "" || e.Model != "" && e.Model == op.Model })
+			for batch := range slices.Chunk(page, batchSize) {
+				if err := op.reembed(ctx, batch); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	})
+}
+
+func (op *operation) reembed(ctx context.Context, batch []*stamp.Entry) error {
+	job := &reembedJob{op: op}
+	for _, e := range batch {
+		job.drafts = append(job.drafts, table.Draft{ID: e.ID, Text: e.Text, RowID: e.Row.ID})
+		job.rowIDs = append(job.rowIDs, e.Row.ID)
+	}
+	if err := op.Embed(ctx, job.drafts); err != nil {
+		return err
+	}
+	dimension, err := op.CheckVectors(ctx, job.drafts)
+	if err != nil {
+		return fmt.Errorf("%w; for a model of another width, export the records and import them into a new collection", err)
+	}
+	schema := op.Codec.Schema(op.Indexes, &stamp.Writing{Records: []stamp.Record{{Model: op.Model}}})
+	schema.Dimension = dimension
+	if err := op.Prepare(ctx, schema); err != nil {
+		return err
+	}
+	return op.Apply(ctx, job.rowIDs, job)
+}
+
+type reembedJob struct {
+	op     *operation
+	drafts []table.Draft
+	rowIDs []string
+}
+
+func (j *reembedJob) Load(ctx context.Context) (*table.Batch, error) {
+	return j.op.LoadRows(ctx, j.rowIDs)
+}
+
+func (j *reembedJob) Decide(_ context.Context, b *table.Batch) (plan table.Plan, _ error) {
+	for _, d := range j.drafts {
+		if e := b.Stored[d.RowID]; e != nil && e.Text == d.Text { // a new text came with its own vector
+			plan.Edits = append(plan.Edits, table.SetVector(d.Vector, b.Codec.Remodel(e, b.Model)))
+		}
+	}
+	return plan, nil
+}
+
+func (j *reembedJob) Verify(_ context.Context, _ *table.Batch, r table.Result) (again bool, _ error) {
+	j.op.changed += r.Done
+	return false, r.Err
+}

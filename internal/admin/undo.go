@@ -1,0 +1,228 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/internal/backend"
+	"github.com/memgate/memgate/internal/identity"
+	"github.com/memgate/memgate/internal/policy"
+	"github.com/memgate/memgate/internal/stamp"
+	"github.com/memgate/memgate/internal/table"
+	"github.com/memgate/memgate/trust"
+)
+
+// Step takes back the latest changes to one record or tier.
+type Step struct {
+	Key
+	// After is the digest that those changes left, or empty if they deleted it.
+	After string
+	// HoldsChanged says that it has been quarantined or released since.
+	HoldsChanged bool
+	// Row is as a hook was given it, and is nil if those changes added it. Before
+	// and Trust are what it had then.
+	Row    []byte
+	Before string
+	Trust  trust.Level
+}
+
+func (s Step) removes() bool { return s.Row == nil }
+
+// since compares the digest that the step's record has now with the one that it was left with.
+func (s Step) since(now string) policy.Since {
+	return policy.Since{Changed: stamp.Content(now) != stamp.Content(s.After), HoldsChanged: s.HoldsChanged || now != s.After}
+}
+
+var (
+	errReadsOtherwise = errors.New("does not read here as it did: give the same seal keys and layout")
+	errRaced          = errors.New("was changed by another writer at the same moment")
+)
+
+// Restore takes the steps that the policy allows, in order. For each of the
+// others, left says why. The steps are all for records, or all for tiers.
+func (h History) Restore(ctx context.Context, steps []Step) (left []error, err error) {
+	op := h.op
+	rowIDs, rows := make([]string, len(steps)), make([]driver.Row, len(steps))
+	for i, step := range steps {
+		rowIDs[i] = op.rowID(step.Key)
+		if step.removes() {
+			rows[i].ID = rowIDs[i]
+			continue
+		}
+		rows[i], err = table.Unpack(step.Row)
+		if err != nil {
+			return nil, table.Invalid("the old row of %q: %w", step.ID, err)
+		}
+	}
+	if len(steps) > 0 && steps[0].Tier {
+		return op.restoreTiers(ctx, steps, rowIDs, rows)
+	}
+	olds, err := op.Decode(ctx, rows)
+	if err != nil {
+		return nil, err
+	}
+	job := &undoJob{op: op, steps: steps, rowIDs: rowIDs, olds: olds}
+	err = op.Apply(ctx, rowIDs, job)
+	return job.left, err
+}
+
+func (op *operation) restoreTiers(ctx context.Context, steps []Step, rowIDs []string, olds []driver.Row) (left []error, _ error) {
+	stored, err := op.Identities.Rows(ctx, rowIDs)
+	if err != nil {
+		return nil, err
+	}
+	left = make([]error, len(steps))
+	var swaps []driver.Swap
+	for i, step := range steps {
+		_, tier := op.Identities.Read(olds[i])
+		if !step.removes() && (tier != step.Trust || olds[i].ID != rowIDs[i]) {
+			left[i] = errReadsOtherwise
+			continue
+		}
+		digest := ""
+		now, exists := stored[rowIDs[i]]
+		if exists {
+			digest = identity.Digest(now)
+		}
+		left[i] = op.Rules.MayUndo(nil, nil, "", step.since(digest))
+		if left[i] == nil {
+			swaps = append(swaps, driver.Swap{Row: olds[i], Delete: step.removes(), Was: now.Fields})
+		}
+	}
+	if err := op.Identities.Restore(ctx, swaps); err != nil {
+		return left, err
+	}
+	op.changed += len(swaps)
+	op.Snapshot, err = op.Table.Snapshot(ctx) // the records rank by the restored tiers
+	return left, err
+}
+
+// An undoJob puts records back as they were. Its slices have one item for each step.
+type undoJob struct {
+	op     *operation
+	steps  []Step
+	rowIDs []string
+	olds   []*stamp.Entry
+
+	// What the latest try has decided.
+	left    []error
+	allowed []restoration
+}
+
+// A restoration is one record on its way back. now is nil if it has been
+// deleted, and old if it is to be removed.
+type restoration struct {
+	step     int
+	now, old *stamp.Entry
+}
+
+// Load reads the records, and the sources of their old versions.
+func (j *undoJob) Load(ctx context.Context) (*table.Batch, error) {
+	var named []stamp.Source
+	for i, step := range j.steps {
+		named = append(named, stamp.Source{ID: step.ID})
+		named = append(named, j.olds[i].Lineage.Sources...)
+	}
+	return j.op.LoadNamed(ctx, named)
+}
+
+func (j *undoJob) Decide(ctx context.Context, b *table.Batch) (table.Plan, error) {
+	j.judge(b)
+	if len(j.allowed) == 0 {
+		return table.Plan{}, nil
+	}
+	plan := table.Plan{ReadBack: true}
+	var records []stamp.Record
+	dimension := 0
+	for i := range j.allowed {
+		r := &j.allowed[i]
+		if r.old == nil {
+			plan.Edits = append(plan.Edits, table.Delete(j.rowIDs[r.step]))
+			continue
+		}
+		r.old = withSourcesHolds(b, r.old)
+		b.Records[j.steps[r.step].ID] = &r.old.Stored
+		plan.Edits = append(plan.Edits, revert(b.Codec, r.now, r.old))
+		records = append(records, r.old.Record)
+		dimension = max(dimension, len(r.old.Row.Vector))
+	}
+	_, err := b.PrepareFor(ctx, records, dimension)
+	return plan, err
+}
+
+// judge asks the policy about each step. It leaves in b.Records the records as the allowed steps will.
+func (j *undoJob) judge(b *table.Batch) {
+	j.left, j.allowed = make([]error, len(j.steps)), nil
+	for i, step := range j.steps {
+		r := restoration{step: i, now: b.Stored[j.rowIDs[i]]}
+		if !step.removes() {
+			r.old = j.olds[i]
+		}
+		if digestOf(r.old) != step.Before || j.olds[i].Row.ID != j.rowIDs[i] {
+			j.left[i] = errReadsOtherwise
+			continue
+		}
+		j.left[i] = b.Rules.MayUndo(recordOf(r.now), recordOf(r.old), step.Trust, step.since(digestOf(r.now)))
+		if j.left[i] == nil {
+			j.allowed = append(j.allowed, r)
+			b.Records[step.ID] = cmp.Or(recordOf(r.old), recordOf(r.now))
+		}
+	}
+}
+
+func (j *undoJob) Verify(_ context.Context, _ *table.Batch, result table.Result) (again bool, _ error) {
+	j.op.changed += result.Done
+	if result.Err != nil {
+		return false, result.Err
+	}
+	for _, r := range j.allowed {
+		if digestOf(result.After[j.rowIDs[r.step]]) != digestOf(r.old) {
+			j.left[r.step] = errRaced
+		}
+	}
+	return false, nil
+}
+
+// withSourcesHolds returns old with the holds that its sources have.
+func withSourcesHolds(b *table.Batch, old *stamp.Entry) *stamp.Entry {
+	change := policy.Hold(&old.Stored, policy.HoldsFrom(&old.Stored, b.Records)...)
+	if change.Kind == policy.Leave {
+		return old
+	}
+	row := old.Row
+	row.Fields = backend.Patched(b.Codec.Requarantine(old, change.Stamp), row.Fields)
+	return b.Codec.Decode(row)
+}
+
+// revert returns the edit that turns now, which may be nil, into old. It patches
+// where it can, since that keeps what a driver's row cannot carry, such as other vectors.
+func revert(codec *stamp.Codec, now, old *stamp.Entry) table.Edit {
+	if now == nil {
+		return table.Put(old.Row)
+	}
+	switch p, patchable := codec.Revert(now, old); {
+	case patchable && slices.Equal(now.Row.Vector, old.Row.Vector):
+		return table.Patch(p)
+	// Two writes are safe only if the record is the same after each.
+	case patchable && now.Digest() == old.Digest() && len(old.Row.Vector) > 0:
+		return table.SetVector(old.Row.Vector, p)
+	}
+	return table.Put(old.Row)
+}
+
+func digestOf(e *stamp.Entry) string {
+	if e == nil {
+		return ""
+	}
+	return e.Digest()
+}
+
+func recordOf(e *stamp.Entry) *policy.Record {
+	if e == nil {
+		return nil
+	}
+	return &e.Stored
+}

@@ -1,0 +1,180 @@
+package search
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"hash/maphash"
+	"math"
+
+	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/search/plan"
+	"github.com/memgate/memgate/internal/table"
+	"github.com/memgate/memgate/trust"
+)
+
+const (
+	defaultLimit = 10
+	maxLimit     = 1000
+)
+
+// Query is memgate.Query.
+type Query struct {
+	Text      string
+	Vector    []float32
+	Limit     int
+	MinTrust  trust.Level
+	Where     filter.Expr
+	PerAuthor int
+	Weighted  bool
+	Vectors   bool
+}
+
+// A Searcher is what the searches of one collection share: their options, and
+// what they have learnt about its filters. It is safe for concurrent use.
+type Searcher struct {
+	// Adaptive and NativeOnly are as in memgate.Options.
+	Adaptive, NativeOnly bool
+
+	planner plan.Planner
+}
+
+// Search returns the nearest eligible records. With [table.ErrIncomplete] it returns those that it found.
+func (sr *Searcher) Search(ctx context.Context, h table.Handle, q Query) ([]table.Hit, error) {
+	var served []table.Hit
+	sel := table.Selection{MinTrust: q.MinTrust, Where: q.Where, Vectors: q.Vectors}
+	err := run(ctx, h, "search", sel, func(ctx context.Context, r read) error {
+		s := search{searcher: sr, k: cmp.Or(q.Limit, defaultLimit), perAuthor: q.PerAuthor}
+		err := checkQuery(q)
+		if err != nil {
+			return err
+		}
+		s.vector, err = vectorOf(ctx, r.Table, q)
+		if err != nil {
+			return err
+		}
+		s.Gate, err = r.gate(ctx)
+		if err != nil {
+			return err
+		}
+		if s.vector == nil {
+			s.text, s.corpus = q.Text, s.Filter(math.MaxInt, filter.Expr{})
+		}
+
+		find := s.nearest
+		if q.Weighted {
+			find = s.weighted
+		}
+		hits, err := find(ctx)
+		if err != nil && len(hits) == 0 {
+			return err
+		}
+		if err := r.serve(ctx, hits); err != nil {
+			return err
+		}
+		served = hits
+		return err
+	})
+	return served, h.Wrap("search", err)
+}
+
+func checkQuery(q Query) error {
+	if err := table.CheckText("the query's text", q.Text, table.MaxTextBytes); err != nil {
+		return err
+	}
+	switch {
+	case q.Limit < 0 || q.Limit > maxLimit:
+		return table.Invalid("Limit is %d, and must be from 1 to %d", q.Limit, maxLimit)
+	case q.PerAuthor < 0:
+		return table.Invalid("PerAuthor is %d: use 0 for no limit", q.PerAuthor)
+	case len(q.Vector) == 0 && q.Text == "":
+		return table.Invalid("the query has neither text nor a vector")
+	}
+	return nil
+}
+
+// vectorOf returns q's vector or that of its text. It is nil for a search by keyword.
+func vectorOf(ctx context.Context, t *table.Table, q Query) (vector []float32, err error) {
+	switch {
+	case len(q.Vector) > 0:
+		vector = q.Vector
+	case t.Embedder != nil:
+		vector, err = t.Embedder.EmbedQuery(ctx, q.Text)
+		if err != nil {
+			return nil, table.EmbedderError(ctx, err)
+		}
+	case t.Keywords():
+		return nil, nil
+	default:
+		return nil, table.ErrNoVector
+	}
+	if err := table.CheckVector(vector, t.Dimension(ctx)); err != nil {
+		return nil, fmt.Errorf("the query: %w", err)
+	}
+	return vector, nil
+}
+
+// A search finds the k records nearest to a vector, or to a text by keyword, behind a gate.
+type search struct {
+	table.Gate
+	searcher     *Searcher
+	vector       []float32
+	text         string
+	corpus       filter.Expr // the rows that a search by keyword takes its statistics from
+	k, perAuthor int
+}
+
+func (s search) byKeyword() bool { return s.text != "" }
+
+// nearest makes the fetches that the plan asks for, until k records are eligible.
+func (s search) nearest(ctx context.Context) ([]table.Hit, error) {
+	f := fetcher{search: s, plan: s.searcher.planner.Start(s.request())}
+	for {
+		result, err := f.fetch(ctx)
+		if err != nil {
+			return nil, err
+		}
+		switch f.plan.After(result) {
+		case plan.Finish:
+			return f.hits, nil
+		case plan.TooManyRows:
+			if result.Rows < plan.MaxRows {
+				return f.hits, incomplete("the backend gives only the nearest %d rows, of which %d are eligible", result.Rows, len(f.hits))
+			}
+			return f.hits, incomplete("only %d of the nearest %d rows are eligible", len(f.hits), plan.MaxRows)
+		case plan.TooManyBytes:
+			return f.hits, incomplete("only %d of the nearest %d MiB of rows are eligible", len(f.hits), plan.MaxBytes>>20)
+		case plan.Again:
+		}
+	}
+}
+
+func incomplete(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", table.ErrIncomplete, fmt.Sprintf(format, args...))
+}
+
+// request tells the planner which filters the search may try. A search by
+// keyword always sends the whole gate.
+func (s search) request() plan.Request {
+	mayTryNone := (s.Info.SlowFilters || s.searcher.Adaptive) && !s.searcher.NativeOnly
+	hasFilter := !s.IsOpen() || len(s.View.Metadata) > 0
+	return plan.Request{
+		Kind:        plan.Kind{Minimum: s.MinTrust, View: s.viewHash(), Narrowed: !s.Where.IsZero() || s.perAuthor > 0},
+		K:           s.k,
+		Unfiltered:  mayTryNone && hasFilter && !s.byKeyword() && s.Where.IsZero(),
+		Label:       !s.byKeyword() && !s.IsOpen(),
+		SlowFilters: s.Info.SlowFilters,
+	}
+}
+
+var viewSeed = maphash.MakeSeed()
+
+func (s search) viewHash() (sum uint64) {
+	for key, v := range s.View.Metadata {
+		sum += maphash.Comparable(viewSeed, [2]string{key, v})
+		for _, shared := range s.View.Shared[key] {
+			sum += maphash.Comparable(viewSeed, [2]string{key, shared})
+		}
+	}
+	return sum
+}

@@ -1,0 +1,83 @@
+package table
+
+import (
+	"context"
+	"slices"
+
+	"github.com/memgate/memgate/internal/policy"
+	"github.com/memgate/memgate/internal/stamp"
+)
+
+// A Batch is all that the policy needs to decide a change.
+type Batch struct {
+	Snapshot
+	// Stored has the rows that the change replaces or cites, as they were loaded.
+	Stored Entries
+	// Records has the same, under each id by which the change names them.
+	Records policy.Records
+	// Caller is set by [Handle.LoadAs].
+	Caller policy.Caller
+}
+
+// LoadRows returns the batch of the rows with these ids. It has no Records.
+func (s Snapshot) LoadRows(ctx context.Context, rowIDs []string) (*Batch, error) {
+	stored, err := s.Load(ctx, rowIDs)
+	return &Batch{Snapshot: s, Stored: stored}, err
+}
+
+// LoadNamed returns the batch of those of named that are in this collection.
+func (s Snapshot) LoadNamed(ctx context.Context, named []stamp.Source) (*Batch, error) {
+	ids, rowIDs := make([]string, 0, len(named)), make([]string, 0, len(named))
+	for _, source := range named {
+		if source.Collection == "" && source.ID != "" {
+			ids = append(ids, source.ID)
+			rowIDs = append(rowIDs, s.Codec.RowID(source.ID))
+		}
+	}
+	b, err := s.LoadRows(ctx, rowIDs)
+	b.Records = make(policy.Records, len(b.Stored))
+	for i, id := range ids {
+		if e := b.Stored[rowIDs[i]]; e != nil {
+			b.Records[id] = &e.Stored
+		}
+	}
+	return b, err
+}
+
+// LoadAs returns the batch of a caller's change, with fresh tiers. It has the
+// named records, and those that the caller's conversation cites.
+func (h Handle) LoadAs(ctx context.Context, caller policy.Caller, named []stamp.Source) (*Batch, error) {
+	snap, err := h.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var b *Batch
+	caller.Seen, err = h.Memory.Recall(func(cited []stamp.Source) (_ policy.Records, err error) {
+		b, err = snap.LoadNamed(ctx, slices.Concat(named, cited))
+		return b.Records, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := h.Identities.Confirm(ctx, snap.tiers, slices.Values([]string{caller.Author})); err != nil {
+		return nil, err
+	}
+	b.Rules.Reread(caller.Seen, b.Records)
+	b.Caller = caller
+	return b, nil
+}
+
+// Find returns the loaded record with this id, or nil.
+func (b *Batch) Find(id string) *stamp.Entry { return b.Stored[b.Codec.RowID(id)] }
+
+// fields returns a row as it was loaded, or nil if there was none.
+func (b *Batch) fields(rowID string) map[string]any {
+	switch e := b.Stored[rowID]; {
+	case e == nil:
+		return nil
+	case e.Row.Fields == nil:
+		return map[string]any{}
+	default:
+		return e.Row.Fields
+	}
+}

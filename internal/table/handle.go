@@ -1,0 +1,53 @@
+package table
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/memgate/memgate/internal/lineage"
+	"github.com/memgate/memgate/internal/policy"
+)
+
+// Handle is a table as one holder may use it.
+type Handle struct {
+	*Table
+	View policy.View
+	// Memory is that of the conversation which the holder is part of, or nil.
+	Memory *lineage.Memory
+	// IsStore says that the holder has the Store, and not a view or a conversation.
+	IsStore bool
+}
+
+type authorKey struct{}
+
+// WithAuthor returns a context whose writes are by the author id.
+func WithAuthor(ctx context.Context, id string) context.Context {
+	return context.WithValue(ctx, authorKey{}, id)
+}
+
+// AuthorFrom returns the author that [WithAuthor] set, if any.
+func AuthorFrom(ctx context.Context) (string, bool) {
+	id, ok := ctx.Value(authorKey{}).(string)
+	return id, ok
+}
+
+// Caller returns who is calling. A view's author wins over the context's.
+func (h Handle) Caller(ctx context.Context) (policy.Caller, error) {
+	caller := policy.Caller{Author: h.View.Author, View: h.View, HoldsStore: h.IsStore}
+	if author, ok := AuthorFrom(ctx); ok && caller.Author == "" {
+		caller.Author = author
+		return caller, CheckName("the context's author", author)
+	}
+	return caller, nil
+}
+
+// Writer returns the caller, if it can change anything here. misfit is what the
+// layout says of the change: see [Table.RefuseContent] and [Table.RefuseStamps].
+func (h Handle) Writer(ctx context.Context, misfit error) (policy.Caller, error) {
+	caller, err := h.Caller(ctx)
+	if !caller.MayChange() {
+		err = fmt.Errorf("%w: the view is read-only", ErrProtected)
+	}
+	return caller, cmp.Or(h.Usable(ctx), misfit, err)
+}

@@ -1,0 +1,210 @@
+// Package table is an open collection: its rows, its authors' tiers and its hooks.
+//
+// Every call starts with [Handle.Begin], and takes a [Snapshot] of the tiers. It
+// reads rows through a [Gate], or loads them by id into a [Batch]. It changes
+// them through [Table.Apply], which is the only way that there is.
+package table
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/backend"
+	"github.com/memgate/memgate/internal/identity"
+	"github.com/memgate/memgate/internal/idlock"
+	"github.com/memgate/memgate/internal/lineage"
+	"github.com/memgate/memgate/internal/native"
+	"github.com/memgate/memgate/internal/policy"
+	"github.com/memgate/memgate/internal/stamp"
+	"github.com/memgate/memgate/trust"
+)
+
+// sampleSize is how many rows Open looks at.
+const sampleSize = 100
+
+// Config is memgate.Options once it has been checked, with its defaults filled in.
+type Config struct {
+	Name, IdentityCollection string
+	IdentityRefresh          time.Duration
+	// Rules has no tiers: each call takes a snapshot of those.
+	Rules     policy.Rules
+	Keys      stamp.Keyring
+	SealStage SealStage // empty with no keys
+	// GivenLayout is the user's, before any default. Codec.Layout is the one in use.
+	GivenLayout driver.Layout
+	Indexes     []string
+
+	Embedder Embedder // may be nil
+	Model    string   // the embedder's, if it tells
+
+	Hooks  []Hook
+	Logger *slog.Logger
+	// RecordError returns a *memgate.RecordError, which this package cannot name.
+	RecordError func(index int, id string, cause error) error
+}
+
+// SealStage is memgate.SealStage.
+type SealStage string
+
+// The stages.
+const (
+	SealsAccepted SealStage = "accepted"
+	SealsWritten  SealStage = "written"
+	SealsRequired SealStage = "required"
+)
+
+// Reader is a collection's rows, with no way to change them.
+type Reader interface {
+	Get(ctx context.Context, q driver.Query) ([]driver.Row, error)
+	Pages(ctx context.Context, q driver.Query) iter.Seq2[[]driver.Row, error]
+	Search(ctx context.Context, q driver.Query) (driver.Page, error)
+	Rank(ctx context.Context, q driver.Query, corpus filter.Expr) (driver.Page, error)
+	Explain(ctx context.Context, q driver.Query) (string, error)
+	Describe(ctx context.Context) (driver.Description, error)
+}
+
+// Table is what a store and all its views and conversations share. It is safe for concurrent use.
+type Table struct {
+	Config
+	Info       driver.Info
+	Rows       Reader
+	Codec      *stamp.Codec
+	Identities *identity.Directory
+	Journal    lineage.Journal
+
+	rows, identityRows *backend.Collection
+	native             native.Builder
+	fit                policy.Fit
+	misfit             error // why a change is refused, unless the layout fits
+	locks              idlock.Locks
+	dimension          atomic.Int64 // 0 until it is known
+	closed             atomic.Bool
+	indexAdvice        sync.Once
+	warnings           warnings
+}
+
+// Open opens a collection and its identities, and checks the layout against its first rows.
+func Open(ctx context.Context, d driver.Driver, config Config) (*Table, error) {
+	switch {
+	case d == nil:
+		return nil, Invalid("the driver is nil")
+	case strings.EqualFold(config.Name, config.IdentityCollection):
+		return nil, Invalid("that is the identity collection: choose another name")
+	}
+	t := &Table{Config: config, warnings: warnings{last: map[string]time.Time{}}}
+	if err := t.open(ctx, d); err != nil {
+		return nil, errors.Join(err, t.release())
+	}
+	return t, nil
+}
+
+func (t *Table) open(ctx context.Context, d driver.Driver) (err error) {
+	t.rows, err = backend.Open(ctx, d, t.Name)
+	if err != nil {
+		return err
+	}
+	t.identityRows, err = backend.Open(ctx, d, t.IdentityCollection)
+	if err != nil {
+		return err
+	}
+	t.Rows, t.Info = t.rows, t.rows.Info
+	t.Info.Name = cmp.Or(t.Info.Name, fmt.Sprintf("%T", d))
+	t.dimension.Store(int64(t.Info.Dimension))
+
+	t.Codec, err = stamp.NewCodec(t.GivenLayout, t.Info, t.Keys, policy.StateOf)
+	if err != nil {
+		return Invalid("%w", err)
+	}
+	if i := slices.IndexFunc(t.Indexes, t.Codec.Reserved); i >= 0 {
+		return Invalid("Indexes names the reserved key %q", t.Indexes[i])
+	}
+	t.native = native.Builder{Codec: t.Codec, Info: t.Info}
+	tiers := identity.Policy{Tier: t.identityTier, OfTwo: policy.TierOfTwo}
+	t.Identities = identity.New(t.identityRows, t.Keys, t.IdentityRefresh, tiers, t.sendTiers)
+
+	sample, err := t.rows.Sample(ctx, driver.Query{Limit: sampleSize})
+	if err != nil {
+		return err
+	}
+	if t.Model != "" {
+		for _, row := range sample {
+			t.warnIfOtherModel(t.Codec.Decode(row))
+		}
+	}
+	return t.checkLayout(sample)
+}
+
+func (t *Table) identityTier(row identity.Claim) trust.Level {
+	if row.OtherKey {
+		t.Warn("some authors' tiers are "+OtherKeyAdvice, "author", row.Author)
+	}
+	return t.Rules.IdentityTier(row.Tier, row.Intact, row.Signer.Keyed())
+}
+
+// Close ends the table. Closing again does nothing.
+func (t *Table) Close() error {
+	if wasClosed := t.closed.Swap(true); wasClosed {
+		return nil
+	}
+	if err := t.release(); err != nil {
+		return fmt.Errorf("memgate: close %q: %w: %w", t.Name, driver.ErrUnavailable, err)
+	}
+	return nil
+}
+
+func (t *Table) release() (err error) {
+	if t.Identities != nil {
+		t.Identities.Close()
+	}
+	for _, rows := range []*backend.Collection{t.rows, t.identityRows} {
+		if rows != nil {
+			err = errors.Join(err, rows.Close())
+		}
+	}
+	return err
+}
+
+// CheckOpen returns [ErrClosed] once the table is closed.
+func (t *Table) CheckOpen() error {
+	if t.closed.Load() {
+		return ErrClosed
+	}
+	return nil
+}
+
+// Usable returns an error if the table is closed or ctx has ended.
+func (t *Table) Usable(ctx context.Context) error { return cmp.Or(t.CheckOpen(), ctx.Err()) }
+
+// Keywords reports whether the backend can do without vectors.
+func (t *Table) Keywords() bool {
+	return t.Info.Keywords && t.Codec.Layout.Text == t.Info.Layout.Text
+}
+
+// Dimension returns the length of the collection's vectors, or 0 if that is not
+// known. In a dry run it is the length that they would have by now.
+func (t *Table) Dimension(ctx context.Context) int {
+	known := t.dimension.Load()
+	if dry := dryRunOf(ctx); dry != nil && known == 0 {
+		return int(dry.dimension.Load())
+	}
+	return int(known)
+}
+
+// Layout returns a copy of the layout, with its defaults filled in.
+func (t *Table) Layout() driver.Layout {
+	l := t.Codec.Layout
+	l.Defaults = maps.Clone(l.Defaults)
+	return l
+}

@@ -1,0 +1,147 @@
+package write
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/native"
+	"github.com/memgate/memgate/internal/policy"
+	"github.com/memgate/memgate/internal/stamp"
+	"github.com/memgate/memgate/internal/table"
+)
+
+// Delete removes the records with these ids, or none if one is protected.
+func Delete(ctx context.Context, h table.Handle, ids []string) error {
+	err := run(ctx, h, "delete", func(ctx context.Context, call *table.Call) error {
+		caller, err := h.Writer(ctx, h.RefuseStamps())
+		if err != nil || len(ids) == 0 {
+			return err
+		}
+		rowIDs, err := h.RowIDs(ids)
+		if err != nil {
+			return err
+		}
+		if caller.IsOperator() && !call.WantsChanges() {
+			return h.Apply(ctx, rowIDs, purgeJob{table.Distinct(rowIDs)})
+		}
+		return h.Apply(ctx, rowIDs, &deleteJob{Handle: h, caller: caller, ids: ids})
+	})
+	return h.Wrap("delete from", err)
+}
+
+// DeleteWhere removes the records that where matches, and returns how many. It
+// streams them twice, so that it removes none if one is protected.
+func DeleteWhere(ctx context.Context, h table.Handle, where filter.Expr) (deleted int, err error) {
+	err = run(ctx, h, "delete-where", func(ctx context.Context, _ *table.Call) error {
+		deleted, err = deleteWhere(ctx, h, where)
+		return h.Wrap("delete from", table.AfterChanges(deleted, err))
+	})
+	return deleted, err
+}
+
+func deleteWhere(ctx context.Context, h table.Handle, where filter.Expr) (deleted int, _ error) {
+	sel := table.Selection{Where: where}
+	caller, err := h.Writer(ctx, h.RefuseStamps())
+	if err := cmp.Or(err, h.CheckSelection(ctx, sel)); err != nil {
+		return 0, err
+	}
+	if native.TestsNothing(where) {
+		return 0, table.Invalid("the filter tests nothing: say which records to delete")
+	}
+	b, err := h.LoadAs(ctx, caller, nil)
+	if err != nil {
+		return 0, err
+	}
+	matches := b.Gate(h.View.Own(), sel)
+	if !caller.IsOperator() {
+		if err := matches.Each(ctx, func(page []*stamp.Entry) error { return mayDeleteAll(b, page) }); err != nil {
+			return 0, err
+		}
+	}
+	err = matches.Each(ctx, func(page []*stamp.Entry) error {
+		if len(page) == 0 {
+			return nil
+		}
+		job := &deleteJob{Handle: h, caller: caller, where: where}
+		for _, e := range page {
+			job.ids = append(job.ids, e.ID)
+		}
+		rowIDs, err := h.RowIDs(job.ids)
+		if err != nil {
+			return err
+		}
+		err = h.Apply(ctx, rowIDs, job)
+		deleted += job.deleted
+		return err
+	})
+	return deleted, err
+}
+
+func mayDeleteAll(b *table.Batch, page []*stamp.Entry) error {
+	for _, e := range page {
+		if err := b.Rules.MayDelete(b.Caller, &e.Stored); err != nil {
+			return fmt.Errorf("%w: record %q %w", table.ErrProtected, e.ID, err)
+		}
+	}
+	return nil
+}
+
+// A deleteJob removes those of ids that exist and match where, if the caller may delete them all.
+type deleteJob struct {
+	table.Handle
+	caller  policy.Caller
+	ids     []string
+	where   filter.Expr
+	deleted int
+}
+
+func (j *deleteJob) Load(ctx context.Context) (*table.Batch, error) {
+	named := make([]stamp.Source, len(j.ids))
+	for i, id := range j.ids {
+		named[i].ID = id
+	}
+	return j.LoadAs(ctx, j.caller, named)
+}
+
+func (j *deleteJob) Decide(_ context.Context, b *table.Batch) (plan table.Plan, _ error) {
+	var refused []table.Refusal
+	var rowIDs []string
+	for i, id := range j.ids {
+		old := b.Find(id)
+		if old == nil || !j.Matches(j.where, old) {
+			continue
+		}
+		if err := b.Rules.MayDelete(b.Caller, &old.Stored); err != nil {
+			refused = append(refused, table.Refusal{Index: i, ID: id, Why: err})
+		}
+		rowIDs = append(rowIDs, old.Row.ID)
+	}
+	for _, id := range table.Distinct(rowIDs) {
+		plan.Edits = append(plan.Edits, table.Delete(id))
+	}
+	return plan, j.Refuse(refused...)
+}
+
+func (j *deleteJob) Verify(_ context.Context, _ *table.Batch, r table.Result) (again bool, _ error) {
+	j.deleted = r.Done
+	return false, r.Err
+}
+
+// A purgeJob is the operator's Delete when no hook wants the old rows. The operator
+// may delete anything, so it reads nothing, and works while the tiers cannot be loaded.
+type purgeJob struct{ rowIDs []string }
+
+func (purgeJob) Load(context.Context) (*table.Batch, error) { return &table.Batch{}, nil }
+
+func (j purgeJob) Decide(context.Context, *table.Batch) (plan table.Plan, _ error) {
+	for _, id := range j.rowIDs {
+		plan.Edits = append(plan.Edits, table.Purge(id))
+	}
+	return plan, nil
+}
+
+func (purgeJob) Verify(_ context.Context, _ *table.Batch, r table.Result) (again bool, _ error) {
+	return false, r.Err
+}

@@ -1,0 +1,161 @@
+// Package write is the changes that any holder may ask for: Put, Update, Delete
+// and DeleteWhere. Each checks its input, and hands a job to [table.Table.Apply].
+package write
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/internal/policy"
+	"github.com/memgate/memgate/internal/stamp"
+	"github.com/memgate/memgate/internal/table"
+	"github.com/memgate/memgate/internal/uuid"
+)
+
+// run calls body between the hooks' Start and Done.
+func run(ctx context.Context, h table.Handle, name string, body func(context.Context, *table.Call) error) (err error) {
+	ctx, call := h.Begin(ctx, name, "")
+	defer func() { call.End(ctx, err) }()
+	return body(ctx, call)
+}
+
+// Put stamps and stores drafts, which it changes. It returns their ids, beside an error too.
+func Put(ctx context.Context, h table.Handle, drafts []table.Draft) ([]string, error) {
+	ids := make([]string, len(drafts))
+	for i := range drafts {
+		d := &drafts[i]
+		if d.ID == "" {
+			d.ID, d.Generated = uuid.New(), true
+		}
+		d.Origin = cmp.Or(h.View.Origin, d.Origin)
+		ids[i] = d.ID
+	}
+	err := run(ctx, h, "put", func(ctx context.Context, _ *table.Call) error {
+		caller, err := h.Writer(ctx, h.RefuseContent(drafts))
+		if err != nil || len(drafts) == 0 {
+			return err
+		}
+		rowIDs, err := checkDrafts(ctx, h, drafts)
+		if err != nil {
+			return err
+		}
+		if err := h.Embed(ctx, drafts); err != nil {
+			return err
+		}
+		dimension, err := h.CheckVectors(ctx, drafts)
+		if err != nil {
+			return err
+		}
+		return h.Apply(ctx, rowIDs, &putJob{Handle: h, caller: caller, drafts: drafts, dimension: dimension})
+	})
+	return ids, h.Wrap("put into", err)
+}
+
+// checkDrafts validates a batch whole, before the embedder is paid for it.
+func checkDrafts(ctx context.Context, h table.Handle, drafts []table.Draft) (rowIDs []string, _ error) {
+	rowIDs = make([]string, len(drafts))
+	taken := make(map[string]bool, len(drafts))
+	for i := range drafts {
+		d := &drafts[i]
+		if err := h.CheckDraft(d); err != nil {
+			return nil, h.RecordError(i, d.ID, err)
+		}
+		if taken[d.RowID] {
+			return nil, h.RecordError(i, d.ID, table.Invalid("its id is a duplicate: give each record of a batch its own"))
+		}
+		taken[d.RowID] = true
+		rowIDs[i] = d.RowID
+	}
+	_, err := h.CheckVectors(ctx, drafts)
+	return rowIDs, err
+}
+
+type putJob struct {
+	table.Handle
+	caller    policy.Caller
+	drafts    []table.Draft
+	dimension int
+}
+
+// Load reads the records that the drafts replace or cite.
+func (j *putJob) Load(ctx context.Context) (*table.Batch, error) {
+	var named []stamp.Source
+	for _, d := range j.drafts {
+		if !d.Generated {
+			named = append(named, stamp.Source{ID: d.ID})
+		}
+	}
+	for _, d := range j.drafts {
+		for _, cited := range d.Sources {
+			named = append(named, cited.Source)
+		}
+	}
+	return j.LoadAs(ctx, j.caller, named)
+}
+
+// Decide stamps the drafts, and makes the collection ready for their rows.
+func (j *putJob) Decide(ctx context.Context, b *table.Batch) (table.Plan, error) {
+	records, err := j.stamp(b)
+	if err != nil {
+		return table.Plan{}, err
+	}
+	// A write that fails may have been stored, so these are told first.
+	j.Memory.Wrote(b.Rules, b.Caller.Seen, records)
+	for i, d := range j.drafts {
+		j.Journal.Add(d.RowID, records[i])
+	}
+	declared, err := b.PrepareFor(ctx, records, j.dimension)
+	if err != nil {
+		return table.Plan{}, err
+	}
+	edits := make([]table.Edit, len(j.drafts))
+	for i, d := range j.drafts {
+		row := j.Codec.Encode(records[i], declared...)
+		row.Vector, row.Fresh = d.Vector, d.Generated
+		if err := j.CheckRoom(row, records[i], declared); err != nil {
+			return table.Plan{}, j.RecordError(i, d.ID, err)
+		}
+		edits[i] = table.Put(row)
+	}
+	return table.Plan{Edits: edits}, nil
+}
+
+// stamp returns the drafts with their stamps, if the caller may write them all.
+func (j *putJob) stamp(b *table.Batch) ([]stamp.Record, error) {
+	records := make([]stamp.Record, len(j.drafts))
+	now := time.Now().UnixMilli()
+	var refused []table.Refusal
+	for i, d := range j.drafts {
+		w := policy.Write{ID: d.ID, Generated: d.Generated, Label: d.Trust, Origin: d.Origin, Metadata: d.Metadata, Sources: d.Sources, Time: now}
+		s, err := b.Rules.Stamp(b.Caller, w, b.Records)
+		if why, isRefusal := errors.AsType[policy.Refusal](err); isRefusal {
+			refused = append(refused, table.Refusal{Index: i, ID: d.ID, Why: why})
+		} else if err != nil {
+			return nil, j.RecordError(i, d.ID, table.Invalid("%w", err))
+		}
+		records[i] = stamp.Record{ID: d.ID, Text: d.Text, Metadata: d.Metadata, Model: d.Model, Stamp: s}
+	}
+	return records, j.Refuse(refused...)
+}
+
+// Verify says what has been stored when the backend has failed.
+func (j *putJob) Verify(ctx context.Context, _ *table.Batch, r table.Result) (again bool, _ error) {
+	if r.Err == nil {
+		return false, nil
+	}
+	if r.Done > 0 {
+		cause := fmt.Errorf("the %d records before it were stored, and it and the rest may not be: %w", r.Done, r.Err)
+		return false, j.RecordError(r.Done, j.drafts[r.Done].ID, cause)
+	}
+	// The batch agrees with itself, but its dimension may not be the collection's.
+	withVector := slices.IndexFunc(j.drafts, func(d table.Draft) bool { return len(d.Vector) > 0 })
+	if errors.Is(r.Err, driver.ErrInvalid) && withVector >= 0 && j.Dimension(ctx) == 0 {
+		return false, j.RecordError(withVector, j.drafts[withVector].ID, r.Err)
+	}
+	return false, r.Err
+}
