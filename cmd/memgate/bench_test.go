@@ -14,6 +14,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/admin"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/trust"
 )
@@ -51,7 +52,7 @@ func BenchmarkTenTimesTheRecords(b *testing.B) {
 					}
 					return err
 				},
-				"audit":   func() error { _, err := takeAudit(ctx, s, backend, false); return err },
+				"audit":   func() error { _, err := admin.Of(s).Audit(ctx); return err },
 				"relabel": func() error { _, err := s.Relabel(ctx, filter.Expr{}, trust.External); return err },
 			}
 			small := map[string][2]float64{}
