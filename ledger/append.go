@@ -7,6 +7,8 @@ import (
 	"database/sql"
 	"encoding/json"
 	"slices"
+
+	"github.com/memgate/memgate/internal/stamp"
 )
 
 // A draft is an entry that has no number yet.
@@ -14,6 +16,9 @@ type draft struct {
 	body
 	rows [][]byte // the old row of each record
 }
+
+// flush enters what is waiting in the queue.
+func (l *Ledger) flush(ctx context.Context) error { return l.append(ctx, nil, nil) }
 
 // append extends the chain with what is in the queue and then with drafts, which are
 // of one call, in one transaction. first, if set, runs in it once it has the lock.
@@ -39,49 +44,75 @@ func (l *Ledger) append(ctx context.Context, drafts []*draft, first func(*sql.Tx
 				return err
 			}
 		}
-		var entries, keys, rows []tuple
+		added := extension{head: head, signer: l.keys.Current()}
 		for i, d := range slices.Concat(waiting, drafts) {
-			d.Version, d.Previous, d.Number = formatVersion, head.Hash, head.Entry+1
-			if i > len(waiting) {
+			if i > len(waiting) { // the call's later entries name its first
 				d.PartOf = cmp.Or(d.PartOf, drafts[0].Number)
 			}
-			rows = append(rows, d.salt()...)
-			text, err := json.Marshal(d.body)
-			if err != nil {
+			if err := added.add(d); err != nil {
 				return err
 			}
-			head = Head{d.Number, l.keys.Current().Sign(signed(string(text)))}
-			entries = append(entries, tuple{[]int64{d.Number, d.Time.UnixMilli()}, []any{string(text), head.Hash}})
-			for _, key := range d.keys() {
-				keys = append(keys, tuple{numbers: []int64{key, d.Number}})
-			}
 		}
-		err := insert(ctx, tx, "memgate_ledger", entries)
-		if err == nil {
-			err = insert(ctx, tx, "memgate_ledger_keys", keys)
-		}
-		if err == nil {
-			err = insert(ctx, tx, "memgate_ledger_rows", rows)
-		}
-		if err == nil {
-			_, err = tx.ExecContext(ctx, `UPDATE memgate_ledger_head SET n = $1, hash = $2`, head.Entry, head.Hash)
-		}
-		return err
+		return added.store(ctx, tx)
 	})
-	if err == nil {
-		l.queue.drop(len(waiting))
+	if err != nil {
+		return err
 	}
+	l.queue.drop(len(waiting))
+	return nil
+}
+
+// An extension is what one transaction adds to the chain.
+type extension struct {
+	head                   Head
+	signer                 stamp.Signer
+	entries, keys, oldRows []tuple
+}
+
+// add numbers and signs d as the entry after the head.
+func (e *extension) add(d *draft) error {
+	d.Version = formatVersion
+	d.Previous = e.head.Hash
+	d.Number = e.head.Entry + 1
+	e.oldRows = append(e.oldRows, d.saltRows()...)
+	data, err := json.Marshal(d.body)
+	if err != nil {
+		return err
+	}
+	text := string(data)
+	e.head = Head{d.Number, e.signer.Sign(signed(text))}
+	e.entries = append(e.entries, tuple{[]int64{d.Number, d.Time.UnixMilli()}, []any{text, e.head.Hash}})
+	for _, key := range d.keys() {
+		e.keys = append(e.keys, tuple{numbers: []int64{key, d.Number}})
+	}
+	return nil
+}
+
+func (e *extension) store(ctx context.Context, tx *sql.Tx) error {
+	if err := insert(ctx, tx, "memgate_ledger", e.entries); err != nil {
+		return err
+	}
+	if err := insert(ctx, tx, "memgate_ledger_keys", e.keys); err != nil {
+		return err
+	}
+	if err := insert(ctx, tx, "memgate_ledger_rows", e.oldRows); err != nil {
+		return err
+	}
+	_, err := tx.ExecContext(ctx, `UPDATE memgate_ledger_head SET n = $1, hash = $2`, e.head.Entry, e.head.Hash)
 	return err
 }
 
-// salt gives d the hashes of its old rows, and returns the rows to store beside it.
-func (d *draft) salt() (rows []tuple) {
+// saltRows gives d the hashes of its old rows, and returns the rows to store beside it.
+func (d *draft) saltRows() (rows []tuple) {
 	for i, row := range d.rows {
-		if d.Rows = append(d.Rows, ""); row != nil {
-			salt, text := rand.Text(), string(row)
-			d.Rows[i] = saltedHash(salt, text)
-			rows = append(rows, tuple{[]int64{d.Number, int64(i), rowKey(d.Collection, d.Records[i])}, []any{salt, text}})
+		if row == nil {
+			d.Rows = append(d.Rows, "")
+			continue
 		}
+		salt := rand.Text()
+		text := string(row)
+		d.Rows = append(d.Rows, saltedHash(salt, text))
+		rows = append(rows, tuple{[]int64{d.Number, int64(i), rowKey(d.Collection, d.Records[i])}, []any{salt, text}})
 	}
 	return rows
 }

@@ -144,22 +144,23 @@ func (b *body) keys() (keys []int64) {
 	if b.Outcome == Served {
 		idKind, callerKind = servedID, reader
 	}
-	texts := map[[2]string]bool{{callerKind, b.Author}: true}
+	type lookup struct{ kind, text string }
+	lookups := map[lookup]bool{{callerKind, b.Author}: true}
 	for _, r := range b.Records {
 		keys = append(keys, keyOf(idKind, r.ID))
 		for _, s := range []State{r.State, r.Before} {
-			texts[[2]string{madeBy, s.Author}] = true
+			lookups[lookup{madeBy, s.Author}] = true
 			for _, author := range s.SourceAuthors {
-				texts[[2]string{madeBy, author}] = true
+				lookups[lookup{madeBy, author}] = true
 			}
 			for _, source := range s.Sources {
-				texts[[2]string{madeFrom, source.ID}] = true
+				lookups[lookup{madeFrom, source.ID}] = true
 			}
 		}
 	}
-	for text := range texts {
-		if text[1] != "" {
-			keys = append(keys, keyOf(text[0], text[1]))
+	for l := range lookups {
+		if l.text != "" {
+			keys = append(keys, keyOf(l.kind, l.text))
 		}
 	}
 	if b.Call == callOutcome {
@@ -182,13 +183,18 @@ func broken(n int64, format string, args ...any) error {
 // decode returns the entry in a row of the table, if its hash is right.
 func (l *Ledger) decode(n, at int64, text, hash string) (*body, error) {
 	signer, known := l.keys.Named(hash)
-	b := &body{}
-	switch {
-	case l.keys.Lacks(hash):
+	if l.keys.Lacks(hash) {
 		return nil, broken(n, "is keyed with a key that was not given: give the seal keys, the older ones too")
-	case !known || !signer.Verify(hash, signed(text)) || json.Unmarshal([]byte(text), b) != nil || b.Time.UnixMilli() != at:
+	}
+	if !known || !signer.Verify(hash, signed(text)) {
 		return nil, broken(n, "has been edited")
-	case l.needsKey && !signer.Keyed():
+	}
+	b := &body{}
+	err := json.Unmarshal([]byte(text), b)
+	switch {
+	case err != nil || b.Time.UnixMilli() != at:
+		return nil, broken(n, "has been edited")
+	case l.requiresSeals && !signer.Keyed():
 		return nil, broken(n, "has no key: it was rewritten, or is from before the seals, and then must be pruned")
 	case b.Number != n:
 		return nil, broken(n, "has been moved: it was written as entry %d", b.Number)

@@ -56,7 +56,7 @@ func (l *Ledger) serve(ctx context.Context, c memgate.Call, versions []memgate.V
 	for i, v := range versions {
 		d.Records[i] = Record{ID: v.ID, State: State{Trust: v.Trust, Digest: v.Digest}}
 	}
-	return l.queue.read(ctx, d)
+	return l.queue.addRead(ctx, d)
 }
 
 func (l *Ledger) change(ctx context.Context, c memgate.Call, changes []memgate.Change) (func(error), error) {
@@ -67,10 +67,13 @@ func (l *Ledger) change(ctx context.Context, c memgate.Call, changes []memgate.C
 	var drafts []*draft
 	for chunk := range slices.Chunk(changes, maxRecords) {
 		d := draftOf(c, "")
-		d.PartOf, drafts = state.first, append(drafts, d)
+		d.PartOf = state.first
+		drafts = append(drafts, d)
 		for _, change := range chunk {
 			r := Record{cmp.Or(change.Before, change.After).ID, change.Identities, stateOf(change.After), stateOf(change.Before)}
-			if d.Records, d.rows = append(d.Records, r), append(d.rows, change.Row); state.back != nil {
+			d.Records = append(d.Records, r)
+			d.rows = append(d.rows, change.Row)
+			if state.back != nil {
 				d.Back = append(d.Back, state.back[r.key()])
 			}
 		}
@@ -85,7 +88,7 @@ func (l *Ledger) change(ctx context.Context, c memgate.Call, changes []memgate.C
 			outcome = Failed
 		}
 		for _, d := range drafts {
-			l.queue.outcome(&draft{body: body{Entry: Entry{Time: now(), Call: callOutcome, Outcome: outcome}, Of: d.Number}})
+			l.queue.addOutcome(&draft{body: body{Entry: Entry{Time: now(), Call: callOutcome, Outcome: outcome}, Of: d.Number}})
 		}
 	}, nil
 }
@@ -99,5 +102,5 @@ func (l *Ledger) done(_ context.Context, c memgate.Call, outcome memgate.Outcome
 	if refused, ok := errors.AsType[*memgate.RecordError](outcome.Err); ok {
 		d.Records = []Record{{ID: refused.ID}}
 	}
-	l.queue.refusal(d)
+	l.queue.addRefusal(d)
 }

@@ -33,12 +33,12 @@ type Options struct {
 // Ledger is the history of the stores of one database. It is safe for concurrent
 // use, and several processes can share one.
 type Ledger struct {
-	db       *sql.DB
-	sqlite   bool
-	keys     stamp.Keyring
-	needsKey bool
+	db            *sql.DB
+	sqlite        bool
+	keys          stamp.Keyring
+	requiresSeals bool
 
-	queue   queue
+	queue   *queue
 	writing chan struct{} // held while this process extends the chain
 	stop    context.CancelFunc
 	stopped chan struct{}
@@ -62,12 +62,11 @@ func Open(ctx context.Context, db *sql.DB, opts *Options) (*Ledger, error) {
 	if slices.ContainsFunc(o.SealKeys, func(key []byte) bool { return len(key) < stamp.MinKeyBytes }) {
 		return nil, failed(ctx, "open", backend.Invalid("a seal key needs at least %d bytes", stamp.MinKeyBytes))
 	}
-	l := &Ledger{db: db, keys: stamp.NewKeyring(o.SealKeys), writing: make(chan struct{}, 1), stopped: make(chan struct{})}
-	l.queue.room, l.queue.half = make(chan struct{}), make(chan struct{}, 1)
+	l := &Ledger{db: db, keys: stamp.NewKeyring(o.SealKeys), queue: newQueue(), writing: make(chan struct{}, 1), stopped: make(chan struct{})}
 	if o.SealStage == memgate.SealsAccepted {
 		l.keys = l.keys.OnlyVerifying()
 	}
-	l.needsKey = l.keys.Current().Keyed() && o.SealStage != memgate.SealsWritten
+	l.requiresSeals = l.keys.Current().Keyed() && o.SealStage != memgate.SealsWritten
 	if err := l.prepare(ctx); err != nil {
 		return nil, failed(ctx, "open", err)
 	}
@@ -79,7 +78,7 @@ func Open(ctx context.Context, db *sql.DB, opts *Options) (*Ledger, error) {
 
 // Flush enters the reads and outcomes that are waiting, as happens anyway within a second.
 func (l *Ledger) Flush(ctx context.Context) error {
-	return failed(ctx, "write", l.append(ctx, nil, nil))
+	return failed(ctx, "write", l.flush(ctx))
 }
 
 // Close flushes. A store that has the hook can then neither read nor write, so close the stores first.

@@ -23,26 +23,23 @@ type Filter struct {
 }
 
 func (f Filter) matches(b *body) bool {
-	return b.Call != callOutcome && (f.Collection == "" || b.Collection == f.Collection) && (f.Author == "" || b.Author == f.Author) &&
-		(f.ID == "" || slices.ContainsFunc(b.Records, func(r Record) bool { return r.ID == f.ID })) &&
-		!b.Time.Before(f.Since.Truncate(time.Millisecond)) && (f.Until.IsZero() || b.Time.Before(f.Until))
+	hasID := func(r Record) bool { return r.ID == f.ID }
+	switch {
+	case b.Call == callOutcome,
+		f.Collection != "" && b.Collection != f.Collection,
+		f.Author != "" && b.Author != f.Author,
+		f.ID != "" && !slices.ContainsFunc(b.Records, hasID),
+		b.Time.Before(f.Since.Truncate(time.Millisecond)),
+		!f.Until.IsZero() && !b.Time.Before(f.Until):
+		return false
+	}
+	return true
 }
 
 // Log streams the entries that f chooses, in the order of their numbers. An error ends it.
 func (l *Ledger) Log(ctx context.Context, f Filter) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		var numbers []int64
-		err := l.append(ctx, nil, nil)
-		switch {
-		case err != nil:
-		case f.ID != "":
-			numbers, err = l.find(ctx, keyOf(changedID, f.ID), keyOf(servedID, f.ID))
-		case f.Author != "":
-			numbers, err = l.find(ctx, keyOf(writer, f.Author), keyOf(reader, f.Author))
-		default:
-			until := cmp.Or(f.Until, time.UnixMilli(math.MaxInt64-1))
-			numbers, err = l.numbers(ctx, fmt.Sprintf(`SELECT n FROM memgate_ledger WHERE at BETWEEN %d AND %d`, f.Since.UnixMilli(), until.UnixMilli()))
-		}
+		numbers, err := l.candidates(ctx, f)
 		if err == nil {
 			err = l.visit(ctx, numbers, func(b *body) bool { return !f.matches(b) || yield(b.Entry, nil) })
 		}
@@ -50,6 +47,21 @@ func (l *Ledger) Log(ctx context.Context, f Filter) iter.Seq2[Entry, error] {
 			yield(Entry{}, failed(ctx, "read", err))
 		}
 	}
+}
+
+// candidates uses the best index to return the numbers of the entries that f may choose.
+func (l *Ledger) candidates(ctx context.Context, f Filter) ([]int64, error) {
+	if err := l.flush(ctx); err != nil {
+		return nil, err
+	}
+	switch {
+	case f.ID != "":
+		return l.find(ctx, keyOf(changedID, f.ID), keyOf(servedID, f.ID))
+	case f.Author != "":
+		return l.find(ctx, keyOf(writer, f.Author), keyOf(reader, f.Author))
+	}
+	until := cmp.Or(f.Until, time.UnixMilli(math.MaxInt64-1))
+	return l.numbers(ctx, fmt.Sprintf(`SELECT n FROM memgate_ledger WHERE at BETWEEN %d AND %d`, f.Since.UnixMilli(), until.UnixMilli()))
 }
 
 // numbers returns the one column of a query, sorted, each value once.
@@ -134,7 +146,9 @@ func (l *Ledger) addOutcomes(ctx context.Context, page []*body) error {
 	changes := map[int64]*body{}
 	for _, b := range page {
 		if b.changes() {
-			b.Outcome, changes[b.Number], keys = Unknown, b, append(keys, entryKey(outcomeOf, b.Number))
+			b.Outcome = Unknown
+			changes[b.Number] = b
+			keys = append(keys, entryKey(outcomeOf, b.Number))
 		}
 	}
 	numbers, err := l.find(ctx, keys...)
@@ -163,12 +177,14 @@ func (l *Ledger) oldRows(ctx context.Context, hashes map[place]string) (map[plac
 	return rows, l.connect(ctx, func(conn *sql.Conn) error {
 		var p place
 		var salt, data string
-		for p.entry = range indexes {
+		for entry := range indexes {
+			p.entry = entry
 			query := fmt.Sprintf(`SELECT i, salt, data FROM memgate_ledger_rows WHERE n = %d AND i IN %s`, p.entry, list(indexes[p.entry]...))
 			err := each(ctx, conn, query, []any{&p.index, &salt, &data}, func() error {
-				if rows[p] = []byte(data); saltedHash(salt, data) != hashes[p] {
+				if saltedHash(salt, data) != hashes[p] {
 					return broken(p.entry, "has an old row that has been edited")
 				}
+				rows[p] = []byte(data)
 				return nil
 			})
 			if err != nil {

@@ -23,7 +23,7 @@ const (
 type queue struct {
 	mu     sync.Mutex
 	drafts []*draft
-	weight int
+	weight int           // one for each draft, and one for each of their records
 	room   chan struct{} // closed, and replaced, when some have left
 	half   chan struct{} // asks for an early flush
 	closed bool
@@ -31,13 +31,19 @@ type queue struct {
 	entered, counted int64
 }
 
+func newQueue() *queue {
+	return &queue{room: make(chan struct{}), half: make(chan struct{}, 1)}
+}
+
 var errClosed = fmt.Errorf("%w: the ledger is closed", memgate.ErrUnavailable)
 
 func weigh(d *draft) int { return 1 + len(d.Records) }
 
-// add is for what is bounded otherwise. The caller holds mu.
+// add adds d even if the queue is full. The caller holds mu.
 func (q *queue) add(d *draft) {
-	if q.drafts, q.weight = append(q.drafts, d), q.weight+weigh(d); q.weight >= maxQueued/2 {
+	q.drafts = append(q.drafts, d)
+	q.weight += weigh(d)
+	if q.weight >= maxQueued/2 {
 		select {
 		case q.half <- struct{}{}:
 		default:
@@ -45,18 +51,20 @@ func (q *queue) add(d *draft) {
 	}
 }
 
-// read adds d, once there is room.
-func (q *queue) read(ctx context.Context, d *draft) error {
+// addRead adds d, once there is room.
+func (q *queue) addRead(ctx context.Context, d *draft) error {
 	for {
 		q.mu.Lock()
-		closed, full, room := q.closed, q.weight >= maxQueued, q.room
+		closed, room := q.closed, q.room
+		full := q.weight >= maxQueued
 		if !closed && !full {
 			q.add(d)
 		}
 		q.mu.Unlock()
 		if closed {
 			return errClosed
-		} else if !full {
+		}
+		if !full {
 			return nil
 		}
 		select {
@@ -67,14 +75,14 @@ func (q *queue) read(ctx context.Context, d *draft) error {
 	}
 }
 
-func (q *queue) outcome(d *draft) {
+func (q *queue) addOutcome(d *draft) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.add(d)
 }
 
-// refusal adds d or, past the rate or while the queue is full, only counts it.
-func (q *queue) refusal(d *draft) {
+// addRefusal adds d or, past the rate or while the queue is full, only counts it.
+func (q *queue) addRefusal(d *draft) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.entered < maxRefusals && q.weight < maxQueued {
@@ -89,7 +97,8 @@ func (q *queue) refusal(d *draft) {
 func (q *queue) tick() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.entered = 0; q.counted > 0 && (q.weight < maxQueued || q.closed) {
+	q.entered = 0
+	if q.counted > 0 && (q.weight < maxQueued || q.closed) {
 		q.add(&draft{body: body{Entry: Entry{Time: now(), Call: callRefusals, Outcome: Refused, Count: q.counted}}})
 		q.counted = 0
 	}
@@ -146,7 +155,7 @@ func (l *Ledger) keepFlushing(ctx context.Context) {
 		}
 		// Close does not cut a write short, since its entries might then be made twice.
 		writing, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
-		_ = l.append(writing, nil, nil)
+		_ = l.flush(writing)
 		cancel()
 	}
 }

@@ -54,21 +54,26 @@ func (l *Ledger) prepare(ctx context.Context) error {
 	return nil
 }
 
-func (l *Ledger) createIfMissing(ctx context.Context, tx *sql.Tx) (err error) {
-	look, found := `SELECT count(*) FROM sqlite_master WHERE name = 'memgate_ledger_head'`, 0
-	if !l.sqlite { // there IF NOT EXISTS fails in a race, and needs the right to create even if there is nothing to do
-		look = `SELECT count(*) FROM pg_class WHERE relname = 'memgate_ledger_head' AND pg_table_is_visible(oid)`
-		_, err = tx.ExecContext(ctx, `SELECT pg_advisory_xact_lock(hashtext('memgate'), hashtext('memgate_ledger'))`)
-	}
-	if err == nil {
-		err = tx.QueryRowContext(ctx, look).Scan(&found)
-	}
-	for _, statement := range l.tables() {
-		if err == nil && found == 0 {
-			_, err = tx.ExecContext(ctx, statement)
+func (l *Ledger) createIfMissing(ctx context.Context, tx *sql.Tx) error {
+	lookup := `SELECT count(*) FROM sqlite_master WHERE name = 'memgate_ledger_head'`
+	if !l.sqlite {
+		// PostgreSQL's IF NOT EXISTS fails in a race, and needs the right to create even if there is nothing to do.
+		lookup = `SELECT count(*) FROM pg_class WHERE relname = 'memgate_ledger_head' AND pg_table_is_visible(oid)`
+		if _, err := tx.ExecContext(ctx, `SELECT pg_advisory_xact_lock(hashtext('memgate'), hashtext('memgate_ledger'))`); err != nil {
+			return err
 		}
 	}
-	return err
+	var found int
+	err := tx.QueryRowContext(ctx, lookup).Scan(&found)
+	if err != nil || found > 0 {
+		return err
+	}
+	for _, statement := range l.tables() {
+		if _, err := tx.ExecContext(ctx, statement); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // connect runs f on one connection. Nothing holds two, so a pool of one is enough.
@@ -157,7 +162,8 @@ func insert(ctx context.Context, tx *sql.Tx, table string, tuples []tuple) error
 		var args []any
 		values := make([]string, len(chunk))
 		for i, t := range chunk {
-			if values[i] = list(t.numbers...); t.texts != nil {
+			values[i] = list(t.numbers...)
+			if t.texts != nil {
 				values[i] = fmt.Sprintf("%s,$%d,$%d)", strings.TrimSuffix(values[i], ")"), len(args)+1, len(args)+2)
 				args = append(args, t.texts...)
 			}

@@ -22,7 +22,7 @@ type Head struct {
 // The error is [ErrBroken] if an entry was edited, removed or moved.
 func (l *Ledger) Verify(ctx context.Context, saved ...Head) (Head, error) {
 	v := verifier{ledger: l, saved: saved, erased: map[int64]int64{}}
-	err := l.append(ctx, nil, nil)
+	err := l.flush(ctx)
 	if err == nil {
 		err = l.transact(ctx, sql.LevelRepeatableRead, func(tx *sql.Tx) error { return v.run(ctx, tx) })
 	}
@@ -36,9 +36,12 @@ type verifier struct {
 	ledger *Ledger
 	saved  []Head
 
-	start, pruned, last Head            // before the first entry; what the latest prune dropped; the latest checked
-	sums                []uint64        // of each entry's keys, from the first
-	erased              map[int64]int64 // by row key, the first entry with a missing row that no erase explains yet
+	start  Head // what the first entry follows
+	pruned Head // the last entry that the latest prune dropped
+	last   Head // the latest entry that has been checked
+
+	sums   []uint64        // of each entry's keys, from the first
+	erased map[int64]int64 // by row key, the first entry with a missing row that no erase explains yet
 }
 
 func (v *verifier) run(ctx context.Context, tx *sql.Tx) error {
@@ -60,7 +63,9 @@ func (v *verifier) run(ctx context.Context, tx *sql.Tx) error {
 			}
 			return err
 		})
-		if err = cmp.Or(v.checkRows(ctx, tx, before.Entry, page), err); err != nil {
+		// A fault in these rows is earlier in the chain than the one that ended the page.
+		err = cmp.Or(v.checkRows(ctx, tx, before.Entry, page), err)
+		if err != nil {
 			return err
 		}
 		more = len(page) == pageSize
@@ -93,15 +98,17 @@ func (v *verifier) link(b *body, hash string) error {
 	case b.Call == callPrune:
 		v.pruned = Head{b.Of, b.OfHash}
 	}
-	v.last, v.sums = Head{b.Number, hash}, append(v.sums, 0)
+	v.last = Head{b.Number, hash}
+	var sum uint64
 	for _, key := range b.keys() {
-		v.sums[len(v.sums)-1] += spread(key)
+		sum += hashKey(key)
 	}
+	v.sums = append(v.sums, sum)
 	return nil
 }
 
-// spread keeps anyone from making up one key for the sum of others.
-func spread(key int64) uint64 { return maphash.Comparable(seed, key) }
+// hashKey has a random seed, so that nobody can make up one key that equals the sum of others.
+func hashKey(key int64) uint64 { return maphash.Comparable(seed, key) }
 
 var seed = maphash.MakeSeed()
 
@@ -146,12 +153,16 @@ func (v *verifier) checkKeys(ctx context.Context, tx *sql.Tx) error {
 	var key, n int64
 	err := each(ctx, tx, `SELECT k, n FROM memgate_ledger_keys`, []any{&key, &n}, func() error {
 		if n > v.start.Entry && n <= v.last.Entry {
-			v.sums[n-v.start.Entry-1] -= spread(key)
+			v.sums[n-v.start.Entry-1] -= hashKey(key)
 		}
 		return nil
 	})
-	if i := slices.IndexFunc(v.sums, func(sum uint64) bool { return sum != 0 }); err == nil && i >= 0 {
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(v.sums, func(sum uint64) bool { return sum != 0 })
+	if i >= 0 {
 		return broken(v.start.Entry+1+int64(i), "has been hidden from searches: its rows in memgate_ledger_keys were edited")
 	}
-	return err
+	return nil
 }

@@ -16,7 +16,8 @@ var (
 // Describe counts a collection as existing while it has a row, and for good once it has had a vector.
 func (c *collection) Describe(ctx context.Context) (d driver.Description, err error) {
 	err = c.read(ctx, func(ctx context.Context, tx *sql.Tx) (err error) {
-		if d.Dimension, err = c.dimension(ctx, tx); err != nil {
+		d.Dimension, err = c.dimension(ctx, tx)
+		if err != nil {
 			return err
 		}
 		return tx.QueryRowContext(ctx, `SELECT ? OR EXISTS (SELECT 1 FROM memgate_rows WHERE collection = ?)`, d.Dimension, c.name).Scan(&d.Exists)
@@ -39,11 +40,15 @@ func (d *database) Collections(ctx context.Context) (names []string, _ error) {
 			return err
 		}
 		defer func() { _ = rows.Close() }()
-		for names = nil; err == nil && rows.Next(); {
-			names = append(names, "")
-			err = rows.Scan(&names[len(names)-1])
+		names = nil
+		for rows.Next() {
+			var name string
+			if err := rows.Scan(&name); err != nil {
+				return err
+			}
+			names = append(names, name)
 		}
-		return errors.Join(err, rows.Err())
+		return rows.Err()
 	})
 	return names, errors.Join(err, c.Close())
 }

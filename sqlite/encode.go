@@ -16,7 +16,8 @@ import (
 func encodeFields(fields map[string]any) (text sql.NullString, rest string, err error) {
 	others := value.Object{}
 	maps.Copy(others, fields)
-	if text.String, text.Valid = fields[textField].(string); text.Valid {
+	text.String, text.Valid = fields[textField].(string)
+	if text.Valid {
 		delete(others, textField)
 	}
 	data, err := others.MarshalJSON()
@@ -57,7 +58,8 @@ type encoded struct {
 
 func (e *encoded) decode() map[string]any {
 	var fields value.Object
-	if fields.UnmarshalJSON(e.rest) != nil {
+	err := fields.UnmarshalJSON(e.rest)
+	if err != nil {
 		fields = value.Object{unreadable: string(e.rest)}
 	} else if fields == nil {
 		fields = value.Object{}
@@ -76,14 +78,14 @@ func (e *encoded) is(fields map[string]any) bool {
 	return reflect.DeepEqual(e.decode(), fields)
 }
 
-// each calls f for the rows that the SQL in clause selects.
-func each(ctx context.Context, tx *sql.Tx, vectors bool, clause string, args []any, f func(n int64, row driver.Row)) error {
+// eachRow calls f for the rows that the SQL in clause selects.
+func eachRow(ctx context.Context, tx *sql.Tx, vectors bool, clause string, args []any, f func(n int64, row driver.Row)) error {
 	return eachEncoded(ctx, tx, vectors, clause, args, func(n int64, id string, e encoded, vector []byte) {
 		f(n, driver.Row{ID: id, Fields: e.decode(), Vector: decodeVector(vector)})
 	})
 }
 
-// eachEncoded is each without the decoding. The bytes are f's only until it returns.
+// eachEncoded is eachRow without the decoding. The bytes are f's only until it returns.
 func eachEncoded(ctx context.Context, tx *sql.Tx, vectors bool, clause string, args []any,
 	f func(n int64, id string, e encoded, vector []byte),
 ) error {

@@ -36,7 +36,7 @@ func (c *collection) erase(ctx context.Context, f work) error {
 // vacuum rewrites a file that has the marker. The marker goes last, so a
 // rewrite that is cut short is done again.
 func (d *database) vacuum(ctx context.Context, p *pools) error {
-	err := patiently(ctx, func() error {
+	err := retryWhileBusy(ctx, func() error {
 		_, err := p.writer.ExecContext(ctx, `VACUUM`)
 		return err
 	})

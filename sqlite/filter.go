@@ -31,7 +31,8 @@ func (c *column) add(v any) {
 		code, known = c.codes[v]
 	}
 	if !known {
-		code, c.values = len(c.values), append(c.values, v)
+		code = len(c.values)
+		c.values = append(c.values, v)
 		if shared {
 			c.codes[v] = code
 		}
@@ -68,7 +69,8 @@ func (c *column) testValues(l filter.Leaf) []bool {
 
 // match returns, for each of the column's values, whether e matches a row that has it under key.
 func (c *column) match(e filter.Expr, key string) []bool {
-	byCode, fields := make([]bool, len(c.values)), map[string]any{}
+	byCode := make([]bool, len(c.values))
+	fields := map[string]any{}
 	for code, v := range c.values {
 		fields[key] = v
 		byCode[code] = e.Match(fields)

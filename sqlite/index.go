@@ -32,8 +32,8 @@ type needs struct {
 	keywords bool
 }
 
-// logged returns the first and the last change that the log holds, or zeros.
-func logged(ctx context.Context, tx *sql.Tx) (first, last int64, err error) {
+// changeLogRange returns the first and the last change that the log holds, or zeros.
+func changeLogRange(ctx context.Context, tx *sql.Tx) (first, last int64, err error) {
 	err = tx.QueryRowContext(ctx, `SELECT coalesce((SELECT min(change) FROM memgate_changes), 0),
 		coalesce((SELECT max(change) FROM memgate_changes), 0)`).Scan(&first, &last)
 	return first, last, err
@@ -74,12 +74,14 @@ func (x *contents) blank(need needs) *contents {
 // fill reads the whole collection into blank contents, as of the change that tx sees.
 func (c *collection) fill(ctx context.Context, tx *sql.Tx, x *contents, change int64) (err error) {
 	x.change = change
-	if x.dimension, err = c.dimension(ctx, tx); err != nil {
+	x.dimension, err = c.dimension(ctx, tx)
+	if err != nil {
 		return err
 	}
 	const clause = `WHERE collection = ?`
 	args := []any{c.name}
-	if err := each(ctx, tx, true, clause, args, x.add); err != nil || x.keywords == nil {
+	err = eachRow(ctx, tx, true, clause, args, x.add)
+	if err != nil || x.keywords == nil {
 		return err
 	}
 	x.keywords.grow(len(x.rows))
@@ -98,7 +100,8 @@ type update struct {
 
 func (c *collection) readUpdate(ctx context.Context, tx *sql.Tx, from, to int64, terms bool) (u update, err error) {
 	u = update{from: from, to: to, rows: map[int64]driver.Row{}}
-	if u.dimension, err = c.dimension(ctx, tx); err != nil {
+	u.dimension, err = c.dimension(ctx, tx)
+	if err != nil {
 		return u, err
 	}
 	const changed = `SELECT DISTINCT n FROM memgate_changes WHERE change > ?`
@@ -120,7 +123,8 @@ func (c *collection) readUpdate(ctx context.Context, tx *sql.Tx, from, to int64,
 	// The plus keeps SQLite from walking the whole collection.
 	const clause = `WHERE n IN (` + changed + `) AND +collection = ?`
 	args := []any{from, c.name}
-	if err := each(ctx, tx, true, clause, args, func(n int64, row driver.Row) { u.rows[n] = row }); err != nil || !terms {
+	err = eachRow(ctx, tx, true, clause, args, func(n int64, row driver.Row) { u.rows[n] = row })
+	if err != nil || !terms {
 		return u, err
 	}
 	u.terms = map[int64]string{}
@@ -151,10 +155,13 @@ func (x *contents) addTerms(n int64, terms string) { x.keywords.add(x.slots[n], 
 
 func (x *contents) add(n int64, row driver.Row) {
 	if len(row.Vector) != x.dimension || x.dimension == 0 {
-		row.Vector, x.vectorless = nil, x.vectorless+1
+		row.Vector = nil
+		x.vectorless++
 	}
 	x.slots[n] = len(x.rows)
-	x.rows, x.ids, x.vectors = append(x.rows, n), append(x.ids, row.ID), append(x.vectors, normalise(row.Vector))
+	x.rows = append(x.rows, n)
+	x.ids = append(x.ids, row.ID)
+	x.vectors = append(x.vectors, normalise(row.Vector))
 	for p, col := range x.columns {
 		col.add(filtered(row, p.under)[p.key])
 	}
@@ -171,16 +178,19 @@ func (x *contents) remove(n int64) {
 	}
 	x.slots[x.rows[len(x.rows)-1]] = slot
 	delete(x.slots, n)
-	x.rows, x.ids, x.vectors = cut(x.rows, slot), cut(x.ids, slot), cut(x.vectors, slot)
+	x.rows = swapRemove(x.rows, slot)
+	x.ids = swapRemove(x.ids, slot)
+	x.vectors = swapRemove(x.vectors, slot)
 	if x.keywords != nil {
 		x.keywords.remove(slot)
 	}
 	for _, col := range x.columns {
-		col.slots = cut(col.slots, slot)
+		col.slots = swapRemove(col.slots, slot)
 	}
 }
 
-func cut[T any](s []T, i int) []T {
+// swapRemove removes s[i] by moving the last element into its place.
+func swapRemove[T any](s []T, i int) []T {
 	last := len(s) - 1
 	s[i] = s[last]
 	return slices.Delete(s, last, len(s))

@@ -42,13 +42,17 @@ func (k *keywords) add(slot int, terms string) {
 		list := k.lists[term]
 		if list == nil {
 			k.lists[strings.Clone(term)] = &[]posting{{number, 1}}
-		} else if last := &(*list)[len(*list)-1]; last.text == number {
+			continue
+		}
+		last := &(*list)[len(*list)-1]
+		if last.text == number {
 			last.count++
 		} else {
 			*list = append(*list, posting{number, 1})
 		}
 	}
-	k.slots, k.texts[slot] = append(k.slots, slot), t
+	k.slots = append(k.slots, slot)
+	k.texts[slot] = t
 }
 
 // remove moves the last slot into the one that it frees.
@@ -59,7 +63,7 @@ func (k *keywords) remove(slot int) {
 	if gone := k.texts[slot]; gone.length > 0 {
 		k.slots[gone.number] = -1
 	}
-	k.texts = cut(k.texts, slot)
+	k.texts = swapRemove(k.texts, slot)
 }
 
 // each calls f with every slot that holds term, and how often it does.
@@ -79,7 +83,8 @@ func (k *keywords) scores(terms []words.Term, corpus []bool) []float64 {
 	var texts, length int
 	for slot, t := range k.texts {
 		if corpus[slot] && t.length > 0 {
-			texts, length = texts+1, length+t.length
+			texts++
+			length += t.length
 		}
 	}
 	texts = max(texts, 1)

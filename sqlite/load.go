@@ -40,7 +40,7 @@ func (c *collection) withIndex(ctx context.Context, need needs, use func(*conten
 	goal := int64(math.MaxInt64)
 	for {
 		err := c.read(ctx, func(ctx context.Context, tx *sql.Tx) error {
-			first, last, err := logged(ctx, tx)
+			first, last, err := changeLogRange(ctx, tx)
 			if err != nil {
 				return err
 			}
@@ -136,19 +136,21 @@ func (c *collection) startLoad(ctx context.Context, need needs) *load {
 // refresh brings the index up to tx and adds what is needed. It reads with no
 // lock held, so the searches that the index can already serve go on.
 func (c *collection) refresh(ctx context.Context, tx *sql.Tx, need needs) error {
-	first, last, err := logged(ctx, tx)
+	first, last, err := changeLogRange(ctx, tx)
 	if err != nil {
 		return err
 	}
 	x := &c.index
 	x.mu.RLock()
-	from, terms, next := x.change, x.keywords != nil, x.blank(need)
+	from := x.change
+	withTerms := x.keywords != nil
+	next := x.blank(need)
 	usable := x.has(need) && from >= first-1 && !x.stale()
 	x.mu.RUnlock()
 
 	var u update
 	if usable {
-		u, err = c.readUpdate(ctx, tx, from, last, terms)
+		u, err = c.readUpdate(ctx, tx, from, last, withTerms)
 	} else {
 		err = c.fill(ctx, tx, next, last)
 	}

@@ -38,11 +38,11 @@ const (
 func New(path string) driver.Driver { return &database{path: path, writing: make(chan struct{}, 1)} }
 
 type database struct {
-	path      string
-	writing   chan struct{} // queues this process's writers, which would otherwise poll
-	textsToGo int           // before storeTermsAfter catches up again
-	ready     atomic.Bool   // the tables have been seen
-	upgraded  atomic.Bool   // the file is known to have the current format
+	path            string
+	writing         chan struct{} // queues this process's writers, which would otherwise poll
+	textsUntilTerms int           // how many more are written before storeTermsAfter catches up again
+	ready           atomic.Bool   // the tables have been seen
+	upgraded        atomic.Bool   // the file is known to have the current format
 
 	mu    sync.Mutex
 	pools *pools
@@ -97,7 +97,8 @@ func (c *collection) dimension(ctx context.Context, tx *sql.Tx) (n int, err erro
 
 // Close closes the file when the last collection in it is closed.
 func (c *collection) Close() error {
-	if c.closed.Swap(true) {
+	alreadyClosed := c.closed.Swap(true)
+	if alreadyClosed {
 		return nil
 	}
 	c.index.close()
@@ -105,7 +106,8 @@ func (c *collection) Close() error {
 	d := c.db
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.users--; d.users > 0 || d.pools == nil || d.path == inMemory {
+	d.users--
+	if d.users > 0 || d.pools == nil || d.path == inMemory {
 		return nil
 	}
 	p := d.pools

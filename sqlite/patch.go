@@ -68,31 +68,37 @@ func (c *collection) patch(ctx context.Context, patches []driver.Patch, ifUnchan
 // since decoding rounds a number that neither an int64 nor a float64 can hold.
 func (e *encoded) apply(p driver.Patch) (err error) {
 	var top map[string]json.RawMessage
-	if json.Unmarshal(e.rest, &top) != nil {
-		if top, err = withFields(nil, map[string]any{unreadable: string(e.rest)}); err != nil {
+	err = json.Unmarshal(e.rest, &top)
+	if err != nil {
+		top, err = withFields(nil, map[string]any{unreadable: string(e.rest)})
+		if err != nil {
 			return err
 		}
 	}
 	fields := p.Fields
 	if p.Under != "" {
 		var nested map[string]json.RawMessage
-		if json.Unmarshal(top[p.Under], &nested) != nil {
+		err = json.Unmarshal(top[p.Under], &nested)
+		if err != nil {
 			if v := e.decode()[p.Under]; !value.IsEmpty(v) && v != "" {
 				return backend.Invalid("the field %q of row %q is not an object", p.Under, p.ID)
 			}
 		}
-		if nested, err = withFields(nested, fields); err != nil {
+		nested, err = withFields(nested, fields)
+		if err != nil {
 			return err
 		}
 		fields = map[string]any{p.Under: nested}
 	}
 	if v, named := fields[textField]; named {
-		if e.text.String, e.text.Valid = v.(string); e.text.Valid {
+		e.text.String, e.text.Valid = v.(string)
+		if e.text.Valid {
 			fields = maps.Clone(fields)
 			fields[textField] = nil
 		}
 	}
-	if top, err = withFields(top, fields); err != nil {
+	top, err = withFields(top, fields)
+	if err != nil {
 		return err
 	}
 	e.rest, err = json.Marshal(top)
@@ -107,7 +113,10 @@ func withFields(object map[string]json.RawMessage, fields map[string]any) (_ map
 	for key, v := range fields {
 		if v == nil {
 			delete(object, key)
-		} else if object[key], err = json.Marshal(value.Typed(v)); err != nil {
+			continue
+		}
+		object[key], err = json.Marshal(value.Typed(v))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -116,21 +125,28 @@ func withFields(object map[string]json.RawMessage, fields map[string]any) (_ map
 
 // PatchVectors replaces vectors in one transaction, if their rows are all as they were read.
 func (c *collection) PatchVectors(ctx context.Context, swaps []driver.Swap) error {
-	rows, ids := make([]driver.Row, len(swaps)), make([]string, len(swaps))
+	rows := make([]driver.Row, len(swaps))
+	ids := make([]string, len(swaps))
 	for i, s := range swaps {
 		rows[i], ids[i] = s.Row, s.Row.ID
 	}
 	return c.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		stored, err := c.stored(ctx, tx, ids)
-		if err == nil {
-			err = c.fixDimension(ctx, tx, rows)
+		if err != nil {
+			return err
 		}
-		for i := 0; err == nil && i < len(swaps); i++ {
-			if !stored[ids[i]].is(swaps[i].Was) {
+		if err := c.fixDimension(ctx, tx, rows); err != nil {
+			return err
+		}
+		for _, s := range swaps {
+			if !stored[s.Row.ID].is(s.Was) {
 				return driver.ErrChanged
 			}
-			_, err = tx.ExecContext(ctx, `UPDATE memgate_rows SET vector = ? WHERE collection = ? AND id = ?`, encodeVector(rows[i].Vector), c.name, ids[i])
+			_, err := tx.ExecContext(ctx, `UPDATE memgate_rows SET vector = ? WHERE collection = ? AND id = ?`, encodeVector(s.Row.Vector), c.name, s.Row.ID)
+			if err != nil {
+				return err
+			}
 		}
-		return err
+		return nil
 	})
 }

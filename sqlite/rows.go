@@ -34,7 +34,8 @@ func (c *collection) Swap(ctx context.Context, swaps []driver.Swap) error {
 	for _, s := range swaps {
 		row := s.Row
 		if !row.Fresh {
-			checked, expectsRows = append(checked, row.ID), expectsRows || s.Was != nil
+			checked = append(checked, row.ID)
+			expectsRows = expectsRows || s.Was != nil
 		}
 		if s.Delete {
 			gone = append(gone, row.ID)
@@ -48,10 +49,11 @@ func (c *collection) Swap(ctx context.Context, swaps []driver.Swap) error {
 			return err
 		}
 	}
-	write, ran := c.write, false
+	write := c.write
 	if len(gone) > 0 {
 		write = c.erase
 	}
+	ran := false
 	err := write(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		ran = true
 		stored, err := c.stored(ctx, tx, checked)
@@ -125,13 +127,15 @@ func (c *collection) replace(ctx context.Context, tx *sql.Tx, rows []driver.Row)
 		}
 		was := stored[row.ID]
 		if was == nil || text.String == "" || was.text != text {
-			if args = append(args, c.name, row.ID, text, fields, encodeVector(row.Vector)); was != nil {
+			args = append(args, c.name, row.ID, text, fields, encodeVector(row.Vector))
+			if was != nil {
 				old = append(old, row.ID)
 			}
 			continue
 		}
 		if update == nil {
-			if update, err = tx.PrepareContext(ctx, `UPDATE memgate_rows SET fields = ?, vector = ? WHERE collection = ? AND id = ?`); err != nil {
+			update, err = tx.PrepareContext(ctx, `UPDATE memgate_rows SET fields = ?, vector = ? WHERE collection = ? AND id = ?`)
+			if err != nil {
 				return err
 			}
 		}
@@ -158,17 +162,23 @@ func insert(ctx context.Context, tx *sql.Tx, table string, width int, args []any
 // fixDimension holds rows to the dimension of the collection's first vector.
 func (c *collection) fixDimension(ctx context.Context, tx *sql.Tx, rows []driver.Row) error {
 	dimension, err := c.dimension(ctx, tx)
+	if err != nil {
+		return err
+	}
 	for _, row := range rows {
-		switch n := len(row.Vector); {
-		case err != nil || n == 0:
-		case dimension == 0:
-			dimension = n
-			_, err = tx.ExecContext(ctx, `INSERT INTO memgate_collections VALUES (?, ?)`, c.name, n)
-		case n != dimension:
-			err = wrongDimension(n, dimension)
+		n := len(row.Vector)
+		if n == 0 || n == dimension {
+			continue
+		}
+		if dimension != 0 {
+			return wrongDimension(n, dimension)
+		}
+		dimension = n
+		if _, err := tx.ExecContext(ctx, `INSERT INTO memgate_collections VALUES (?, ?)`, c.name, n); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func wrongDimension(got, want int) error {
@@ -194,7 +204,7 @@ func (c *collection) Get(ctx context.Context, q driver.Query) (rows []driver.Row
 	err = c.read(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		rows = nil
 		list, args := placeholders([]any{c.name}, q.IDs)
-		return each(ctx, tx, q.Vectors, `WHERE collection = ? AND id IN `+list, args, func(_ int64, row driver.Row) {
+		return eachRow(ctx, tx, q.Vectors, `WHERE collection = ? AND id IN `+list, args, func(_ int64, row driver.Row) {
 			if q.Filter.Match(filtered(row, q.Under)) {
 				rows = append(rows, row)
 			}
@@ -209,9 +219,10 @@ func (c *collection) Scan(ctx context.Context, q driver.Query) (driver.Page, err
 	err := c.read(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		page = driver.Page{}
 		read := 0
-		err := each(ctx, tx, q.Vectors, `WHERE collection = ? AND id > ? ORDER BY id LIMIT ?`, []any{c.name, q.Cursor, q.Limit},
+		err := eachRow(ctx, tx, q.Vectors, `WHERE collection = ? AND id > ? ORDER BY id LIMIT ?`, []any{c.name, q.Cursor, q.Limit},
 			func(_ int64, row driver.Row) {
-				read, page.Cursor = read+1, row.ID
+				read++
+				page.Cursor = row.ID
 				if q.Filter.Match(filtered(row, q.Under)) {
 					page.Rows = append(page.Rows, row)
 				}

@@ -73,7 +73,7 @@ func (c *collection) create(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return patiently(ctx, func() error {
+	return retryWhileBusy(ctx, func() error {
 		if _, err := p.writer.ExecContext(ctx, `PRAGMA journal_mode = WAL`); err != nil {
 			return err
 		}

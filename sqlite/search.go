@@ -45,7 +45,8 @@ func (c *collection) search(ctx context.Context, q driver.Query, corpus filter.E
 	need := needs{paths: paths(q.Filter, q.Under), keywords: q.Vector == nil}
 	var terms []words.Term
 	if need.keywords {
-		need.paths, terms = append(need.paths, paths(corpus, q.Under)...), words.Query(q.Text)
+		need.paths = append(need.paths, paths(corpus, q.Under)...)
+		terms = words.Query(q.Text)
 	}
 	page := driver.Page{Done: true}
 	var best []match // one more than the limit, if there are more
@@ -69,14 +70,17 @@ func (x *contents) byVector(q driver.Query) ([]match, error) {
 	if x.dimension != 0 && len(q.Vector) != x.dimension {
 		return nil, wrongDimension(len(q.Vector), x.dimension)
 	}
-	query, selected := normalise(slices.Clone(q.Vector)), x.selected(q.Filter, q.Under)
+	query := normalise(slices.Clone(q.Vector))
+	selected := x.selected(q.Filter, q.Under)
 	// One core cannot read memory as fast as several can.
 	parts := make([][]match, min(runtime.GOMAXPROCS(0), 1+len(selected)/rowsPerCore))
 	var group sync.WaitGroup
 	for i := range parts {
 		group.Go(func() {
-			top := leaders{x: x, limit: q.Limit + 1, matches: make([]match, 0, 2*q.Limit+2)}
-			for slot, end := i*len(selected)/len(parts), (i+1)*len(selected)/len(parts); slot < end; slot++ {
+			top := topK{index: x, limit: q.Limit + 1, matches: make([]match, 0, 2*q.Limit+2)}
+			start := i * len(selected) / len(parts)
+			end := (i + 1) * len(selected) / len(parts)
+			for slot := start; slot < end; slot++ {
 				if selected[slot] && x.vectors[slot] != nil {
 					top.offer(slot, float64(vek32.Dot(query, x.vectors[slot])))
 				}
@@ -85,12 +89,13 @@ func (x *contents) byVector(q driver.Query) ([]match, error) {
 		})
 	}
 	group.Wait()
-	all := leaders{limit: q.Limit + 1, matches: slices.Concat(parts...)}
+	all := topK{limit: q.Limit + 1, matches: slices.Concat(parts...)}
 	return all.best(), nil
 }
 
 func (x *contents) byKeyword(q driver.Query, terms []words.Term, corpus filter.Expr) []match {
-	selected, top := x.selected(q.Filter, q.Under), leaders{x: x, limit: q.Limit + 1}
+	selected := x.selected(q.Filter, q.Under)
+	top := topK{index: x, limit: q.Limit + 1}
 	for slot, score := range x.keywords.scores(terms, x.selected(corpus, q.Under)) {
 		if score > 0 && selected[slot] {
 			top.offer(slot, score)
@@ -114,9 +119,9 @@ func compare(a, b match) int {
 	return strings.Compare(a.id, b.id)
 }
 
-// leaders keeps the best limit of the slots that it is offered.
-type leaders struct {
-	x       *contents
+// topK keeps the best limit of the slots that it is offered.
+type topK struct {
+	index   *contents
 	limit   int
 	matches []match
 	trimmed bool // nothing below floor can be among the best
@@ -124,22 +129,24 @@ type leaders struct {
 }
 
 // offer turns most slots away by their score alone, and is small enough to be inlined.
-func (l *leaders) offer(slot int, score float64) {
-	if !l.trimmed || score >= l.floor {
-		l.add(slot, score)
+func (k *topK) offer(slot int, score float64) {
+	if !k.trimmed || score >= k.floor {
+		k.add(slot, score)
 	}
 }
 
-func (l *leaders) add(slot int, score float64) {
-	if l.matches = append(l.matches, match{l.x.rows[slot], l.x.ids[slot], score}); len(l.matches) == 2*l.limit {
-		l.matches = l.best()
-		l.trimmed, l.floor = true, l.matches[l.limit-1].score
+func (k *topK) add(slot int, score float64) {
+	k.matches = append(k.matches, match{k.index.rows[slot], k.index.ids[slot], score})
+	if len(k.matches) == 2*k.limit {
+		k.matches = k.best()
+		k.trimmed = true
+		k.floor = k.matches[k.limit-1].score
 	}
 }
 
-func (l *leaders) best() []match {
-	slices.SortFunc(l.matches, compare)
-	return l.matches[:min(len(l.matches), l.limit)]
+func (k *topK) best() []match {
+	slices.SortFunc(k.matches, compare)
+	return k.matches[:min(len(k.matches), k.limit)]
 }
 
 // fetch reads the matches' rows, in order. The index may be of another moment
@@ -152,7 +159,7 @@ func fetch(ctx context.Context, tx *sql.Tx, matches []match, vectors bool) ([]dr
 			ns[i] = m.n
 		}
 		list, args := placeholders(nil, ns)
-		if err := each(ctx, tx, vectors, `WHERE n IN `+list, args, func(n int64, row driver.Row) { found[n] = row }); err != nil {
+		if err := eachRow(ctx, tx, vectors, `WHERE n IN `+list, args, func(n int64, row driver.Row) { found[n] = row }); err != nil {
 			return nil, err
 		}
 	}

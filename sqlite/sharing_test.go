@@ -112,7 +112,7 @@ func TestTheLogIsBoundedUnderOverlappingReaders(t *testing.T) {
 	snapshot := func() *sql.Tx {
 		tx, err := other.readers.BeginTx(t.Context(), nil)
 		must.Succeed(t, err)
-		_, _, err = logged(t.Context(), tx)
+		_, _, err = changeLogRange(t.Context(), tx)
 		must.Succeed(t, err)
 		return tx
 	}

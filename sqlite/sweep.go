@@ -34,9 +34,9 @@ type sweeper struct {
 
 // sweep zeroes the unused middle of the pages in the log's first frames.
 func (s *sweeper) sweep(ctx context.Context, writer *sql.DB, frames int64) error {
-	pages, err := s.suspects(frames)
+	pages, err := s.pagesWithResidue(frames)
 	if err == nil && len(pages) > 0 {
-		err = patiently(ctx, func() error { return clearUnused(ctx, writer, pages) })
+		err = retryWhileBusy(ctx, func() error { return clearUnused(ctx, writer, pages) })
 	}
 	if err == nil {
 		s.frames = frames
@@ -44,8 +44,8 @@ func (s *sweeper) sweep(ctx context.Context, writer *sql.DB, frames int64) error
 	return err
 }
 
-// suspects returns the pages that have a frame with something in its unused middle.
-func (s *sweeper) suspects(frames int64) (pages []uint32, err error) {
+// pagesWithResidue returns the pages that have a frame with something in its unused middle.
+func (s *sweeper) pagesWithResidue(frames int64) (pages []uint32, err error) {
 	if frames <= 0 {
 		return nil, nil
 	}
@@ -63,9 +63,11 @@ func (s *sweeper) suspects(frames int64) (pages []uint32, err error) {
 	}
 	frame := make([]byte, frameHeader+min(binary.BigEndian.Uint32(header[8:]), 1<<16))
 	for i := s.frames; i < frames; i++ {
-		if _, err := f.ReadAt(frame, logHeader+i*int64(len(frame))); errors.Is(err, io.EOF) {
+		_, err := f.ReadAt(frame, logHeader+i*int64(len(frame)))
+		if errors.Is(err, io.EOF) {
 			break // another process has swept the log and emptied it
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		if residue(frame[frameHeader:]) != nil {
@@ -84,7 +86,8 @@ func clearUnused(ctx context.Context, writer *sql.DB, pages []uint32) error {
 	}
 	defer func() { _ = tx.Rollback() }()
 	var count uint32
-	if err := tx.QueryRowContext(ctx, `PRAGMA page_count`).Scan(&count); err != nil || count >= maxSweptPages {
+	err = tx.QueryRowContext(ctx, `PRAGMA page_count`).Scan(&count)
+	if err != nil || count >= maxSweptPages {
 		return err
 	}
 	for _, number := range pages {
@@ -112,7 +115,9 @@ func residue(page []byte) []byte {
 	if len(page) < leafHeader || page[0] != tableLeaf && page[0] != indexLeaf {
 		return nil
 	}
-	start, end := leafHeader+2*int(binary.BigEndian.Uint16(page[3:])), int(binary.BigEndian.Uint16(page[5:]))
+	cells := int(binary.BigEndian.Uint16(page[3:]))
+	start := leafHeader + 2*cells
+	end := int(binary.BigEndian.Uint16(page[5:]))
 	if end == 0 {
 		end = 1 << 16
 	}

@@ -42,6 +42,19 @@ func readTermsState(ctx context.Context, tx *sql.Tx) (s termsState, err error) {
 	return s, err
 }
 
+// ensureTermTables creates the tables if they are missing, and returns their state.
+func ensureTermTables(ctx context.Context, tx *sql.Tx) (termsState, error) {
+	state, err := readTermsState(ctx, tx)
+	if err != nil || state.version != 0 {
+		return state, err
+	}
+	if _, err := tx.ExecContext(ctx, termTables); err != nil {
+		return state, err
+	}
+	state = termsState{words.Version, neverCaughtUp}
+	return state, insert(ctx, tx, `memgate_terms_state`, 2, []any{state.version, state.change})
+}
+
 // eachTerms calls f with the terms of the rows that the SQL in clause selects.
 // It splits the texts whose terms are not stored.
 func eachTerms(ctx context.Context, tx *sql.Tx, clause string, args []any, f func(n int64, terms string)) error {
@@ -82,15 +95,15 @@ func eachTerms(ctx context.Context, tx *sql.Tx, clause string, args []any, f fun
 func (d *database) storeTermsAfter(ctx context.Context, tx *sql.Tx, rows []driver.Row) (err error) {
 	for _, row := range rows {
 		if s, _ := row.Fields[textField].(string); s != "" {
-			d.textsToGo--
+			d.textsUntilTerms--
 		}
 	}
-	if d.textsToGo >= 0 {
+	if d.textsUntilTerms >= 0 {
 		return nil
 	}
 	more, err := storeTerms(ctx, tx)
 	if err == nil && !more {
-		d.textsToGo = rowsPerStatement - 1
+		d.textsUntilTerms = rowsPerStatement - 1
 	}
 	return err
 }
@@ -98,26 +111,22 @@ func (d *database) storeTermsAfter(ctx context.Context, tx *sql.Tx, rows []drive
 // storeTerms stores the terms of rows that lack them, in any collection, and
 // reports whether it may have left some for another call.
 func storeTerms(ctx context.Context, tx *sql.Tx) (more bool, err error) {
-	state, err := readTermsState(ctx, tx)
-	if err == nil && state.version == 0 {
-		state = termsState{words.Version, neverCaughtUp}
-		if _, err = tx.ExecContext(ctx, termTables); err == nil {
-			err = insert(ctx, tx, `memgate_terms_state`, 2, []any{state.version, state.change})
-		}
-	}
+	state, err := ensureTermTables(ctx, tx)
 	if err != nil || state.version != words.Version { // a later release's terms are left to it
 		return false, err
 	}
-	first, last, err := logged(ctx, tx)
+	first, last, err := changeLogRange(ctx, tx)
 	if err != nil {
 		return false, err
 	}
 	query := `SELECT n, text FROM memgate_rows r WHERE NOT EXISTS (SELECT 1 FROM memgate_terms t WHERE t.n = r.n) AND text != ''`
 	var args []any
 	if state.change >= max(first-1, 0) { // the log has no gap
-		query, args = query+` AND n IN (SELECT n FROM memgate_changes WHERE change > ?)`, []any{state.change}
+		query += ` AND n IN (SELECT n FROM memgate_changes WHERE change > ?)`
+		args = []any{state.change}
 	}
-	if more, err = splitAndStore(ctx, tx, query, args); more || err != nil {
+	more, err = splitAndStore(ctx, tx, query, args)
+	if more || err != nil {
 		return more, err
 	}
 	_, err = tx.ExecContext(ctx, `UPDATE memgate_terms_state SET change = ?`, last)
@@ -137,7 +146,8 @@ func splitAndStore(ctx context.Context, tx *sql.Tx, query string, args []any) (m
 		batch    []any
 	)
 	for count := 0; rows.Next(); count++ {
-		if more = count == termsPerWrite; more {
+		if count == termsPerWrite {
+			more = true
 			break
 		}
 		var (
@@ -147,7 +157,8 @@ func splitAndStore(ctx context.Context, tx *sql.Tx, query string, args []any) (m
 		if err := rows.Scan(&n, &s); err != nil {
 			return false, err
 		}
-		if batch = append(batch, n, splitter.Terms(s)); len(batch) == 2*rowsPerStatement {
+		batch = append(batch, n, splitter.Terms(s))
+		if len(batch) == 2*rowsPerStatement {
 			if err := insert(ctx, tx, `memgate_terms`, 2, batch); err != nil {
 				return false, err
 			}

@@ -32,9 +32,10 @@ func (c *collection) write(ctx context.Context, f work) error {
 // asWriter runs f as this process's only writer, unless there is no file. It upgrades
 // the file first, and looks after the write-ahead log afterwards. If f deletes, the log is emptied.
 func (c *collection) asWriter(ctx context.Context, deletes bool, f func(*pools) error) error {
+	d := c.db
 	select {
-	case c.db.writing <- struct{}{}:
-		defer func() { <-c.db.writing }()
+	case d.writing <- struct{}{}:
+		defer func() { <-d.writing }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -42,22 +43,23 @@ func (c *collection) asWriter(ctx context.Context, deletes bool, f func(*pools) 
 	if p == nil {
 		return err
 	}
-	if err := c.db.upgrade(ctx, p); err != nil {
+	if err := d.upgrade(ctx, p); err != nil {
 		return err
 	}
 	if err := f(p); err != nil {
 		return err
 	}
-	if p.log != nil && c.db.ready.Load() {
+	if p.log != nil && d.ready.Load() {
 		p.log.afterWrite(ctx, deletes)
 	}
 	return nil
 }
 
 func (d *database) run(ctx context.Context, pool *sql.DB, readOnly bool, f work) error {
-	return patiently(ctx, func() error {
+	return retryWhileBusy(ctx, func() error {
 		return d.transact(ctx, pool, readOnly, func(ctx context.Context, tx *sql.Tx) error {
-			if exist, err := d.tablesExist(ctx, tx); !exist {
+			exist, err := d.tablesExist(ctx, tx)
+			if !exist {
 				return err
 			}
 			return f(ctx, tx)
@@ -75,7 +77,8 @@ func (d *database) transact(ctx context.Context, pool *sql.DB, readOnly bool, f 
 			return err
 		}
 		defer conn.Close()
-		begin, ctx = conn.BeginTx, context.WithoutCancel(ctx)
+		begin = conn.BeginTx
+		ctx = context.WithoutCancel(ctx)
 	}
 	tx, err := begin(ctx, &sql.TxOptions{ReadOnly: readOnly})
 	if err != nil {
@@ -88,9 +91,9 @@ func (d *database) transact(ctx context.Context, pool *sql.DB, readOnly bool, f 
 	return tx.Commit()
 }
 
-// patiently repeats f for up to 30 seconds while another process holds the
+// retryWhileBusy repeats f for up to 30 seconds while another process holds the
 // file. SQLite's own wait ignores the context, so it is kept short.
-func patiently(ctx context.Context, f func() error) error {
+func retryWhileBusy(ctx context.Context, f func() error) error {
 	return backend.Retry(ctx, backend.Polling(30*time.Second), func() (bool, error) {
 		err := f()
 		failure, ok := errors.AsType[*sqlite.Error](err)

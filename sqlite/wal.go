@@ -28,11 +28,11 @@ type writeAheadLog struct {
 	mu      sync.Mutex
 	sweeper sweeper
 	written bool // by this process
-	// tolerated is the length at which a reader last outlasted the wait. The log
+	// stalledAt is the length at which a reader last outlasted the wait. The log
 	// grows by maxFrames before the next wait, or that reader would stall every write.
-	tolerated int64
-	// owed says that the files still hold deleted rows.
-	owed bool
+	stalledAt int64
+	// holdsDeleted says that the files still hold deleted rows.
+	holdsDeleted bool
 }
 
 // afterWrite starts the log again if it is too long, and empties it if the write
@@ -40,20 +40,23 @@ type writeAheadLog struct {
 func (l *writeAheadLog) afterWrite(ctx context.Context, deleted bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.written, l.owed = true, l.owed || deleted
+	l.written = true
+	l.holdsDeleted = l.holdsDeleted || deleted
 	frames, _, err := l.pragma(ctx, "NOOP")
 	if err != nil {
 		return
 	}
-	if frames < l.tolerated { // it has been started again since
-		l.tolerated = 0
+	if frames < l.stalledAt { // it has been started again since
+		l.stalledAt = 0
 	}
 	switch {
-	case deleted || frames > l.tolerated+maxFrames:
-		if l.tolerated = 0; !l.checkpoint(ctx, frames, logPatience) && ctx.Err() == nil {
-			l.tolerated = frames
+	case deleted || frames > l.stalledAt+maxFrames:
+		l.stalledAt = 0
+		restarted := l.checkpoint(ctx, frames, logPatience)
+		if !restarted && ctx.Err() == nil {
+			l.stalledAt = frames
 		}
-	case l.owed:
+	case l.holdsDeleted:
 		l.checkpoint(ctx, frames, 0)
 	}
 }
@@ -62,7 +65,7 @@ func (l *writeAheadLog) afterWrite(ctx context.Context, deleted bool) {
 func (l *writeAheadLog) checkpoint(ctx context.Context, frames int64, patience time.Duration) bool {
 	swept := l.sweeper.sweep(ctx, l.writer, frames) == nil
 	mode := "RESTART" // keeps the file's blocks, which makes later commits faster
-	if l.owed {
+	if l.holdsDeleted {
 		mode = "TRUNCATE"
 	}
 	var busy bool
@@ -71,7 +74,7 @@ func (l *writeAheadLog) checkpoint(ctx context.Context, frames int64, patience t
 		return busy, err
 	})
 	done := err == nil && !busy
-	l.owed = l.owed && (!done || !swept)
+	l.holdsDeleted = l.holdsDeleted && (!done || !swept)
 	return done
 }
 
@@ -83,7 +86,7 @@ func (l *writeAheadLog) pragma(ctx context.Context, mode string) (frames int64, 
 }
 
 // close sweeps the log, which SQLite removes with its last connection, and makes
-// a last try at what is owed. A process that has only read changes nothing.
+// a last try at erasing deleted rows. A process that has only read changes nothing.
 func (l *writeAheadLog) close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -92,11 +95,14 @@ func (l *writeAheadLog) close() {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), logPatience)
 	defer cancel()
-	switch frames, _, err := l.pragma(ctx, "NOOP"); {
-	case err != nil:
-	case l.owed:
-		l.checkpoint(ctx, frames, 0)
-	default:
-		_ = l.sweeper.sweep(ctx, l.writer, frames) // every write has committed, so Close has not failed
+	// Every write has committed, so a failure here does not fail Close.
+	frames, _, err := l.pragma(ctx, "NOOP")
+	if err != nil {
+		return
 	}
+	if l.holdsDeleted {
+		l.checkpoint(ctx, frames, 0)
+		return
+	}
+	_ = l.sweeper.sweep(ctx, l.writer, frames)
 }

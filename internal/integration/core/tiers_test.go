@@ -39,7 +39,7 @@ func step(d driver.Driver, call func(driver.Driver)) *stepper {
 }
 
 // TestNoOrderOfWritersHidesATier interleaves the requests of three writers, one
-// of which may be the first release, or have one request fail.
+// of which may replace the token row and leave no hints, or have one request fail.
 // A store that has been reading throughout must then agree with a new one.
 func TestNoOrderOfWritersHidesATier(t *testing.T) {
 	ctx, always := t.Context(), &memgate.Options{IdentityRefresh: time.Nanosecond}
@@ -53,7 +53,7 @@ func TestNoOrderOfWritersHidesATier(t *testing.T) {
 		for i := range 3 {
 			writers = append(writers, step(d, func(d driver.Driver) {
 				if i == 0 && seed%3 == 0 {
-					setTierAsReleased(ctx, d, "0")
+					setTierWithoutHints(ctx, d, "0")
 				} else if s, err := memgate.Open(ctx, d, "memories", nil); err == nil {
 					_ = s.SetTier(ctx, fmt.Sprint(i), trust.Untrusted) // it may be cut short
 				}
@@ -106,7 +106,7 @@ func TestASetTierThatDiesIsSeenByAllOrNone(t *testing.T) {
 	}
 }
 
-func setTierAsReleased(ctx context.Context, d driver.Driver, author string) {
+func setTierWithoutHints(ctx context.Context, d driver.Driver, author string) {
 	c, _ := backend.Open(ctx, d, "memgate_identities")
 	_ = c.Prepare(ctx, identity.Schema)
 	_ = c.Put(ctx, []driver.Row{identity.Row(author, trust.Untrusted, stamp.Signer{})})

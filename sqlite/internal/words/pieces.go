@@ -28,13 +28,16 @@ type piece struct {
 // the kind changes, since those leave "user_id" and "Redis를" whole.
 func appendPieces(pieces []piece, text string) []piece {
 	for segments := uax29.FromString(text); segments.Next(); {
-		segment, start := segments.Value(), segments.Start()
+		segment := segments.Value()
+		start := segments.Start()
 		for i, r := range segment {
 			from := start + i
 			to := from + utf8.RuneLen(r)
 			k := kindOf(r, i > 0 && to < segments.End())
 			if i > 0 {
-				if last := &pieces[len(pieces)-1]; k == last.kind && k < syllable || r >= utf8.RuneSelf && unicode.IsMark(r) {
+				last := &pieces[len(pieces)-1]
+				sameRun := k == last.kind && k < syllable
+				if sameRun || r >= utf8.RuneSelf && unicode.IsMark(r) {
 					last.to = to
 					continue
 				}

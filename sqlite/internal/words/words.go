@@ -75,10 +75,12 @@ func Query(text string) []Term {
 		}
 		i, known := positions[term]
 		if !known {
-			i, positions[term] = len(terms), len(terms)
+			i = len(terms)
+			positions[term] = i
 			terms = append(terms, Term{Text: term})
 		}
-		terms[i].Weight, met = max(terms[i].Weight, weight), append(met, i)
+		terms[i].Weight = max(terms[i].Weight, weight)
+		met = append(met, i)
 	})
 	return terms
 }
@@ -86,7 +88,8 @@ func Query(text string) []Term {
 // split calls emit for each term, with its weight in a query, and with how many
 // of the terms just before it are its parts.
 func (s *Splitter) split(text string, emit func(term string, weight float64, parts int)) {
-	s.text, s.emit = fold(strings.ToValidUTF8(text, " ")), emit
+	s.text = fold(strings.ToValidUTF8(text, " "))
+	s.emit = emit
 	s.pieces = appendPieces(s.pieces[:0], s.text)
 	for rest := s.pieces; len(rest) > 0; {
 		n := 1
@@ -153,7 +156,8 @@ func (s *Splitter) compound(run []piece) {
 			p = signed
 			emit(s.term(p.from, p.to), terms-before)
 		}
-		if words++; words == 1 {
+		words++
+		if words == 1 {
 			first = p
 		} else {
 			emit(pairMark+s.term(last.from, p.to), terms-beforeLast)

@@ -13,28 +13,33 @@ import (
 // Prune drops the entries before a time, up to the first that is not, and returns
 // how many. They can no longer be undone or traced. Other writers wait meanwhile.
 func (l *Ledger) Prune(ctx context.Context, before time.Time) (dropped int64, _ error) {
-	d := draftOf(memgate.Call{Name: callPrune}, Done)
-	err := l.append(ctx, nil, nil)
-	if err == nil {
-		err = l.append(ctx, []*draft{d}, func(tx *sql.Tx) error {
-			// Adding 0 makes both databases use the index on the time.
-			err := tx.QueryRowContext(ctx, `SELECT n, hash, n + 1 - (SELECT min(n) FROM memgate_ledger) FROM memgate_ledger
-				WHERE n = coalesce((SELECT min(n + 0) - 1 FROM memgate_ledger WHERE at >= $1), (SELECT max(n) FROM memgate_ledger))`,
-				before.UnixMilli()).Scan(&d.Of, &d.OfHash, &d.Count)
-			for _, table := range []string{"memgate_ledger", "memgate_ledger_keys", "memgate_ledger_rows"} {
-				if err == nil {
-					_, err = tx.ExecContext(ctx, `DELETE FROM `+table+` WHERE n <= $1`, d.Of) //nolint:gosec // one of the three names
-				}
-			}
-			return err
-		})
-	}
-	if errors.Is(err, sql.ErrNoRows) {
-		return 0, nil
-	} else if err != nil {
+	if err := l.flush(ctx); err != nil {
 		return 0, failed(ctx, "prune", err)
 	}
-	return d.Count, failed(ctx, "prune", l.scrub(ctx))
+	d := draftOf(memgate.Call{Name: callPrune}, Done)
+	err := l.append(ctx, []*draft{d}, func(tx *sql.Tx) error {
+		// Adding 0 makes both databases use the index on the time.
+		err := tx.QueryRowContext(ctx, `SELECT n, hash, n + 1 - (SELECT min(n) FROM memgate_ledger) FROM memgate_ledger
+			WHERE n = coalesce((SELECT min(n + 0) - 1 FROM memgate_ledger WHERE at >= $1), (SELECT max(n) FROM memgate_ledger))`,
+			before.UnixMilli()).Scan(&d.Of, &d.OfHash, &d.Count)
+		if err != nil {
+			return err
+		}
+		for _, table := range []string{"memgate_ledger", "memgate_ledger_keys", "memgate_ledger_rows"} {
+			_, err := tx.ExecContext(ctx, `DELETE FROM `+table+` WHERE n <= $1`, d.Of) //nolint:gosec // one of the three names
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if errors.Is(err, sql.ErrNoRows) { // no entry is that old
+		return 0, nil
+	}
+	if err != nil {
+		return 0, failed(ctx, "prune", err)
+	}
+	return d.Count, failed(ctx, "prune", l.truncateWAL(ctx))
 }
 
 // Erase removes the old versions of records, and returns how many. Delete the
@@ -61,17 +66,18 @@ func (l *Ledger) Erase(ctx context.Context, collection string, ids ...string) (v
 		}
 		versions += d.Count
 	}
-	return versions, failed(ctx, "erase from", l.scrub(ctx))
+	return versions, failed(ctx, "erase from", l.truncateWAL(ctx))
 }
 
-// scrub empties SQLite's write-ahead log, which still has the pages as they were.
-func (l *Ledger) scrub(ctx context.Context) error {
+// truncateWAL empties SQLite's write-ahead log, which still has the pages as they were.
+func (l *Ledger) truncateWAL(ctx context.Context) error {
 	if !l.sqlite {
 		return nil
 	}
 	return l.connect(ctx, func(conn *sql.Conn) error {
 		var busy int
-		if err := conn.QueryRowContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&busy, new(int), new(int)); err != nil || busy == 0 {
+		err := conn.QueryRowContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&busy, new(int), new(int))
+		if err != nil || busy == 0 {
 			return err
 		}
 		return errors.New("the rows are removed, but a long read keeps their bytes in the -wal file: repeat the call")
