@@ -92,8 +92,10 @@ func (m *Memory) put(ctx context.Context, kind Kind, recipient string, r memgate
 	metadata := map[string]any{}
 	maps.Copy(metadata, r.Metadata)
 	metadata[KindKey] = string(kind)
-	if metadata[RecipientKey] = recipient; recipient == "" {
+	if recipient == "" {
 		delete(metadata, RecipientKey)
+	} else {
+		metadata[RecipientKey] = recipient
 	}
 	r.Metadata = metadata
 	ids, err := m.store.Put(ctx, r)

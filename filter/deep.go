@@ -16,7 +16,8 @@ func Deep(e Expr) Expr {
 		return e
 	}
 	n := *e.n
-	n.deep, n.children = true, slices.Clone(n.children)
+	n.deep = true
+	n.children = slices.Clone(n.children)
 	for i, c := range n.children {
 		n.children[i] = Deep(c)
 	}

@@ -64,7 +64,8 @@ func (d *database) qualified(table string) string {
 
 // table returns the collection's table, or nil while the collection is missing.
 func (c *collection) table(ctx context.Context) (t *table, err error) {
-	if t = c.found.Load(); t == nil || t.dimension == 0 {
+	t = c.found.Load()
+	if t == nil || t.dimension == 0 {
 		t, err = c.find(ctx, c.pool)
 		c.found.Store(t)
 	}
@@ -81,10 +82,12 @@ func (c *collection) forget(err error) error {
 
 // find asks the database for the collection's table, and returns nil if there is none.
 func (c *collection) find(ctx context.Context, db querier) (*table, error) {
-	form, name := c.opts.Table, c.opts.Table.nameFor(c.name)
+	form := c.opts.Table
+	name := c.opts.Table.nameFor(c.name)
 	columns, err := c.columns(ctx, db, c.name)
 	if len(columns) > 0 && columns[0].Name == identities.ID {
-		form, name = identities, c.name
+		form = identities
+		name = c.name
 	} else if err == nil && name != c.name {
 		columns, err = c.columns(ctx, db, name)
 	}
@@ -123,13 +126,19 @@ func (t *table) learn(columns []column, d distance) error {
 	var have []string
 	for _, c := range columns {
 		have = append(have, c.Name+" "+c.Type)
-		switch c.key = c.Name; {
+		c.key = c.Name
+		switch {
 		case c.Name == t.ID && (c.Category == "S" || c.Type == "uuid" || integerBits[c.Type] > 0):
-			t.idType, t.unique, t.idIndexed = c.Type, c.Unique, len(c.Indexes) > 0
+			t.idType = c.Type
+			t.unique = c.Unique
+			t.idIndexed = len(c.Indexes) > 0
 		case c.Name == t.Metadata && (c.Type == "jsonb" || c.Type == "json"):
-			t.jsonType, t.jsonIndexed = c.Type, slices.ContainsFunc(c.Indexes, func(i string) bool { return strings.HasPrefix(i, "gin ") })
+			t.jsonType = c.Type
+			t.jsonIndexed = slices.ContainsFunc(c.Indexes, func(i string) bool { return strings.HasPrefix(i, "gin ") })
 		case c.Name == t.Vector && (strings.HasSuffix(c.Type, "vector") || strings.HasSuffix(c.Type, "halfvec")):
-			t.vectorType, t.dimension, t.anyLength = c.Type, max(c.Modifier, 0), c.Modifier < 0
+			t.vectorType = c.Type
+			t.dimension = max(c.Modifier, 0)
+			t.anyLength = c.Modifier < 0
 			t.graph = slices.Contains(c.Indexes, "hnsw "+c.Type+d.class)
 		case c.Name == t.Text && c.Category == "S":
 			c.key = textField
@@ -185,7 +194,8 @@ func (t *table) shows() string {
 	if t.unique {
 		return t.owns()
 	}
-	id, serial := quote(t.ID), quote(t.serial)
+	id := quote(t.ID)
+	serial := quote(t.serial)
 	return t.owns() + " AND NOT EXISTS (SELECT FROM " + t.relation + " later WHERE later." + id + " = t." + id + " AND later." + serial + " > t." + serial + ")"
 }
 

@@ -134,10 +134,12 @@ func (t *table) columnOf(key string) int {
 
 // encode puts each field in its own column if it has one of its type, and else in the JSON.
 func (t *table) encode(row driver.Row) (stored, error) {
-	s, rest := stored{id: row.ID, vector: row.Vector, values: make([]*string, len(t.columns))}, map[string]any{}
+	s := stored{id: row.ID, vector: row.Vector, values: make([]*string, len(t.columns))}
+	rest := map[string]any{}
 	maps.Copy(rest, row.Fields)
 	for i, c := range t.columns {
-		if s.values[i] = c.format(rest[c.key]); s.values[i] != nil {
+		s.values[i] = c.format(rest[c.key])
+		if s.values[i] != nil {
 			delete(rest, c.key)
 		}
 	}
@@ -182,18 +184,21 @@ func (t *table) apply(p driver.Patch, s *stored) error {
 	target := top
 	if under := escape.Replace(p.Under); under != "" {
 		raw, _ := top[under].(json.RawMessage)
-		if target, ok = members(string(raw)); !ok && string(raw) != `""` && string(raw) != "[]" {
+		target, ok = members(string(raw))
+		if !ok && string(raw) != `""` && string(raw) != "[]" {
 			return invalid("the field %q of row %q is not an object", p.Under, p.ID)
 		}
 		top[under] = target
 	}
 	for key, v := range p.Fields {
 		if i := t.columnOf(key); i >= 0 && p.Under == "" {
-			if s.values[i] = t.columns[i].format(v); s.values[i] != nil {
+			s.values[i] = t.columns[i].format(v)
+			if s.values[i] != nil {
 				v = nil
 			}
 		}
-		if delete(target, key); v == nil {
+		delete(target, key)
+		if v == nil {
 			delete(target, escape.Replace(key))
 		} else {
 			target[escape.Replace(key)] = toJSON(v)

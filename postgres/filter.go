@@ -57,22 +57,27 @@ func (t *table) leaf(l filter.Leaf, under string, args pgx.NamedArgs) (string, f
 		}
 		return list
 	}
-	plain, inRow := func(v any) any { return v }, func(v any) any {
+	plain := func(v any) any { return v }
+	inRow := func(v any) any {
 		if l.Op == filter.OpContains {
 			v = []any{v}
 		}
-		if v = map[string]any{l.Key: v}; under != "" {
+		v = map[string]any{l.Key: v}
+		if under != "" {
 			v = map[string]any{under: v}
 		}
 		return v
 	}
 
-	metadata, column := "t."+quote(t.Metadata)+"::jsonb", t.columnOf(l.Key)
+	metadata := "t." + quote(t.Metadata) + "::jsonb"
+	column := t.columnOf(l.Key)
 	value := metadata
 	if under != "" {
-		value, column = value+"->"+param(under, "text"), -1
+		value += "->" + param(under, "text")
+		column = -1
 	}
-	if value += "->" + param(l.Key, "text"); column >= 0 {
+	value += "->" + param(l.Key, "text")
+	if column >= 0 {
 		value = "coalesce(to_jsonb(t." + quote(t.columns[column].Name) + "), " + value + ")"
 	}
 	var test string
@@ -100,7 +105,8 @@ func (c *collection) Explain(ctx context.Context, q driver.Query) (string, error
 	if err != nil {
 		return "", err
 	}
-	t, args := cmp.Or(t, &table{Table: own, unique: true}), c.args()
+	t = cmp.Or(t, &table{Table: own, unique: true})
+	args := c.args()
 	text, values, err := args.RewriteQuery(ctx, nil, t.where(q, args), nil)
 	for i, v := range values {
 		text += fmt.Sprintf("\n$%d = %q", i+1, v)

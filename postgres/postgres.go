@@ -53,7 +53,8 @@ type database struct {
 // New returns the driver for pool, which it never closes. opts may be nil.
 func New(pool *pgxpool.Pool, opts *Options) driver.Driver {
 	d := &database{pool: pool, opts: *cmp.Or(opts, &Options{})}
-	d.opts.Table, d.opts.Distance = cmp.Or(d.opts.Table, own), cmp.Or(d.opts.Distance, "cosine")
+	d.opts.Table = cmp.Or(d.opts.Table, own)
+	d.opts.Distance = cmp.Or(d.opts.Distance, "cosine")
 	d.distance = distances[d.opts.Distance]
 	return d
 }
@@ -79,7 +80,8 @@ type collection struct {
 
 // Open reads the catalog, and refuses a table that does not fit Options.Table.
 func (d *database) Open(ctx context.Context, name string) (driver.Collection, driver.Info, error) {
-	c, form := &collection{database: d, name: name}, d.opts.Table
+	c := &collection{database: d, name: name}
+	form := d.opts.Table
 	if err := cmp.Or(d.check(), checkNames(name, form.nameFor(name))); err != nil {
 		return nil, driver.Info{}, err
 	}

@@ -86,7 +86,8 @@ func (c *collection) createTable(ctx context.Context, tx pgx.Tx, form Table, dim
 	if err := createExtension(ctx, tx); err != nil {
 		return err
 	}
-	id, vector := quote(form.ID)+" "+form.newIDType()+" PRIMARY KEY", fmt.Sprintf("vector(%d)", dimension)
+	id := quote(form.ID) + " " + form.newIDType() + " PRIMARY KEY"
+	vector := fmt.Sprintf("vector(%d)", dimension)
 	if form.serial != "" {
 		id = quote(form.serial) + " bigserial PRIMARY KEY, " + quote(form.ID) + " text"
 	}
@@ -95,7 +96,8 @@ func (c *collection) createTable(ctx context.Context, tx pgx.Tx, form Table, dim
 		if err := exec(ctx, tx, "CREATE TABLE IF NOT EXISTS "+names+" (uuid uuid PRIMARY KEY, name varchar NOT NULL UNIQUE, cmetadata json)", nil); err != nil {
 			return err
 		}
-		id, vector = id+", collection_id uuid REFERENCES "+names+" ON DELETE CASCADE", "vector"
+		id += ", collection_id uuid REFERENCES " + names + " ON DELETE CASCADE"
+		vector = "vector"
 	}
 	if form.Text != "" {
 		id += ", " + quote(form.Text) + " text"

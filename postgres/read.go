@@ -40,7 +40,8 @@ func (t *table) fetch(ctx context.Context, db querier, want parts, from string, 
 	return query(ctx, db, "SELECT "+strings.Join(list, ", ")+" FROM "+from, args, func(row pgx.CollectableRow) (s stored, _ error) {
 		targets := []any{&s.id}
 		if want.fields {
-			targets, s.values = append(targets, &s.metadata), make([]*string, len(t.columns))
+			targets = append(targets, &s.metadata)
+			s.values = make([]*string, len(t.columns))
 			for i := range s.values {
 				targets = append(targets, &s.values[i])
 			}
@@ -63,12 +64,14 @@ func (c *collection) read(ctx context.Context, f func(*table, pgx.NamedArgs) ([]
 		return nil, err
 	}
 	found, err := f(t, c.args())
-	if code(c.forget(err)) == undefinedTable {
+	err = c.forget(err)
+	if code(err) == undefinedTable {
 		return nil, nil
 	}
 	rows := make([]driver.Row, len(found))
 	for i, s := range found {
-		if rows[i] = (driver.Row{ID: s.id, Vector: s.vector, Measure: s.measure}); s.values != nil {
+		rows[i] = driver.Row{ID: s.id, Vector: s.vector, Measure: s.measure}
+		if s.values != nil {
 			rows[i].Fields = t.fields(s)
 		}
 	}
@@ -88,9 +91,11 @@ const cursorMark = ">"
 // Scan pages in the order of the ids.
 func (c *collection) Scan(ctx context.Context, q driver.Query) (driver.Page, error) {
 	rows, err := c.read(ctx, func(t *table, args pgx.NamedArgs) ([]stored, error) {
-		id, where := "t."+quote(t.ID), t.where(q, args)
+		id := "t." + quote(t.ID)
+		where := t.where(q, args)
 		if after, ok := strings.CutPrefix(q.Cursor, cursorMark); ok {
-			where, args["after"] = where+" AND "+id+" > @after::"+t.idType, after
+			where += " AND " + id + " > @after::" + t.idType
+			args["after"] = after
 		}
 		return t.fetch(ctx, c.pool, parts{fields: true, vector: q.Vectors}, fmt.Sprintf("%s t WHERE %s ORDER BY %s LIMIT %d", t.relation, where, id, q.Limit), args)
 	})
@@ -118,9 +123,11 @@ func (c *collection) search(ctx context.Context, q driver.Query, want parts) (dr
 			return nil, err
 		}
 		vector := "t." + quote(t.Vector)
-		where, distance := t.where(q, args)+" AND "+vector+" IS NOT NULL", vector+" "+c.distance.operator+" @query::"+t.vectorType
+		where := t.where(q, args) + " AND " + vector + " IS NOT NULL"
+		distance := vector + " " + c.distance.operator + " @query::" + t.vectorType
 		literal, _ := json.Marshal(q.Vector) // which is pgvector's form too; a query's numbers are finite
-		if args["query"] = string(literal); t.anyLength {
+		args["query"] = string(literal)
+		if t.anyLength {
 			where += fmt.Sprintf(" AND vector_dims(%s) = %d", vector, len(q.Vector))
 		}
 		// A zero vector has no angle. No index can serve an order by this expression, so it is exact.

@@ -95,15 +95,19 @@ const binary = pgx.QueryExecModeDescribeExec
 // insert returns [driver.ErrChanged] if another writer has added one of the rows first.
 func (c *collection) insert(ctx context.Context, tx pgx.Tx, t *table, rows []stored) error {
 	slices.SortFunc(rows, func(a, b stored) int { return cmp.Compare(a.id, b.id) })
-	args, ids := c.args(), make([]string, len(rows))
+	args := c.args()
+	ids := make([]string, len(rows))
 	for i, s := range rows {
-		if ids[i] = s.id; !t.holdsID(s.id) {
+		ids[i] = s.id
+		if !t.holdsID(s.id) {
 			return invalid("the %s column %s cannot hold the id %q: give each record an id of that type", t.idType, quote(t.ID), s.id)
 		}
 	}
 	names, values, from := t.source(rows, args)
 	if t.shared {
-		names, values, from = names+", collection_id", values+", owner.uuid", from+", "+t.owner+" owner"
+		names += ", collection_id"
+		values += ", owner.uuid"
+		from += ", " + t.owner + " owner"
 	}
 	sql := fmt.Sprintf("INSERT INTO %s (%s, %s) SELECT u.id::%s, %s FROM %s", t.relation, quote(t.ID), names, t.idType, values, from)
 	if t.unique {
@@ -128,21 +132,28 @@ func (t *table) source(rows []stored, args pgx.NamedArgs) (names, values, from s
 	var vectors []float32
 	texts := make([][]*string, 1+len(t.columns))
 	for _, s := range rows {
-		ids, vectors = append(ids, s.id), append(vectors, s.vector...)
+		ids = append(ids, s.id)
+		vectors = append(vectors, s.vector...)
 		for i, text := range append([]*string{s.metadata}, s.values...) {
 			texts[i] = append(texts[i], text)
 		}
 	}
-	args["id"], args["vectors"] = ids, vectors
+	args["id"] = ids
+	args["vectors"] = vectors
 	var set, to []string
-	arrays, aliases := "@id::text[]", "id"
+	arrays := "@id::text[]"
+	aliases := "id"
 	for i, c := range append([]column{{Name: t.Metadata, Type: t.jsonType}}, t.columns...) {
 		alias := fmt.Sprint("c", i)
-		args[alias], arrays, aliases = texts[i], arrays+", @"+alias+"::text[]", aliases+", "+alias
-		set, to = append(set, quote(c.Name)), append(to, "u."+alias+"::"+c.Type)
+		args[alias] = texts[i]
+		arrays += ", @" + alias + "::text[]"
+		aliases += ", " + alias
+		set = append(set, quote(c.Name))
+		to = append(to, "u."+alias+"::"+c.Type)
 	}
 	if n := len(rows[0].vector); n > 0 {
-		set, to = append(set, quote(t.Vector)), append(to, fmt.Sprintf("(@vectors::real[])[(u.n - 1) * %d + 1 : u.n * %[1]d]::%s", n, t.vectorType))
+		set = append(set, quote(t.Vector))
+		to = append(to, fmt.Sprintf("(@vectors::real[])[(u.n - 1) * %d + 1 : u.n * %[1]d]::%s", n, t.vectorType))
 	}
 	return strings.Join(set, ", "), strings.Join(to, ", "), "unnest(" + arrays + ") WITH ORDINALITY u (" + aliases + ", n)"
 }
@@ -158,7 +169,8 @@ func (ch *change) put(t *table, row driver.Row, old *stored) error {
 
 // add appends a row with a vector to rows, whose vectors are sent as one list.
 func add(t *table, rows *[]stored, s stored) error {
-	if *rows = append(*rows, s); len(s.vector) != len((*rows)[0].vector) {
+	*rows = append(*rows, s)
+	if len(s.vector) != len((*rows)[0].vector) {
 		return invalid("the vectors have dimensions %d and %d", len((*rows)[0].vector), len(s.vector))
 	}
 	return t.checkDimension(s.vector)

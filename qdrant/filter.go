@@ -31,7 +31,8 @@ func path(under, key string) string {
 	if under == "" {
 		return key
 	}
-	if under = path("", under); under == "" {
+	under = path("", under)
+	if under == "" {
 		return ""
 	}
 	return under + "." + key
@@ -53,7 +54,8 @@ func either(parts ...*pb.Condition) *pb.Condition {
 
 // translate returns nil for everything, and false for nothing.
 func (s *shape) translate(q driver.Query) (*pb.Filter, bool) {
-	left, limited := s.strict.GetFilterMaxConditions(), s.strict != nil && s.strict.FilterMaxConditions != nil
+	left := s.strict.GetFilterMaxConditions()
+	limited := s.strict != nil && s.strict.FilterMaxConditions != nil
 	within := func(c *pb.Condition) (*pb.Condition, filter.Extent) {
 		if c == nil || limited && count(c) > left {
 			return nil, filter.All
@@ -103,7 +105,8 @@ func (s *shape) leaf(key string, l filter.Leaf) *pb.Condition {
 
 // deep is leaf, which looks inside lists as it is, for the key and for the path that its dots spell.
 func (s *shape) deep(under string, l filter.Leaf) *pb.Condition {
-	literal, steps := s.leaf(path(under, l.Key), l), strings.Split(l.Key, ".")
+	literal := s.leaf(path(under, l.Key), l)
+	steps := strings.Split(l.Key, ".")
 	if literal == nil || len(steps) == 1 {
 		return literal
 	}

@@ -44,7 +44,9 @@ func New(client *pb.Client, opts *Options) driver.Driver {
 	}
 	if client != nil {
 		// The client's own methods panic once it is closed. These return errors.
-		d.server, d.collections, d.points = client.GetQdrantClient(), client.GetCollectionsClient(), client.GetPointsClient()
+		d.server = client.GetQdrantClient()
+		d.collections = client.GetCollectionsClient()
+		d.points = client.GetPointsClient()
 	}
 	return d
 }
@@ -90,7 +92,8 @@ func (d *database) Open(ctx context.Context, name string) (driver.Collection, dr
 	}
 	s, err := c.reload(ctx)
 	if s != nil {
-		info.Dimension, info.MaxBatch = int(s.vector.GetSize()), int(min(s.strict.GetUpsertMaxBatchsize(), 1000)) //nolint:gosec // both are small
+		info.Dimension = int(s.vector.GetSize()) //nolint:gosec // it is small
+		info.MaxBatch = int(min(s.strict.GetUpsertMaxBatchsize(), 1000))
 	}
 	return c, info, err
 }
@@ -122,13 +125,16 @@ func (c *collection) reload(ctx context.Context) (*shape, error) {
 	if strict := info.GetConfig().GetStrictModeConfig(); strict.GetEnabled() {
 		s.strict = strict
 	}
-	if s.vector = params.GetVectorsConfig().GetParams(); s.vector == nil {
+	s.vector = params.GetVectorsConfig().GetParams()
+	if s.vector == nil {
 		named := params.GetVectorsConfig().GetParamsMap().GetMap()
 		names := slices.Sorted(maps.Keys(named))
-		if s.vectorName = c.opts.VectorName; len(names) == 1 {
+		s.vectorName = c.opts.VectorName
+		if len(names) == 1 {
 			s.vectorName = names[0]
 		}
-		if s.vector = named[s.vectorName]; s.vector == nil {
+		s.vector = named[s.vectorName]
+		if s.vector == nil {
 			return nil, backend.Invalid("set Options.VectorName to one of the collection's dense vectors %q", names)
 		}
 	}
@@ -150,7 +156,8 @@ func (c *collection) with(ctx context.Context, f func(*shape) error) error {
 		err = f(&degraded)
 	}
 	if code := status.Code(err); code == codes.NotFound || code == codes.InvalidArgument {
-		if s, err = c.reload(ctx); s != nil {
+		s, err = c.reload(ctx)
+		if s != nil {
 			err = f(s)
 		}
 	}

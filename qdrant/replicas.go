@@ -49,7 +49,8 @@ func (c *collection) settle(ctx context.Context, s *shape, q driver.Query) (rows
 		for _, row := range more {
 			agreed[row.ID] = true
 		}
-		if q.IDs = slices.DeleteFunc(slices.Clone(q.IDs), func(id string) bool { return agreed[id] }); err != nil || len(q.IDs) == 0 {
+		q.IDs = slices.DeleteFunc(slices.Clone(q.IDs), func(id string) bool { return agreed[id] })
+		if err != nil || len(q.IDs) == 0 {
 			return false, err
 		}
 		held, err := c.points.Get(ctx, &pb.GetPoints{CollectionName: c.name, Ids: encodeIDs(q.IDs), WithPayload: pb.NewWithPayload(false)})

@@ -71,7 +71,8 @@ func (c *collection) create(ctx context.Context, schema driver.Schema) (*shape, 
 		request.HnswConfig.M = new(uint64(0))
 	}
 	if n := c.opts.Replicas; n > 0 {
-		request.ReplicationFactor, request.WriteConsistencyFactor = &n, new(n/2+1)
+		request.ReplicationFactor = &n
+		request.WriteConsistencyFactor = new(n/2 + 1)
 	}
 	_, err := c.collections.Create(ctx, request)
 	s, reloadErr := c.reload(ctx)

@@ -30,18 +30,24 @@ func (c *collection) search(ctx context.Context, q driver.Query, payload bool) (
 	var page driver.Page
 	err := c.with(ctx, func(s *shape) (err error) {
 		native, some := s.translate(q)
-		if page = (driver.Page{Done: !some}); !some {
+		page = driver.Page{Done: !some}
+		if !some {
 			return nil
 		}
 		request := &pb.QueryPoints{
 			CollectionName: c.name, Query: pb.NewQueryDense(q.Vector), Using: &s.vectorName, Filter: native,
 			WithPayload: pb.NewWithPayload(payload), WithVectors: s.vectors(q), ReadConsistency: s.consistency(),
 		}
-		if page, err = c.query(ctx, s, request, q.Limit, c.opts.Exact); err != nil || page.Done || len(page.Rows) >= q.Limit {
+		page, err = c.query(ctx, s, request, q.Limit, c.opts.Exact)
+		if err != nil || page.Done || len(page.Rows) >= q.Limit {
 			return err
 		}
 		missed, err := c.missed(ctx, s, native, page.Rows)
-		if page.Done = err == nil && !missed; err == nil && missed && !c.opts.Exact && s.allowsExact() {
+		if err != nil {
+			return err
+		}
+		page.Done = !missed
+		if missed && !c.opts.Exact && s.allowsExact() {
 			page, err = c.query(ctx, s, request, q.Limit, true)
 		}
 		return err
@@ -64,7 +70,8 @@ func (c *collection) query(ctx context.Context, s *shape, request *pb.QueryPoint
 	}
 	// Strict mode may allow only part of the page in one request.
 	for len(page.Rows) < limit {
-		request.Offset, request.Limit = new(uint64(len(page.Rows))), new(uint64(s.pageSize(limit-len(page.Rows))))
+		request.Offset = new(uint64(len(page.Rows)))
+		request.Limit = new(uint64(s.pageSize(limit - len(page.Rows))))
 		reply, err := c.points.Query(ctx, request, large)
 		if err != nil {
 			return driver.Page{}, err
@@ -98,7 +105,8 @@ func (c *collection) missed(ctx context.Context, s *shape, native *pb.Filter, ro
 		for _, p := range reply.GetResult() {
 			ids = append(ids, decodeID(p.GetId()))
 		}
-		if request.Offset = reply.GetNextPageOffset(); request.Offset == nil || len(ids) > len(rows) {
+		request.Offset = reply.GetNextPageOffset()
+		if request.Offset == nil || len(ids) > len(rows) {
 			return len(backend.Missed(rows, ids)) > 0, nil
 		}
 	}

@@ -69,14 +69,15 @@ func (c *collection) Patch(ctx context.Context, rows []driver.Row) error {
 	return c.PatchIf(ctx, patches)
 }
 
-// PatchIf sets payload keys of the points whose telling keys are unchanged, in
+// PatchIf sets payload keys of the points whose CompareKeys are unchanged, in
 // one batch. Under strict mode it compares only the keys that have an index.
 func (c *collection) PatchIf(ctx context.Context, patches []driver.Patch) error {
 	if slices.ContainsFunc(patches, func(p driver.Patch) bool { return p.Under != "" && path("", p.Under) == "" }) {
 		return errors.ErrUnsupported
 	}
 	return c.with(ctx, func(s *shape) error {
-		operations, updating := make([]*pb.PointsUpdateOperation, len(patches)), s.forUpdates()
+		operations := make([]*pb.PointsUpdateOperation, len(patches))
+		updating := s.forUpdates()
 		for i, p := range patches {
 			payload, err := pb.TryValueMap(p.Fields) // a null removes its key
 			if err != nil {
@@ -98,7 +99,7 @@ func (c *collection) PatchIf(ctx context.Context, patches []driver.Patch) error 
 	})
 }
 
-// asRead matches a point whose telling keys are as p found them.
+// asRead matches a point whose CompareKeys are as p found them.
 func asRead(p driver.Patch) filter.Expr {
 	was := p.Was
 	if p.Under != "" {

@@ -14,7 +14,8 @@ const useGRPC = "read by gRPC, with weaviategrpc.New or with ?grpc=HOST:PORT in 
 
 func (s server) Query(ctx context.Context, q weaviatedb.Query) ([]weaviatedb.Object, error) {
 	reply, err := s.client.GraphQL().Raw().WithQuery(q.GraphQL()).Do(ctx)
-	switch err = refused(err); {
+	err = refused(err)
+	switch {
 	case err == nil:
 	case strings.Contains(err.Error(), "graphql api is disabled"):
 		return nil, fmt.Errorf("this server has GraphQL off: %s: %w", useGRPC, err)

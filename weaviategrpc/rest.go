@@ -18,7 +18,8 @@ func (s *server) call(ctx context.Context, method, path string, body, reply any)
 	var data []byte
 	if body != nil {
 		var err error
-		if data, err = json.Marshal(body); err != nil {
+		data, err = json.Marshal(body)
+		if err != nil {
 			return err
 		}
 	}

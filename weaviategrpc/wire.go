@@ -56,7 +56,8 @@ func (r *reader) fields(m []byte) func(yield func(field) bool) {
 				return
 			}
 			_, _, tagSize := protowire.ConsumeTag(rest)
-			f, v := field{number: number}, rest[tagSize:size]
+			f := field{number: number}
+			v := rest[tagSize:size]
 			switch kind {
 			case protowire.BytesType:
 				f.data, _ = protowire.ConsumeBytes(v)
@@ -67,7 +68,8 @@ func (r *reader) fields(m []byte) func(yield func(field) bool) {
 			case protowire.Fixed32Type:
 				f.bits = uint64(binary.LittleEndian.Uint32(v))
 			}
-			if rest = rest[size:]; !yield(f) {
+			rest = rest[size:]
+			if !yield(f) {
 				return
 			}
 		}

@@ -156,7 +156,8 @@ func (a *app) listKeys(file *keysFile) *cobra.Command {
 			for _, key := range slices.Sorted(maps.Keys(k.Scope)) {
 				scope = append(scope, key+"="+k.Scope[key])
 			}
-			if k.Hash = ""; a.json {
+			k.Hash = ""
+			if a.json {
 				err = printJSON(a.out, k)
 			} else {
 				t.row(k.Name, k.Author, string(k.MinTrust), string(k.MaxTrust), strconv.FormatBool(k.ReadOnly), strings.Join(k.Collections, ","), strings.Join(scope, ","))

@@ -39,7 +39,8 @@ func (a *app) withLedger(ctx context.Context, f func() error) (err error) {
 	if err != nil || t.Backend != "sqlite" && t.Backend != "postgres" {
 		return wrong("the ledger must be sqlite:FILE, or postgres://USER@HOST/DATABASE with its password in PGPASSWORD")
 	}
-	if t.Path, err = expandHome(t.Path); err != nil {
+	t.Path, err = expandHome(t.Path)
+	if err != nil {
 		return err
 	}
 	db, err := connect.SQL(ctx, t, !a.needsLedger)
@@ -49,7 +50,8 @@ func (a *app) withLedger(ctx context.Context, f func() error) (err error) {
 		return fmt.Errorf("the ledger cannot be opened: %w", err)
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	if a.book, err = ledger.Open(ctx, db, &ledger.Options{SealKeys: keys, SealStage: a.opts.SealStage}); err != nil {
+	a.book, err = ledger.Open(ctx, db, &ledger.Options{SealKeys: keys, SealStage: a.opts.SealStage})
+	if err != nil {
 		return err
 	}
 	return errors.Join(f(), a.book.Close())

@@ -88,9 +88,12 @@ func (a *app) history() *cobra.Command {
 			} else if t.rows == 0 {
 				t.row("ENTRY", "TIME", "CALL", "BY", "TRUST", "TEXT")
 			}
-			entry, text := fmt.Sprint(v.Entry), strconv.Quote(v.Text)
+			entry := fmt.Sprint(v.Entry)
+			text := strconv.Quote(v.Text)
 			if v.Entry == 0 {
-				entry, v.Call, v.Caller = "-", "(no entry)", v.Author
+				entry = "-"
+				v.Call = "(no entry)"
+				v.Caller = v.Author
 			}
 			if v.Deleted {
 				text = "(deleted)"

@@ -25,7 +25,8 @@ func (a *app) export() *cobra.Command {
 		}
 		a.startProgress("exporting", -1)
 		n, err := s.Export(ctx, a.out, where)
-		if a.endProgress(); err == nil {
+		a.endProgress()
+		if err == nil {
 			_, err = fmt.Fprintf(a.err, "Exported: %d\n", n)
 		}
 		return err
@@ -47,7 +48,8 @@ func (a *app) importFile() *cobra.Command {
 		a.startProgress("importing", -1)
 		a.countWrites()
 		r, err := s.Import(ctx, ingest.AsText(f), &opts)
-		if a.endProgress(); err != nil && !errors.Is(err, memgate.ErrIncomplete) {
+		a.endProgress()
+		if err != nil && !errors.Is(err, memgate.ErrIncomplete) {
 			return a.finish("", outcome{Changed: r.Imported}, err)
 		}
 		if !opts.Tiers && r.Imported > 0 {

@@ -72,7 +72,8 @@ func (t *textTable) row(cells ...string) {
 		cells[i] = safe(cell)
 	}
 	fmt.Fprintln(t, strings.Join(cells, "\t"))
-	if t.rows++; t.rows%500 == 0 {
+	t.rows++
+	if t.rows%500 == 0 {
 		_ = t.Flush() // the last Flush reports a broken writer
 	}
 }
@@ -113,7 +114,8 @@ func asJSON(h memgate.Hit) hitJSON {
 }
 
 func (a *app) printHits(w io.Writer, hits iter.Seq2[memgate.Hit, error], scored bool) error {
-	t, first := newTable(w), 1
+	t := newTable(w)
+	first := 1 // the first column to print
 	if scored {
 		first = 0
 	}

@@ -34,17 +34,20 @@ func (a *app) search() *cobra.Command {
 	only.addFlags(f)
 	f.BoolVar(&explain, "explain", false, "also show the native filter, and the nearer records that were fenced out")
 	cmd.RunE = a.withStore(shouldExist, func(ctx context.Context, s *memgate.Store, args []string) (err error) {
-		if q.Text = strings.Join(args, ""); q.Limit < 1 {
+		q.Text = strings.Join(args, "")
+		if q.Limit < 1 {
 			return wrong("--limit must be from 1 to 1000")
 		}
-		if q.Where, err = a.selected(ctx, s, &only); err != nil {
+		q.Where, err = a.selected(ctx, s, &only)
+		if err != nil {
 			return err
 		}
 		hits, err := s.Search(ctx, q)
 		if err != nil && !errors.Is(err, memgate.ErrIncomplete) {
 			return err
 		}
-		if err = errors.Join(err, a.printHits(a.out, each(hits), true)); explain {
+		err = errors.Join(err, a.printHits(a.out, each(hits), true))
+		if explain {
 			err = errors.Join(err, a.explain(ctx, s, q, hits))
 		}
 		return err
@@ -85,7 +88,8 @@ func (a *app) selecting(use, short string, f func(context.Context, *memgate.Stor
 	cmd.Flags().Var(level(&sel.MinTrust), "min-trust", minTrustHelp)
 	only.addFlags(cmd.Flags())
 	cmd.RunE = a.withStore(shouldExist, func(ctx context.Context, s *memgate.Store, _ []string) (err error) {
-		if sel.Where, err = a.selected(ctx, s, &only); err != nil {
+		sel.Where, err = a.selected(ctx, s, &only)
+		if err != nil {
 			return err
 		}
 		return f(ctx, s, sel)
@@ -103,7 +107,8 @@ func (a *app) count() *cobra.Command {
 	return a.selecting("count", "Count records", func(ctx context.Context, s *memgate.Store, sel memgate.Selection) error {
 		a.startProgress("reading", -1)
 		n, err := s.Count(ctx, sel)
-		if a.endProgress(); err != nil {
+		a.endProgress()
+		if err != nil {
 			return err
 		} else if a.json {
 			return printJSON(a.out, map[string]int{"count": n})

@@ -29,11 +29,14 @@ func (s *settings) secret(variable string) (text string, set bool, _ error) {
 		}
 		defer f.Close()
 		data, err := io.ReadAll(io.LimitReader(ingest.AsText(f), 1<<20))
-		if text, set = string(data), true; err != nil {
+		if err != nil {
 			return "", true, err
 		}
+		text = string(data)
+		set = true
 	}
-	if text = strings.TrimSpace(text); text != "" {
+	text = strings.TrimSpace(text)
+	if text != "" {
 		s.secrets = append(s.secrets, text)
 	}
 	return text, set, nil

@@ -16,8 +16,8 @@ import (
 	"github.com/memgate/memgate/gateway"
 )
 
-// A listening is where and how serve takes connections.
-type listening struct {
+// A listenConfig is where and how serve takes connections.
+type listenConfig struct {
 	address, certificate, key string
 	grace                     time.Duration // for the requests under way when it stops
 }
@@ -25,7 +25,7 @@ type listening struct {
 func (a *app) serve() *cobra.Command {
 	var file keysFile
 	var limits gateway.Limits
-	l := listening{address: "127.0.0.1:8000"}
+	l := listenConfig{address: "127.0.0.1:8000"}
 	cmd := &cobra.Command{Use: "serve --keys FILE", Short: "Serve Chroma's API and MCP over HTTP, behind the gate", Args: cobra.NoArgs}
 	file.addFlag(cmd)
 	f := cmd.Flags()
@@ -45,7 +45,8 @@ func (a *app) serve() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		ctx, log := cmd.Context(), slog.New(slog.NewJSONHandler(a.err, &slog.HandlerOptions{ReplaceAttr: a.redactAttribute}))
+		ctx := cmd.Context()
+		log := slog.New(slog.NewJSONHandler(a.err, &slog.HandlerOptions{ReplaceAttr: a.redactAttribute}))
 		l.grace = max(limits.Time, time.Minute)
 		return a.withDriver(cmd, func(d driver.Driver, opts memgate.Options) (err error) {
 			t, err := startTelemetry(ctx, log)
@@ -53,7 +54,8 @@ func (a *app) serve() *cobra.Command {
 				return err
 			}
 			defer t.stop(ctx)
-			opts.Logger, opts.Hooks = log, append(t.hooks, opts.Hooks...)
+			opts.Logger = log
+			opts.Hooks = append(t.hooks, opts.Hooks...)
 			g, err := gateway.New(ctx, d, path, &gateway.Options{Store: opts, Collection: a.collection, Limits: limits})
 			if err != nil {
 				return err
@@ -72,7 +74,7 @@ func (a *app) redactAttribute(_ []string, attribute slog.Attr) slog.Attr {
 }
 
 // serve returns once ctx has ended and the requests under way have been answered.
-func (l listening) serve(ctx context.Context, handler http.Handler, log *slog.Logger) error {
+func (l listenConfig) serve(ctx context.Context, handler http.Handler, log *slog.Logger) error {
 	server := &http.Server{
 		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 32 << 10,
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
@@ -81,13 +83,15 @@ func (l listening) serve(ctx context.Context, handler http.Handler, log *slog.Lo
 	if err != nil {
 		return wrong("write --listen as HOST:PORT: %w", err)
 	}
-	scheme, serve := "http", server.Serve
+	scheme := "http"
+	serve := server.Serve
 	if l.certificate != "" || l.key != "" {
 		pair, err := tls.LoadX509KeyPair(l.certificate, l.key)
 		if err != nil {
 			return wrong("--tls-cert and --tls-key must name a certificate and its key, in PEM: %w", err)
 		}
-		scheme, serve = "https", func(plain net.Listener) error {
+		scheme = "https"
+		serve = func(plain net.Listener) error {
 			return server.Serve(tls.NewListener(plain, &tls.Config{Certificates: []tls.Certificate{pair}}))
 		}
 	} else if !at.IP.IsLoopback() {

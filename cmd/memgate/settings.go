@@ -62,7 +62,8 @@ func (s *settings) dial(t connect.Target) (*connect.Conn, error) {
 
 // namedEmbedder returns what the flags or the environment give, and reads no secret.
 func (s *settings) namedEmbedder() (endpoint, model string, named bool) {
-	endpoint, model = cmp.Or(s.embedderURL, os.Getenv("MEMGATE_EMBEDDER_URL")), cmp.Or(s.embedderModel, os.Getenv("MEMGATE_EMBEDDER_MODEL"))
+	endpoint = cmp.Or(s.embedderURL, os.Getenv("MEMGATE_EMBEDDER_URL"))
+	model = cmp.Or(s.embedderModel, os.Getenv("MEMGATE_EMBEDDER_MODEL"))
 	return endpoint, model, endpoint != "" || model != ""
 }
 

@@ -46,9 +46,10 @@ func (a *app) rollback() *cobra.Command {
 }
 
 func (a *app) printUndone(r ledger.Result, err error) error {
-	if changed := len(r.Restored) + len(r.Removed); err != nil {
-		return a.finish("", outcome{Changed: changed}, err)
-	} else if a.json {
+	if err != nil {
+		return a.finish("", outcome{Changed: len(r.Restored) + len(r.Removed)}, err)
+	}
+	if a.json {
 		return printJSON(a.out, struct {
 			ledger.Result
 			DryRun bool `json:"dry_run"`

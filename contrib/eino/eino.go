@@ -70,7 +70,8 @@ func (r reader) retrieve(ctx context.Context, query string, o *retriever.Options
 		return nil, fmt.Errorf("memgate/eino: %w: TopK is 0", memgate.ErrInvalid)
 	}
 	if o.Embedding != nil {
-		if q.Vector, err = Embedder(o.Embedding).EmbedQuery(ctx, query); err != nil {
+		q.Vector, err = Embedder(o.Embedding).EmbedQuery(ctx, query)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -120,12 +121,14 @@ func (w writer) Store(ctx context.Context, docs []*schema.Document, opts ...inde
 }
 
 func (w writer) put(ctx context.Context, docs []*schema.Document, o *indexer.Options) ([]string, error) {
-	records, texts := make([]memgate.Record, len(docs)), make([]string, len(docs))
+	records := make([]memgate.Record, len(docs))
+	texts := make([]string, len(docs))
 	for i, doc := range docs {
 		if doc == nil {
 			return nil, fmt.Errorf("memgate/eino: %w: document %d is nil", memgate.ErrInvalid, i)
 		}
-		texts[i], records[i] = doc.Content, w.keys.Absorb(memgate.Record{
+		texts[i] = doc.Content
+		records[i] = w.keys.Absorb(memgate.Record{
 			ID: doc.ID, Text: doc.Content, Vector: narrow(doc.DenseVector()), Metadata: doc.MetaData, Trust: w.opts.Trust, Origin: w.opts.Origin,
 		})
 		// eino keeps these in the metadata.

@@ -91,14 +91,16 @@ func (s *Store) AddDocuments(ctx context.Context, docs []schema.Document, option
 		}
 		if given := doc.Metadata[s.opts.IDKey]; s.opts.IDKey != "" && given != nil {
 			id, err := value.Scalar(given)
-			if r.ID = fmt.Sprint(id); err != nil || r.ID == "" {
+			r.ID = fmt.Sprint(id)
+			if err != nil || r.ID == "" {
 				return nil, invalid("document %d: its %s is not an id", i, s.opts.IDKey)
 			}
 			if o.NameSpace != "" {
 				r.ID = url.PathEscape(o.NameSpace) + "/" + r.ID
 			}
 		}
-		records, texts = append(records, r), append(texts, r.Text)
+		records = append(records, r)
+		texts = append(texts, r.Text)
 	}
 	if o.Embedder != nil && len(records) > 0 {
 		vectors, err := o.Embedder.EmbedDocuments(ctx, texts)
@@ -134,7 +136,8 @@ func (s *Store) SimilaritySearch(ctx context.Context, query string, numDocuments
 	}
 	q := memgate.Query{Text: query, Limit: numDocuments, MinTrust: s.opts.MinTrust, Where: where}
 	if o.Embedder != nil {
-		if q.Vector, err = o.Embedder.EmbedQuery(ctx, query); err != nil {
+		q.Vector, err = o.Embedder.EmbedQuery(ctx, query)
+		if err != nil {
 			return nil, embedderError(err)
 		}
 	}

@@ -26,7 +26,8 @@ func dropNull(s *jsonschema.Schema) {
 	}
 	for _, name := range s.Types {
 		if name != "null" {
-			s.Type, s.Types = name, nil
+			s.Type = name
+			s.Types = nil
 		}
 	}
 	dropNull(s.Items)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -28,8 +27,8 @@ type (
 	}
 )
 
-// one returns the record with this id, if from can read it.
-func one(ctx context.Context, from memgate.TrustAwareStore, id string) ([]memgate.Hit, error) {
+// getOne returns the record with this id, if from can read it.
+func getOne(ctx context.Context, from memgate.TrustAwareStore, id string) ([]memgate.Hit, error) {
 	hits, err := from.Get(ctx, memgate.Selection{}, id)
 	if err == nil && len(hits) == 0 {
 		err = fmt.Errorf("the memory %.64q is missing, or below this server's lowest tier", id)
@@ -38,7 +37,7 @@ func one(ctx context.Context, from memgate.TrustAwareStore, id string) ([]memgat
 }
 
 func getMemory(ctx context.Context, c *memgate.Conversation, in idInput) (found, error) {
-	return results(one(ctx, c, in.ID))
+	return results(getOne(ctx, c, in.ID))
 }
 
 func (s *server) listMemories(ctx context.Context, c *memgate.Conversation, in listInput) (found, error) {
@@ -66,20 +65,25 @@ func (s *server) updateMemory(ctx context.Context, c *memgate.Conversation, in u
 		}
 		return written{in.ID}, c.Update(ctx, in.ID, in.Metadata)
 	}
-	old, err := one(ctx, s.view, in.ID)
+	old, err := getOne(ctx, s.view, in.ID)
 	if err != nil {
 		return written{}, err
 	}
 	r := old[0].Record()
 	r.Text = in.Text
-	maps.Copy(r.Metadata, in.Metadata)
-	maps.DeleteFunc(r.Metadata, func(key string, v any) bool { _, given := in.Metadata[key]; return given && v == nil })
+	for key, v := range in.Metadata {
+		if v == nil {
+			delete(r.Metadata, key)
+		} else {
+			r.Metadata[key] = v
+		}
+	}
 	_, err = c.Put(ctx, r)
 	return written{in.ID}, err
 }
 
 func (s *server) forgetMemory(ctx context.Context, c *memgate.Conversation, in idInput) (written, error) {
-	if _, err := one(ctx, s.view, in.ID); err != nil {
+	if _, err := getOne(ctx, s.view, in.ID); err != nil {
 		return written{}, err
 	}
 	return written(in), c.Delete(ctx, in.ID)

@@ -165,8 +165,12 @@ func results(hits []memgate.Hit, err error) (found, error) {
 		return out, err
 	}
 	for _, h := range hits {
-		r := result{h.ID, h.Text, agentmem.KindOf(h), h.Trust, h.Provenance.Author, h.Origin, h.Score, "", h.Metadata}
-		if delete(r.Metadata, agentmem.KindKey); !h.Provenance.Time.IsZero() {
+		r := result{
+			ID: h.ID, Text: h.Text, Kind: agentmem.KindOf(h), Tier: h.Trust,
+			Author: h.Provenance.Author, Origin: h.Origin, Score: h.Score, Metadata: h.Metadata,
+		}
+		delete(r.Metadata, agentmem.KindKey)
+		if !h.Provenance.Time.IsZero() {
 			r.Time = h.Provenance.Time.Format(time.RFC3339)
 		}
 		out.Results = append(out.Results, r)

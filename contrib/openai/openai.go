@@ -70,7 +70,8 @@ func (e *embedder) EmbedDocuments(ctx context.Context, texts []string) ([][]floa
 			return nil, &memgate.RecordError{Index: i, Err: fmt.Errorf("%w: the text is empty, which the API refuses", memgate.ErrInvalid)}
 		}
 	}
-	vectors, batch := make([][]float32, len(texts)), int(e.batch.Load())
+	vectors := make([][]float32, len(texts))
+	batch := int(e.batch.Load())
 	for start := 0; start < len(texts); {
 		end := start + 1
 		for size := len(texts[start]); end < len(texts) && end-start < batch && size+len(texts[end]) <= maxBytes; end++ {

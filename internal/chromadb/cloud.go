@@ -45,8 +45,11 @@ func IsCloud(server string) bool {
 }
 
 func (c *collection) keepQuotas(info *driver.Info) {
-	c.reads, c.writes = make(chan struct{}, cloudConcurrency), make(chan struct{}, cloudConcurrency)
-	info.MaxBatch, info.MaxKeys, info.Check = MaxCloudRows, cloudKeys-ownKeys, withinQuotas
+	c.reads = make(chan struct{}, cloudConcurrency)
+	c.writes = make(chan struct{}, cloudConcurrency)
+	info.MaxBatch = MaxCloudRows
+	info.MaxKeys = cloudKeys - ownKeys
+	info.Check = withinQuotas
 	info.SlowFilters = false // an unfiltered fetch would soon pass the quota on results
 	info.Fit = func(key string, v any) (any, bool) {
 		if len(key) > cloudKeyBytes {
@@ -144,7 +147,8 @@ func (c *collection) idsInPages(ctx context.Context, d *description, r read) (id
 			}
 			for _, id := range next {
 				if !listed[id] {
-					listed[id], ids = true, append(ids, id)
+					listed[id] = true
+					ids = append(ids, id)
 				}
 			}
 			if len(next) < MaxCloudRows || len(ids) >= r.Limit {
@@ -177,7 +181,8 @@ func (w where) within(room int) (_ where, used int) {
 		var kept []where
 		for _, part := range parts {
 			if part, n := part.within(room - used); part != nil {
-				kept, used = append(kept, part), used+n
+				kept = append(kept, part)
+				used += n
 			} else if op == "$or" {
 				return nil, 0
 			}

@@ -81,7 +81,9 @@ func (r *records) add(row driver.Row) value.Object {
 			metadata[key] = v
 		}
 	}
-	r.IDs, r.Documents, r.Metadatas = append(r.IDs, row.ID), append(r.Documents, text), append(r.Metadatas, metadata)
+	r.IDs = append(r.IDs, row.ID)
+	r.Documents = append(r.Documents, text)
+	r.Metadatas = append(r.Metadatas, metadata)
 	return metadata
 }
 

@@ -38,18 +38,22 @@ func (c *collection) translate(ctx context.Context, d *description, e filter.Exp
 	t.Deep = func(l filter.Leaf) (where, filter.Extent) {
 		plain, extent := t.Leaf(l)
 		lists, failed := c.hasLists(ctx, d)
-		if err = cmp.Or(err, failed); !lists || extent != filter.Some {
+		err = cmp.Or(err, failed)
+		if !lists || extent != filter.Some {
 			return plain, extent
 		}
 		tests := inLists(l)
-		if room -= len(tests); room < 0 {
+		room -= len(tests)
+		if room < 0 {
 			return nil, filter.All
 		}
 		return join("$or", append(tests, plain)), filter.Some
 	}
-	if w, extent = filter.Translate(e, t); c.db.Cloud && extent == filter.Some {
+	w, extent = filter.Translate(e, t)
+	if c.db.Cloud && extent == filter.Some {
 		// The gate comes first in e, and so stays.
-		if w, _ = w.within(cloudPredicates); w == nil {
+		w, _ = w.within(cloudPredicates)
+		if w == nil {
 			extent = filter.All
 		}
 	}

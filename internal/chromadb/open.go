@@ -170,7 +170,8 @@ func (c *collection) with(ctx context.Context, f func(*description) error) error
 		if known == nil {
 			return cmp.Or(err, errMissing)
 		}
-		if err = f(known); !again || !noCollection(err) {
+		err = f(known)
+		if !again || !noCollection(err) {
 			return err
 		}
 		c.known.CompareAndSwap(known, nil)

@@ -41,7 +41,8 @@ func (c *collection) Scan(ctx context.Context, q driver.Query) (driver.Page, err
 			return err
 		}
 		text, _ := json.Marshal(next) // strings and integers always marshal
-		page.Done, page.Cursor = len(ids) < q.Limit, string(text)
+		page.Done = len(ids) < q.Limit
+		page.Cursor = string(text)
 		page.Rows, err = c.get(ctx, d, read{IDs: ids}, q)
 		return err
 	})

@@ -122,13 +122,18 @@ func (c *collection) query(ctx context.Context, d *description, r read, whole bo
 	if ids == nil || len(distances) != len(ids) {
 		return nil, errRagged
 	}
-	if !whole {
+	if whole {
+		rows, err = columns{ids, reply.Documents[0], reply.Metadatas[0], reply.Embeddings[0]}.rows()
+		if err != nil {
+			return nil, err
+		}
+	} else {
 		rows = make([]driver.Row, len(ids))
-	} else if rows, err = (columns{ids, reply.Documents[0], reply.Metadatas[0], reply.Embeddings[0]}).rows(); err != nil {
-		return nil, err
 	}
 	for i, distance := range distances {
-		if rows[i].ID, rows[i].Measure = ids[i], math.Inf(1); distance != nil {
+		rows[i].ID = ids[i]
+		rows[i].Measure = math.Inf(1)
+		if distance != nil {
 			rows[i].Measure = *distance
 		}
 	}
@@ -155,7 +160,8 @@ func (c *collection) ids(ctx context.Context, d *description, r read) ([]string,
 // so it halves such a request until it can leave that row out.
 func (c *collection) vectors(ctx context.Context, d *description, ids []string) ([]driver.Row, error) {
 	var reply columns
-	switch err := c.post(ctx, d, "get", read{IDs: ids, Include: []string{"embeddings"}}, &reply); {
+	err := c.post(ctx, d, "get", read{IDs: ids, Include: []string{"embeddings"}}, &reply)
+	switch {
 	case noVector(err) && len(ids) == 1:
 		return nil, nil
 	case noVector(err):

@@ -51,7 +51,8 @@ func HTTP(client http.Client, base, key string) Sender {
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return func(ctx context.Context, method, path string, request any) (data []byte, err error) {
 		if request != nil {
-			if data, err = json.Marshal(request); err != nil {
+			data, err = json.Marshal(request)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -69,7 +70,8 @@ func HTTP(client http.Client, base, key string) Sender {
 			return nil, err
 		}
 		defer func() { _ = reply.Body.Close() }()
-		if data, err = io.ReadAll(http.MaxBytesReader(nil, reply.Body, maxReply)); err != nil {
+		data, err = io.ReadAll(http.MaxBytesReader(nil, reply.Body, maxReply))
+		if err != nil {
 			return nil, fmt.Errorf("unreadable reply: %w", err)
 		}
 		if reply.StatusCode >= http.StatusMultipleChoices {

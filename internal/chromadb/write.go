@@ -80,9 +80,11 @@ func (c *collection) Patch(ctx context.Context, rows []driver.Row) error {
 
 // PatchVectors replaces the vectors of the rows that exist.
 func (c *collection) PatchVectors(ctx context.Context, swaps []driver.Swap) error {
-	body, rows := records{}, make([]driver.Row, len(swaps))
+	var body records
+	rows := make([]driver.Row, len(swaps))
 	for i, s := range swaps {
-		body.IDs, rows[i] = append(body.IDs, s.Row.ID), s.Row
+		body.IDs = append(body.IDs, s.Row.ID)
+		rows[i] = s.Row
 	}
 	return c.ifExists(ctx, func(d *description) error {
 		return c.post(ctx, d, "update", body.withVectors(rows, c.packed), &json.RawMessage{})

@@ -86,7 +86,8 @@ func check(keys []Key) error {
 		if taken[k.Name] || taken[k.Hash] {
 			return fmt.Errorf("the key %q: another has the same name or token, so remove one", k.Name)
 		}
-		taken[k.Name], taken[k.Hash] = true, true
+		taken[k.Name] = true
+		taken[k.Hash] = true
 	}
 	return nil
 }
@@ -100,7 +101,8 @@ func Parse(data []byte) ([]Key, error) {
 	var f file
 	dec := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff"))))
 	dec.DisallowUnknownFields()
-	switch err := dec.Decode(&f); {
+	err := dec.Decode(&f)
+	switch {
 	case f.Version > version:
 		return nil, fmt.Errorf("it has version %d: upgrade memgate", f.Version)
 	case err != nil:

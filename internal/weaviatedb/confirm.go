@@ -56,7 +56,8 @@ func (c *collection) readEach(ctx context.Context, s *shape, rows []driver.Row, 
 			return ErrMalformed
 		}
 		row.Fields, _ = s.fields(o.Properties)
-		if row.Vector = nil; vectors {
+		row.Vector = nil
+		if vectors {
 			row.Vector = s.vector(o)
 		}
 		return nil

@@ -15,7 +15,8 @@ var valueNames = map[string]string{
 
 // GraphQL returns the text of q.
 func (q Query) GraphQL() string {
-	arguments, additional := []string{"limit:" + strconv.Itoa(q.Limit)}, "id"
+	arguments := []string{"limit:" + strconv.Itoa(q.Limit)}
+	additional := "id"
 	if q.Where != nil {
 		arguments = append(arguments, "where:"+q.Where.graphQL())
 	}
@@ -30,7 +31,8 @@ func (q Query) GraphQL() string {
 		if q.VectorName != "" {
 			near += ",targetVectors:" + literal([]string{q.VectorName})
 		}
-		arguments, additional = append(arguments, "nearVector:{"+near+"}"), "id distance"
+		arguments = append(arguments, "nearVector:{"+near+"}")
+		additional = "id distance"
 	}
 	switch {
 	case q.WithVector && q.VectorName != "":
@@ -44,7 +46,8 @@ func (q Query) GraphQL() string {
 func selection(columns []Column) string {
 	names := make([]string, len(columns))
 	for i, c := range columns {
-		if names[i] = c.Name + c.parts; len(c.Nested) > 0 {
+		names[i] = c.Name + c.parts
+		if len(c.Nested) > 0 {
 			names[i] += "{" + selection(c.Nested) + "}"
 		}
 	}

@@ -101,7 +101,8 @@ func (c *collection) reload(ctx context.Context) (s *shape, err error) {
 	case !graphQLName.MatchString(class.Class):
 		return nil, errors.New("the reply describes no class")
 	default:
-		if s, err = c.newShape(class, began); err != nil {
+		s, err = c.newShape(class, began)
+		if err != nil {
 			return nil, err
 		}
 	}

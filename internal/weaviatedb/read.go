@@ -28,7 +28,9 @@ func (s *shape) query(r request) (_ *Query, guessed bool) {
 		q.Where = where
 	}
 	if r.IDs != nil {
-		if q.Where, q.Limit = byID(r.IDs), len(r.IDs); extent == filter.Some {
+		q.Where = byID(r.IDs)
+		q.Limit = len(r.IDs)
+		if extent == filter.Some {
 			q.Where = and(q.Where, where)
 		}
 	}
@@ -41,7 +43,8 @@ func (s *shape) query(r request) (_ *Query, guessed bool) {
 // query runs r, and again if the schema turns out to have changed. The shape is
 // nil if the class or the tenant is missing.
 func (c *collection) query(ctx context.Context, r request) (rows []driver.Row, s *shape, err error) {
-	if s, err = c.shape(ctx); s == nil {
+	s, err = c.shape(ctx)
+	if s == nil {
 		return nil, nil, err
 	}
 	err = backend.Retry(ctx, backend.Briefly, func() (again bool, err error) {
@@ -57,9 +60,11 @@ func (c *collection) query(ctx context.Context, r request) (rows []driver.Row, s
 			return false, typed(failed)
 		}
 		used := s
-		if s, err = c.reload(ctx); s == nil {
+		s, err = c.reload(ctx)
+		if s == nil {
 			return false, err
-		} else if failed == nil && s.Class == used.Class && selection(s.columns) == selection(used.columns) {
+		}
+		if failed == nil && s.Class == used.Class && selection(s.columns) == selection(used.columns) {
 			rows = found
 			return false, nil
 		}
@@ -127,7 +132,8 @@ func (c *collection) Scan(ctx context.Context, q driver.Query) (driver.Page, err
 	r := request{Query: driver.Query{Limit: q.Limit, Vectors: q.Vectors && !onlyIDs}, after: &q.Cursor, onlyIDs: onlyIDs}
 	rows, s, err := c.query(ctx, r)
 	if errors.Is(err, ErrTooLarge) {
-		r.onlyIDs, r.Vectors = true, false
+		r.onlyIDs = true
+		r.Vectors = false
 		rows, s, err = c.query(ctx, r)
 	}
 	if len(rows) == 0 {

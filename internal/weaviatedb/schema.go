@@ -46,7 +46,8 @@ func (c *collection) Prepare(ctx context.Context, schema driver.Schema) error {
 	s, err := c.shape(ctx)
 	for attempt := 0; err == nil; attempt++ {
 		var missing []Property
-		if missing, err = s.missing(schema); err != nil {
+		missing, err = s.missing(schema)
+		if err != nil {
 			break
 		}
 		if len(missing) == 0 {
@@ -64,11 +65,14 @@ func (c *collection) Prepare(ctx context.Context, schema driver.Schema) error {
 			return c.addTenant(ctx, s)
 		}
 		// A refusal may only mean that another writer got there first.
-		failed, before := typed(err), s
+		failed := typed(err)
+		before := s
 		s, err = c.reload(ctx)
-		if stuck := s == nil || before != nil && len(s.properties) == len(before.properties); failed != nil && stuck {
+		stuck := s == nil || before != nil && len(s.properties) == len(before.properties)
+		if failed != nil && stuck {
 			return failed
-		} else if attempt == maxProperties {
+		}
+		if attempt == maxProperties {
 			return errors.New("the class does not take its new properties")
 		}
 	}
@@ -133,7 +137,8 @@ func (s *shape) newProperty(f driver.Field, isText bool) Property {
 		p.Description = integersAsNumbers
 	}
 	if f.Kind == driver.String {
-		p.Tokenization, p.IndexSearchable = "field", new(false)
+		p.Tokenization = "field"
+		p.IndexSearchable = new(false)
 	}
 	// A stamp must not move the vector that a module makes of the row.
 	if len(s.vectorizers) > 0 {
@@ -149,14 +154,16 @@ func (c *collection) newClass(schema driver.Schema, properties []Property) Class
 	class := Class{Class: c.name, Properties: properties}
 	index := &vectorIndex{Distance: c.opts.Distance}
 	if name := c.opts.VectorName; name == "" {
-		class.Vectorizer, class.VectorIndexConfig = "none", index
+		class.Vectorizer = "none"
+		class.VectorIndexConfig = index
 	} else {
 		class.VectorConfig = map[string]vectorConfig{name: {
 			Vectorizer: map[string]any{"none": struct{}{}}, VectorIndexType: "hnsw", VectorIndexConfig: index,
 		}}
 	}
 	if schema.Identities {
-		class.Description, index.Skip = sharedByTenants, true
+		class.Description = sharedByTenants
+		index.Skip = true
 	} else if c.opts.Tenant != "" {
 		class.MultiTenancyConfig.Enabled = true
 	}

@@ -49,7 +49,8 @@ func (c *collection) Search(ctx context.Context, q driver.Query) (driver.Page, e
 	if !errors.Is(err, ErrTooLarge) {
 		return page, err
 	}
-	if page, err = c.Rank(ctx, q, filter.Expr{}); err != nil {
+	page, err = c.Rank(ctx, q, filter.Expr{})
+	if err != nil {
 		return page, err
 	}
 	rows, err := c.Get(ctx, driver.Query{IDs: idsOf(page.Rows), Filter: q.Filter, Vectors: q.Vectors}) // which splits its request
@@ -83,7 +84,8 @@ func (c *collection) search(ctx context.Context, r request) (driver.Page, error)
 	}
 	short := len(rows) < r.Limit
 	if !r.onlyIDs {
-		if rows, err = c.confirm(ctx, s, rows, r.Vectors); err != nil {
+		rows, err = c.confirm(ctx, s, rows, r.Vectors)
+		if err != nil {
 			return driver.Page{}, err
 		}
 	}

@@ -81,7 +81,8 @@ func (c *collection) newShape(class Class, read time.Time) (*shape, error) {
 		}
 	}
 	s.vectorizers = slices.DeleteFunc(s.vectorizers, func(module string) bool { return module == "" || module == "none" })
-	if s.vectorName = c.opts.VectorName; index == nil && len(names) == 1 {
+	s.vectorName = c.opts.VectorName
+	if index == nil && len(names) == 1 {
 		s.vectorName = names[0]
 	}
 	if named, exists := class.VectorConfig[s.vectorName]; exists && graphQLName.MatchString(s.vectorName) {
@@ -93,7 +94,8 @@ func (c *collection) newShape(class Class, read time.Time) (*shape, error) {
 	}
 	distance := cmp.Or(index, &vectorIndex{}).Distance
 	var known bool
-	if s.space, known = spaces[cmp.Or(distance, "cosine")]; !known {
+	s.space, known = spaces[cmp.Or(distance, "cosine")]
+	if !known {
 		return nil, backend.Invalid("the class has the unknown distance %q", distance)
 	}
 	return s, nil
