@@ -55,7 +55,8 @@ func (l *Ledger) stepsOf(ctx context.Context, t target, keys []admin.Key) (map[a
 	if err != nil {
 		return nil, nil, err
 	}
-	steps, found := make(map[admin.Key][]*step, len(keys)), make([]int64, len(keys))
+	steps := make(map[admin.Key][]*step, len(keys))
+	found := make([]int64, len(keys))
 	for i, key := range keys {
 		steps[key] = nil
 		found[i] = keyOf(changedID, key.ID)
@@ -87,7 +88,8 @@ func effective(steps []*step, now string) (took []*step) {
 		case s.idle() && (failed || s.back != 0 && s.entry.Outcome != Done):
 		case s.Digest != now && (failed || s.Before.Digest == now):
 		default:
-			took, now = append(took, s), s.Before.Digest
+			took = append(took, s)
+			now = s.Before.Digest
 		}
 	}
 	slices.Reverse(took)

@@ -55,7 +55,8 @@ func NewReader(r io.Reader, keys stamp.Keyring) (*Reader, error) {
 // next returns the next line that is not blank, or nil.
 func (r *Reader) next() []byte {
 	for r.lines.Scan() {
-		if r.number++; len(bytes.TrimSpace(r.lines.Bytes())) > 0 {
+		r.number++
+		if len(bytes.TrimSpace(r.lines.Bytes())) > 0 {
 			return r.lines.Bytes()
 		}
 	}
@@ -67,10 +68,12 @@ func (r *Reader) Items() iter.Seq[Item] {
 	return func(yield func(Item) bool) {
 		for data := r.next(); data != nil; data = r.next() {
 			item := Item{Line: r.number, Bytes: len(data)}
-			if item.Err = r.parse(data, &item); item.Err == nil && item.Tier == nil && item.Record == nil {
+			item.Err = r.parse(data, &item)
+			if item.Err == nil && item.Tier == nil && item.Record == nil {
 				continue
 			}
-			if r.found++; !yield(item) {
+			r.found++
+			if !yield(item) {
 				return
 			}
 		}
@@ -83,7 +86,8 @@ func (r *Reader) parse(data []byte, item *Item) error {
 		return fmt.Errorf("it is damaged: %w", err)
 	}
 	var known bool
-	switch item.Signer, known = r.keys.Named(l.Digest); {
+	item.Signer, known = r.keys.Named(l.Digest)
+	switch {
 	case r.keys.Lacks(l.Digest):
 		return errors.New("it is sealed with a key that this store lacks: add that key to SealKeys (MEMGATE_SEAL_KEYS)")
 	case !known || !item.Signer.Verify(l.Digest, r.header.signed(l)):

@@ -46,7 +46,8 @@ func (e Exact) Complete(ctx context.Context, q driver.Query, page driver.Page) (
 	}
 	rows := slices.Concat(page.Rows, missed)
 	slices.SortStableFunc(rows, func(a, b driver.Row) int { return cmp.Compare(a.Measure, b.Measure) })
-	page.Rows, page.Done = rows[:min(len(rows), q.Limit)], len(rows) <= q.Limit
+	page.Rows = rows[:min(len(rows), q.Limit)]
+	page.Done = len(rows) <= q.Limit
 	if e.Rows != nil {
 		page.Rows, err = e.fill(page.Rows)
 	}
@@ -56,10 +57,12 @@ func (e Exact) Complete(ctx context.Context, q driver.Query, page driver.Page) (
 // selected lists the selected rows, and reports whether that is all of them. It
 // first asks for as many as the search did, which the server is known to allow.
 func (e Exact) selected(limit int) (ids []string, all bool, err error) {
-	if ids, err = e.IDs(limit); err != nil || len(ids) < limit || limit >= MaxExact {
+	ids, err = e.IDs(limit)
+	if err != nil || len(ids) < limit || limit >= MaxExact {
 		return ids, len(ids) < limit, err
 	}
-	if ids, err = e.IDs(MaxExact); errors.Is(err, driver.ErrInvalid) {
+	ids, err = e.IDs(MaxExact)
+	if errors.Is(err, driver.ErrInvalid) {
 		return nil, false, nil // a quota
 	}
 	return ids, len(ids) < MaxExact, err

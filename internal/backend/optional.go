@@ -31,7 +31,8 @@ func (c *Collection) Describe(ctx context.Context) (driver.Description, error) {
 		return d, Typed(ctx, err)
 	}
 	rows, err := c.Sample(ctx, driver.Query{Limit: 1, Vectors: true})
-	if d.Dimension = c.Info.Dimension; len(rows) > 0 {
+	d.Dimension = c.Info.Dimension
+	if len(rows) > 0 {
 		d.Dimension = max(d.Dimension, len(rows[0].Vector))
 	}
 	d.Exists = len(rows) > 0 || d.Dimension > 0

@@ -66,7 +66,8 @@ func (c *Collection) Swap(ctx context.Context, swaps []driver.Swap) (done int, _
 		if err := (Passing{c.raw}).Swap(ctx, batch); !errors.Is(err, errors.ErrUnsupported) {
 			return err
 		}
-		rows, ids := make([]driver.Row, len(batch)), make([]string, len(batch))
+		rows := make([]driver.Row, len(batch))
+		ids := make([]string, len(batch))
 		for i, s := range batch {
 			rows[i], ids[i] = s.Row, s.Row.ID
 		}
@@ -102,7 +103,8 @@ func (c *Collection) PatchIf(ctx context.Context, patches []driver.Patch) (sent 
 		}
 		rows := make([]driver.Row, len(batch))
 		for i, p := range batch {
-			if rows[i] = (driver.Row{ID: p.ID, Fields: p.Fields}); p.Under != "" {
+			rows[i] = driver.Row{ID: p.ID, Fields: p.Fields}
+			if p.Under != "" {
 				rows[i].Fields = map[string]any{p.Under: Patched(p, p.Was)[p.Under]}
 			}
 		}
@@ -122,7 +124,8 @@ func Patched(p driver.Patch, fields map[string]any) map[string]any {
 		row[p.Under] = target
 	}
 	for key, v := range p.Fields {
-		if target[key] = v; v == nil {
+		target[key] = v
+		if v == nil {
 			delete(target, key)
 		}
 	}

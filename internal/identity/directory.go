@@ -231,7 +231,8 @@ func (d *Directory) Confirm(ctx context.Context, t *Tiers, authors iter.Seq[stri
 	var ids []string
 	for author := range authors {
 		if _, done := t.late.Load(author); !done && author != "" && t.set(author) == "" && found[author] == "" {
-			found[author], ids = trust.Unclassified, append(ids, RowID(author))
+			found[author] = trust.Unclassified
+			ids = append(ids, RowID(author))
 		}
 	}
 	rows, err := d.rows.Get(ctx, driver.Query{IDs: ids})

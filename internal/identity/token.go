@@ -95,7 +95,8 @@ func (t token) logWith(c change, fits func(string) bool) []change {
 		log = []change{{Version: hintsVersion, Token: t.value}}
 	}
 	log = append(log, c)
-	first, named := len(log)-1, 0
+	first := len(log) - 1
+	named := 0
 	for ; first > 0 && named+max(len(log[first].Rows), 1) <= maxLogged; first-- {
 		named += max(len(log[first].Rows), 1)
 	}

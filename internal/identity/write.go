@@ -53,7 +53,8 @@ func (d *Directory) Add(ctx context.Context, claims []Claim) (added int, err err
 		var fresh []Claim
 		for i, claim := range batch {
 			if !taken[ids[i]] {
-				taken[ids[i]], fresh = true, append(fresh, claim)
+				taken[ids[i]] = true
+				fresh = append(fresh, claim)
 			}
 		}
 		if err != nil || len(fresh) == 0 {
@@ -84,7 +85,8 @@ func (d *Directory) inBatches(ctx context.Context, claims []Claim, store func([]
 }
 
 func (d *Directory) set(ctx context.Context, claims []Claim) error {
-	rows, swaps := make([]driver.Row, len(claims)), make([]driver.Swap, len(claims))
+	rows := make([]driver.Row, len(claims))
+	swaps := make([]driver.Swap, len(claims))
 	for i, claim := range claims {
 		rows[i] = Row(claim.Author, claim.Tier, claim.Signer)
 		swaps[i].Row = rows[i]

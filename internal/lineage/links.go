@@ -150,7 +150,9 @@ func (l *Links) link(id, rowID string) (sourceRow string, linked bool) {
 // WithoutContent returns as much of e as it takes to judge a link.
 func WithoutContent(e *stamp.Entry) *policy.Record {
 	r := e.Stored
-	r.Text, r.Metadata, r.Lineage.Sources = "", nil, nil
+	r.Text = ""
+	r.Metadata = nil
+	r.Lineage.Sources = nil
 	return &r
 }
 

@@ -46,7 +46,8 @@ func (b Builder) Label(rules policy.Rules, tiers *identity.Tiers, minimum trust.
 // tell apart, without naming more than maxAuthors.
 func (b Builder) Whole(rules policy.Rules, tiers *identity.Tiers, minimum trust.Level, maxAuthors int) filter.Expr {
 	pass, fail := policy.Labels(minimum)
-	label, authors := b.Codec.Layout.Trust, authorGate(tiers, minimum, maxAuthors)
+	label := b.Codec.Layout.Trust
+	authors := authorGate(tiers, minimum, maxAuthors)
 
 	if b.Info.BlindToMissing {
 		// Exact labels make the rank redundant, and every clause costs time here.

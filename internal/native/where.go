@@ -44,11 +44,13 @@ func (b Builder) Where(wheres ...filter.Expr) filter.Expr {
 			if leaves == MaxLeaves || values+len(l.Values) > MaxValues || slices.ContainsFunc(l.Values, pastInt64) {
 				return filter.Expr{}, filter.All
 			}
-			leaves, values = leaves+1, values+len(l.Values)
+			leaves++
+			values += len(l.Values)
 			return rewrite(l), filter.Some
 		}
 	}
-	t.Leaf, t.Deep = within(func(l filter.Leaf) filter.Expr { return b.leaf(l, l.Expr()) }), within(b.deepLeaf)
+	t.Leaf = within(func(l filter.Leaf) filter.Expr { return b.leaf(l, l.Expr()) })
+	t.Deep = within(b.deepLeaf)
 	var parts []filter.Expr
 	for _, where := range wheres {
 		switch part, extent := filter.Translate(where, t); extent {

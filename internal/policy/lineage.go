@@ -173,7 +173,8 @@ func Distinct(refs []Ref) (out []Ref) {
 	seen := make(map[stamp.Source]bool, len(refs))
 	for _, ref := range refs {
 		if !seen[ref.Source] {
-			seen[ref.Source], out = true, append(out, ref)
+			seen[ref.Source] = true
+			out = append(out, ref)
 		}
 	}
 	return out

@@ -21,7 +21,9 @@ const (
 
 // LinkTo says whether source is the record that citing was made from, through any number of steps.
 func LinkTo(source, citing *Record) Link {
-	b, author, known := source.Birth(), Author(source), citing.Lineage.Authors
+	b := source.Birth()
+	author := Author(source)
+	known := citing.Lineage.Authors
 	sameBatch := b.Time == citing.Time && author == citing.Author
 	switch {
 	case slices.Contains(known, author) || slices.Contains(known, b.Author) || len(known) > MaxSources:

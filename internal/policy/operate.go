@@ -34,7 +34,8 @@ func (p Rules) Relabel(r *Record, label trust.Level, endorse bool) Change {
 		return Change{}
 	}
 	s := r.Stamp
-	s.Label, s.Endorsed = string(label), endorse
+	s.Label = string(label)
+	s.Endorsed = endorse
 	if !verified {
 		s.Lineage.Birth = stamp.Birth{} // the operator vouches for the text, not for this
 	}

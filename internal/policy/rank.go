@@ -81,7 +81,8 @@ func (p Rules) WhyUnverified(r *Record) Reason {
 // effectiveTrust returns the lowest of a verified stamp's label, its author's
 // tier and its source authors' tiers. An endorsed one ranks at its label.
 func (p Rules) effectiveTrust(s stamp.Stamp) (trust.Level, Reason) {
-	level, reason := ceiling(s.Label), ByLabel
+	level := ceiling(s.Label)
+	reason := ByLabel
 	if s.Endorsed {
 		return level, Endorsed
 	}

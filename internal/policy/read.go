@@ -39,7 +39,8 @@ func (v View) Narrow(inner View) (_ View, conflicts []string) {
 	maps.Copy(out.Metadata, v.Metadata)
 	maps.Copy(out.Shared, v.Shared)
 	for _, key := range sorted(inner.Metadata) {
-		out.Metadata[key], out.Shared[key] = keep(key, v.Metadata[key], inner.Metadata[key]), slices.Clone(inner.Shared[key])
+		out.Metadata[key] = keep(key, v.Metadata[key], inner.Metadata[key])
+		out.Shared[key] = slices.Clone(inner.Shared[key])
 	}
 	for _, key := range sorted(inner.Shared) {
 		if v.Metadata[key] != "" {

@@ -71,7 +71,8 @@ func (p Rules) Stamp(c Caller, w Write, stored Records) (stamp.Stamp, error) {
 // splitSources parts the other records that w cites from its own earlier
 // versions. Those count at the lower of their trust then and now.
 func (p Rules) splitSources(w Write, old *Record, isSelf func(stamp.Source) bool) (others, earlier *Lineage) {
-	others, earlier = NewLineage(), NewLineage()
+	others = NewLineage()
+	earlier = NewLineage()
 	for _, source := range w.Sources {
 		if !isSelf(source.Source) {
 			others.Add(source)

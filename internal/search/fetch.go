@@ -84,7 +84,9 @@ func (f *fetcher) plannedFilter() filter.Expr {
 
 func (f *fetcher) query(selects filter.Expr) driver.Query {
 	q := f.Query(f.excluded.Narrow(selects))
-	q.Vector, q.Text, q.Limit = f.vector, f.text, f.plan.Limit
+	q.Vector = f.vector
+	q.Text = f.text
+	q.Limit = f.plan.Limit
 	return q
 }
 
@@ -138,7 +140,8 @@ func (f *fetcher) rankThenRead(ctx context.Context) error {
 }
 
 func (f *fetcher) notePage(page driver.Page) {
-	f.metric, f.result.Rows = page.Metric, len(page.Rows)
+	f.metric = page.Metric
+	f.result.Rows = len(page.Rows)
 	if page.Vectorless {
 		f.Warn("some records have no vector, so a search by vector cannot find them: run memgate reembed")
 	}

@@ -58,7 +58,8 @@ func (sr *Searcher) Search(ctx context.Context, h table.Handle, q Query) ([]tabl
 			return err
 		}
 		if s.vector == nil {
-			s.text, s.corpus = q.Text, s.Filter(math.MaxInt, filter.Expr{})
+			s.text = q.Text
+			s.corpus = s.Filter(math.MaxInt, filter.Expr{})
 		}
 
 		find := s.nearest

@@ -36,7 +36,8 @@ func NewCodec(layout driver.Layout, info driver.Info, keys Keyring, stateOf func
 		Library:  layout.Library,
 	}
 	if layout.Text == "" {
-		l.Metadata, l.Library = cmp.Or(l.Metadata, info.Layout.Metadata), cmp.Or(l.Library, info.Layout.Library)
+		l.Metadata = cmp.Or(l.Metadata, info.Layout.Metadata)
+		l.Library = cmp.Or(l.Library, info.Layout.Library)
 	}
 	if l.Text == "" {
 		return nil, errors.New("the layout names no text field")
@@ -77,7 +78,8 @@ func (c *Codec) Fit(key string, v any) (native any, exact bool) {
 		return nil, false
 	}
 	v, rounded := value.Rounded(v)
-	if native, exact = v, true; c.info.Fit != nil {
+	native, exact = v, true
+	if c.info.Fit != nil {
 		native, exact = c.info.Fit(key, v)
 	}
 	return native, exact && !rounded
@@ -105,7 +107,8 @@ func (c *Codec) Schema(indexes []string, w *Writing) driver.Schema {
 			own[i].Claim = claim
 		} else if !seen && !c.Shadowed(key) {
 			index := slices.Contains(indexes, key)
-			if at[key] = len(own); index || slices.Contains(w.Declared, key) {
+			at[key] = len(own)
+			if index || slices.Contains(w.Declared, key) {
 				claim = driver.Declared
 			}
 			own = append(own, driver.Field{Name: key, Kind: kind, Index: index, Optional: true, Claim: claim})

@@ -96,7 +96,8 @@ func (c *Codec) Decode(row driver.Row) *Entry {
 	found := Findings{Stamped: stamped, TextKnown: textKnown, Label: e.Label, NoLabel: value.IsEmpty(e.label) && !e.Unstampable}
 	var signer Signer
 	if stamped {
-		found.HeldElsewhere, found.StampAbove = c.heldElsewhere(row), c.stampAbove(row)
+		found.HeldElsewhere = c.heldElsewhere(row)
+		found.StampAbove = c.stampAbove(row)
 	} else {
 		found.MarkedElsewhere = c.markedElsewhere(row)
 	}
@@ -105,7 +106,8 @@ func (c *Codec) Decode(row driver.Row) *Entry {
 	}
 	e.State = c.stateOf(found)
 	if e.State == Intact {
-		e.Signer, e.Sealed = signer, signer.Keyed()
+		e.Signer = signer
+		e.Sealed = signer.Keyed()
 	}
 	return e
 }

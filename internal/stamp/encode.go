@@ -17,7 +17,8 @@ func (c *Codec) Encode(r Record, declared ...string) driver.Row {
 
 func (c *Codec) encode(r Record, by Signer, declared []string) driver.Row {
 	m := c.placeAll(r.Metadata, declared)
-	m.fields[KeySpill], m.fields[KeyExtra] = m.spill, m.spilled()
+	m.fields[KeySpill] = m.spill
+	m.fields[KeyExtra] = m.spilled()
 	if c.holdsModel(r.Model) {
 		m.fields[KeyModel] = r.Model
 	}
@@ -50,7 +51,8 @@ func (c *Codec) Restore(r *Stored, by Signer, declared ...string) (driver.Row, e
 		}
 		return row, nil
 	}
-	m, label := c.placeAll(r.Metadata, declared), r.Label
+	m := c.placeAll(r.Metadata, declared)
+	label := r.Label
 	if r.State == Unknown && (label == "" || trust.Level(label).Valid()) {
 		label = "unknown" // it had another type or place
 	}

@@ -49,7 +49,8 @@ func (l *Lineage) Join(seen []Source, place Place, now int64, limit int) {
 			records = append(records, s)
 		}
 	}
-	l.Sources, l.Updated = append(records, places...), now
+	l.Sources = append(records, places...)
+	l.Updated = now
 }
 
 // Birth returns how far back r is known to go. Only a verified stamp can tell.
@@ -69,7 +70,8 @@ func BirthAfter(old *Stored, author string, now int64, generated bool) Birth {
 	case old == nil:
 		return Birth{Version: BirthVersion, Time: now, New: true}
 	}
-	b, earlier := old.Birth(), ""
+	b := old.Birth()
+	earlier := ""
 	if old.State == Intact || old.State == Broken {
 		earlier = old.Author
 	}

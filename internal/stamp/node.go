@@ -58,7 +58,8 @@ func editedNode(r Record, was *Entry) map[string]any {
 	if reflect.DeepEqual(r.Metadata, was.Metadata) {
 		return fields
 	}
-	node, copied := parseNode(was), rawObject{}
+	node := parseNode(was)
+	copied := rawObject{}
 	if node == nil {
 		return fields
 	}

@@ -30,7 +30,8 @@ func (c *Codec) Update(e *Entry, r Record) (driver.Patch, error) {
 		}
 	}
 	for _, key := range changed {
-		if delete(m.extra, key); isNative(key) {
+		delete(m.extra, key)
+		if isNative(key) {
 			m.fields[key] = nil
 		}
 		if v, has := r.Metadata[key]; has {
@@ -44,7 +45,9 @@ func (c *Codec) Update(e *Entry, r Record) (driver.Patch, error) {
 	own := map[string]any{}
 	maps.Copy(own, c.libraryFields(r, e))
 	if e.State == Intact {
-		if own[KeySpill], own[KeyExtra] = m.spill, m.spilled(); len(m.extra) == 0 {
+		own[KeySpill] = m.spill
+		own[KeyExtra] = m.spilled()
+		if len(m.extra) == 0 {
 			own[KeySpill] = SpillNothing
 		}
 		c.restamp(own, e, r, e.Signer)
@@ -61,7 +64,8 @@ func (c *Codec) Update(e *Entry, r Record) (driver.Patch, error) {
 func (c *Codec) Remodel(e *Entry, model string) driver.Patch {
 	fields := map[string]any{}
 	if e.State == Intact {
-		if fields[KeyModel] = nil; c.holdsModel(model) {
+		fields[KeyModel] = nil
+		if c.holdsModel(model) {
 			fields[KeyModel] = model
 		}
 	}

@@ -90,7 +90,8 @@ func Rounded(v any) (_ any, rounded bool) {
 		for i := range v {
 			if item, changed := Rounded(v[i]); changed {
 				if !rounded {
-					v, rounded = slices.Clone(v), true
+					v = slices.Clone(v)
+					rounded = true
 				}
 				v[i] = item
 			}
@@ -100,7 +101,8 @@ func Rounded(v any) (_ any, rounded bool) {
 		for key := range v {
 			if item, changed := Rounded(v[key]); changed {
 				if !rounded {
-					v, rounded = maps.Clone(v), true
+					v = maps.Clone(v)
+					rounded = true
 				}
 				v[key] = item
 			}
@@ -150,7 +152,8 @@ func Metadata(m map[string]any) (map[string]any, error) {
 type copier struct{ left int }
 
 func (c *copier) spend(n int) error {
-	if c.left -= max(n, 1); c.left < 0 {
+	c.left -= max(n, 1)
+	if c.left < 0 {
 		return errors.New("past the limit of 256 KiB")
 	}
 	return nil

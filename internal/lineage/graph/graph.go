@@ -15,7 +15,8 @@ type Graph struct {
 }
 
 func (g *Graph) add(id string) int32 {
-	g.ids, g.children = append(g.ids, id), append(g.children, nil)
+	g.ids = append(g.ids, id)
+	g.children = append(g.children, nil)
 	return int32(len(g.ids) - 1) //nolint:gosec // memory runs out first
 }
 

@@ -38,7 +38,8 @@ func (m *Memory) Read(c policy.Citation) {
 		c.Source = stamp.Source{}
 	}
 	m.blame(c.Trust, c.Source)
-	if m.read.Add(c); len(m.read.Refs) > 2*policy.MaxSources {
+	m.read.Add(c)
+	if len(m.read.Refs) > 2*policy.MaxSources {
 		m.trim()
 	}
 }
@@ -79,7 +80,8 @@ func (m *Memory) note(n note) {
 	for at > 0 && m.written[at-1].n > n.n {
 		at--
 	}
-	if m.written = slices.Insert(m.written, at, n); len(m.written) > 2*policy.MaxSources {
+	m.written = slices.Insert(m.written, at, n)
+	if len(m.written) > 2*policy.MaxSources {
 		m.written = slices.Clone(m.written[policy.MaxSources:])
 	}
 }
@@ -91,13 +93,15 @@ func (m *Memory) note(n note) {
 func (m *Memory) Recall(calls int) (l *policy.Lineage, more bool) {
 	l = policy.NewLineage()
 	l.Merge(m.read)
-	l.Refs, l.Place = latestFirst(m.read.Refs), stamp.Place{Conversation: m.id, N: 1}
+	l.Refs = latestFirst(m.read.Refs)
+	l.Place = stamp.Place{Conversation: m.id, N: 1}
 	if len(m.written) == 0 {
 		return l, false
 	}
 	last := m.written[len(m.written)-1]
 	// The latest write is cited by id as well, so that it shows among the record's sources.
-	l.Refs, l.Place.N = append([]policy.Ref{last.Ref}, l.Refs...), last.n+1
+	l.Refs = append([]policy.Ref{last.Ref}, l.Refs...)
+	l.Place.N = last.n + 1
 	for _, w := range slices.Backward(m.written) {
 		if w.n <= last.n-calls {
 			return l, true

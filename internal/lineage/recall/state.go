@@ -89,14 +89,17 @@ func Load(data []byte, collection string, keys stamp.Keyring, rules policy.Rules
 
 func (s state) memory(collection string) *Memory {
 	here := func(source stamp.Source) stamp.Source {
-		if source.Collection = cmp.Or(source.Collection, s.Collection); source.Collection == collection {
+		source.Collection = cmp.Or(source.Collection, s.Collection)
+		if source.Collection == collection {
 			source.Collection = ""
 		}
 		return source
 	}
 	m := &Memory{id: s.ID, read: &policy.Lineage{Level: s.Level, Tiers: s.Tiers, Authors: map[string]bool{}}, lowest: s.Lowest}
 	if s.Collection != collection { // its notes are then sources like any others
-		m.id, s.Read, s.Written = uuid.New(), append(s.Read, s.Written...), nil
+		m.id = uuid.New()
+		s.Read = append(s.Read, s.Written...)
+		s.Written = nil
 	}
 	for _, author := range s.Authors {
 		m.read.Authors[author] = true

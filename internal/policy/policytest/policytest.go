@@ -51,7 +51,8 @@ func (g Generator) Rules() policy.Rules {
 
 // Lowered returns tiers with one author perhaps lower.
 func (g Generator) Lowered(tiers Tiers) Tiers {
-	lowered, author := maps.Clone(tiers), pick(g, authors...)
+	lowered := maps.Clone(tiers)
+	author := pick(g, authors...)
 	lowered[author] = tiers.Of(author).Min(g.Level())
 	return lowered
 }
@@ -67,7 +68,8 @@ func (g Generator) View() policy.View {
 // Record draws a record in any state.
 func (g Generator) Record() *policy.Record {
 	r := &policy.Record{State: pick(g, stamp.Intact, stamp.Intact, stamp.Intact, stamp.Broken, stamp.Unknown, stamp.Legacy, stamp.Labelled)}
-	r.ID, r.Metadata = "r", pick(g, map[string]any{}, map[string]any{"user": "a"}, map[string]any{"user": "b"})
+	r.ID = "r"
+	r.Metadata = pick(g, map[string]any{}, map[string]any{"user": "a"}, map[string]any{"user": "b"})
 	if g.OneIn(8) {
 		r.Quarantine = []string{"held"}
 	}
@@ -78,7 +80,9 @@ func (g Generator) Record() *policy.Record {
 	case stamp.Labelled:
 		r.Label = string(g.Level())
 	case stamp.Intact, stamp.Broken:
-		r.Label, r.Author, r.Endorsed = pick(g, string(g.Level()), stamp.ByAuthor), g.Author(), g.OneIn(6)
+		r.Label = pick(g, string(g.Level()), stamp.ByAuthor)
+		r.Author = g.Author()
+		r.Endorsed = g.OneIn(6)
 		r.Sealed = r.State == stamp.Intact && !g.OneIn(4)
 		for _, author := range authors {
 			if g.OneIn(4) {

@@ -77,7 +77,8 @@ func (p *Planner) of(kind Kind) *[Whole + 1]history {
 func (p *Planner) Start(r Request) *Search {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	histories, allowed := p.of(r.Kind), [...]bool{None: r.Unfiltered, Label: r.Label, Whole: true}
+	histories := p.of(r.Kind)
+	allowed := [...]bool{None: r.Unfiltered, Label: r.Label, Whole: true}
 	f := None
 	for ; !allowed[f] || histories[f].left > 0; f++ {
 		if allowed[f] {
@@ -96,13 +97,17 @@ func (p *Planner) learn(r Request, f Filter, share float64, filled bool) {
 	h := &p.of(r.Kind)[f]
 	if h.pause > 4 {
 		h.share = share // the old one is from before the pause
-	} else if h.share += weight * (share - h.share); h.share > 0.999 {
-		h.share = 1
+	} else {
+		h.share += weight * (share - h.share)
+		if h.share > 0.999 {
+			h.share = 1
+		}
 	}
 	if f == Whole || filled && rowsFor(r.K, h.share) <= r.mostRows(f) {
 		h.pause = 0
 	} else {
-		h.pause, h.left = min(4*h.pause+4, maxPause), h.pause
+		h.left = h.pause
+		h.pause = min(4*h.pause+4, maxPause)
 	}
 }
 

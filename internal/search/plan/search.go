@@ -55,7 +55,9 @@ const (
 
 // Drop counts a row that was read for nothing.
 func (s *Search) Drop(bytes int) {
-	s.bytes, s.allBytes, s.allRows = s.bytes+bytes, s.allBytes+bytes, s.allRows+1
+	s.bytes += bytes
+	s.allBytes += bytes
+	s.allRows++
 }
 
 // Spent reports whether the search must read no more with this filter.
@@ -92,14 +94,20 @@ func (s *Search) After(r Result) Step {
 	s.refill = true
 	switch {
 	case s.Filter != Whole:
-		if s.Filter, s.bytes, s.refill = Whole, 0, false; !short {
+		s.Filter = Whole
+		s.bytes = 0
+		s.refill = false
+		if !short {
 			limit = k
 		}
 	case r.Authors > 0:
 		// Each such fetch adds a hit, so there are at most k of them.
-		s.bytes, limit = 0, max(s.Limit, min(limit, k+Surplus))
+		s.bytes = 0
+		limit = max(s.Limit, min(limit, k+Surplus))
 	case r.Floods > 0 && (r.Dropped >= 4*r.Floods || s.Spent()) && s.steady < maxSteady:
-		s.bytes, s.steady, limit = 0, s.steady+1, s.Limit
+		s.bytes = 0
+		s.steady++
+		limit = s.Limit
 	case s.Spent():
 		return TooManyBytes
 	case s.Limit == MaxRows:
