@@ -60,6 +60,7 @@ func TestWithAFullDiskChangesAreRefusedAndNoReadIsLost(t *testing.T) {
 }
 
 func TestWithAnUnreachableLedgerChangesAreRefused(t *testing.T) {
+	testserver.NeedLong(t, "kills a server")
 	node := testserver.Own(t, "postgres", 1)[0]
 	w, ctx := newWorld(t, "sqlite", node.URL, memgate.Options{}), t.Context()
 	w.put("", "x", "old")

@@ -30,6 +30,13 @@ func TestMain(m *testing.M) {
 	testserver.Main(m)
 }
 
+func needLong(t *testing.T) {
+	t.Helper()
+	if !*long {
+		testserver.NeedLong(t, "is part of the soak")
+	}
+}
+
 func shortPlan(backend string) plan {
 	return plan{Backend: backend, Seed: *seed, Records: 24, Searches: 300, AuditEvery: 10, Lives: 3, Calls: 25}
 }
@@ -50,6 +57,7 @@ func longPlan(backend string) plan {
 }
 
 func TestSoak(t *testing.T) {
+	needLong(t)
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "backend\ttime\tsearches\thits\tjudged\tcalls\tacknowledged\tkills\trecords judged\tholds judged\tbroken\tfaults\theap KiB\tgoroutines\tdescriptors")
@@ -102,6 +110,7 @@ func requireSubstance(t *testing.T, p plan, v *verdict) {
 }
 
 func TestSabotageIsCaught(t *testing.T) {
+	needLong(t)
 	for sabotage, want := range map[sabotage]fault{dropGate: ineligibleHit, forgetPuts: lostWrite, forgetQuarantines: undoneQuarantine} {
 		t.Run(string(sabotage), func(t *testing.T) {
 			p := shortPlan("sqlite")
