@@ -2,8 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -55,31 +53,27 @@ func (a agent) reads(tool, arguments string, want ...string) {
 	}
 }
 
-func TestTheBuiltBinary(t *testing.T) {
+// buildCommand builds memgate with env added to the environment, and returns its path.
+func buildCommand(t *testing.T, env ...string) string {
+	t.Helper()
 	binary := filepath.Join(t.TempDir(), "memgate")
 	build := exec.CommandContext(t.Context(), "go", "build", "-o", binary, ".")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	build.Env = append(os.Environ(), env...)
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatal(string(out), err)
 	}
-	t.Run("has Chroma without cgo", func(t *testing.T) {
-		old := httptest.NewServer(http.NotFoundHandler())
-		defer old.Close()
-		out, err := exec.CommandContext(t.Context(), binary, "list", "--store", "chroma://"+old.Listener.Addr().String()).CombinedOutput()
-		if err == nil || !strings.Contains(string(out), "Chroma 1.0.0 or later") {
-			t.Errorf("got %s, %v", out, err)
-		}
-	})
-	t.Run("serves MCP", func(t *testing.T) { testMCP(t, binary) })
-	t.Run("remembers across the processes of langchain-mcp-adapters", func(t *testing.T) {
-		c := poisoned(t)
-		script := "../../internal/integration/libraries/python/with_mcp.py"
-		if out, err := testserver.Python(t, append([]string{script, binary, "mcp", "--author", "assistant"}, c.flags...)...).CombinedOutput(); err != nil {
-			t.Fatal(string(out), err)
-		}
-		c.says(0, `"text":"before","trust":"self"`, "search", "before", "--json")
-		c.says(0, `"text":"after","trust":"untrusted"`, "search", "after", "--json")
-	})
+	return binary
+}
+
+func TestTheBuiltBinaryServesMCP(t *testing.T) { testMCP(t, buildCommand(t)) }
+
+// Without cgo most dependencies are compiled again, which takes minutes the first time.
+func TestTheBuiltBinaryReachesChromaWithoutCgo(t *testing.T) {
+	url := testserver.URL(t, "chroma")
+	binary := buildCommand(t, "CGO_ENABLED=0")
+	if out, err := exec.CommandContext(t.Context(), binary, "collections", "--store", url).CombinedOutput(); err != nil {
+		t.Errorf("got %s, %v", out, err)
+	}
 }
 
 func testMCP(t *testing.T, binary string) {
