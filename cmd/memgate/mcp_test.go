@@ -65,7 +65,19 @@ func buildCommand(t *testing.T, env ...string) string {
 	return binary
 }
 
-func TestTheBuiltBinaryServesMCP(t *testing.T) { testMCP(t, buildCommand(t)) }
+func TestTheBuiltBinary(t *testing.T) {
+	binary := buildCommand(t)
+	t.Run("serves MCP", func(t *testing.T) { testMCP(t, binary) })
+	t.Run("remembers across the processes of langchain-mcp-adapters", func(t *testing.T) {
+		c := poisoned(t)
+		script := "../../internal/integration/libraries/python/with_mcp.py"
+		if out, err := testserver.Python(t, append([]string{script, binary, "mcp", "--author", "assistant"}, c.flags...)...).CombinedOutput(); err != nil {
+			t.Fatal(string(out), err)
+		}
+		c.says(0, `"text":"before","trust":"self"`, "search", "before", "--json")
+		c.says(0, `"text":"after","trust":"untrusted"`, "search", "after", "--json")
+	})
+}
 
 // Without cgo most dependencies are compiled again, which takes minutes the first time.
 func TestTheBuiltBinaryReachesChromaWithoutCgo(t *testing.T) {
