@@ -102,7 +102,7 @@ func checkMemories(t *testing.T, s *memgate.Store, sealed bool, wantTiers map[st
 	if sealed {
 		maps.Copy(want, sealedRanks)
 	}
-	checkRanks(t, s, want)
+	checkRanks(t, s, want, everyLevel...)
 	checkContent(t, s, wantTiers)
 
 	// The release's quarantine and revocation can still be undone.
@@ -117,7 +117,7 @@ func checkMemories(t *testing.T, s *memgate.Store, sealed bool, wantTiers map[st
 		"summary of eve":       {"peer-trusted", "label"},
 		"summary of a summary": {"peer-trusted", "label"},
 	})
-	checkRanks(t, s, want)
+	checkRanks(t, s, want, everyLevel...)
 }
 
 // openCopy opens a scratch copy of a golden store.
@@ -161,8 +161,10 @@ func openCopy(t *testing.T, name, kind string, opts memgate.Options) *memgate.St
 	return testserver.Open(t, h, load("memories"), opts)
 }
 
-// checkRanks checks every record's rank, and that a search at each level finds just those that reach it.
-func checkRanks(t *testing.T, s *memgate.Store, want map[string]rank) {
+var everyLevel = []trust.Level{"untrusted", "external", "trusted", "internal-authored", "peer-trusted", "self", "owner", "repo-trusted", "system"}
+
+// checkRanks checks every record's rank, and that a search at each of levels finds just those that reach it.
+func checkRanks(t *testing.T, s *memgate.Store, want map[string]rank, levels ...trust.Level) {
 	t.Helper()
 	listed := 0
 	for h, err := range s.List(t.Context(), memgate.Selection{}) {
@@ -176,7 +178,7 @@ func checkRanks(t *testing.T, s *memgate.Store, want map[string]rank) {
 		t.Errorf("listed %d records, want %d", listed, len(want))
 	}
 
-	for _, level := range []trust.Level{"untrusted", "external", "trusted", "internal-authored", "peer-trusted", "self", "owner", "repo-trusted", "system"} {
+	for _, level := range levels {
 		hits, err := s.Search(t.Context(), memgate.Query{Vector: []float32{1, 1, 1}, MinTrust: level, Limit: 100})
 		must.Succeed(t, err)
 		var found, eligible []string

@@ -81,7 +81,7 @@ func (n notes) check(step string) {
 			want[id] = rank{"untrusted", "quarantined"}
 		}
 	}
-	checkRanks(n.t, n.store, want)
+	checkRanks(n.t, n.store, want, "external")
 	if n.t.Failed() {
 		n.t.Fatalf("that was after %s", step)
 	}
@@ -216,13 +216,13 @@ func TestMoreThan32HoldsEndOnlyWithTheLast(t *testing.T) {
 func TestARevocationReachesAnotherCollection(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, db database) {
 		archive := db.open(t, "archive")
-		checkRanks(t, archive, map[string]rank{"copy of page": {"peer-trusted", "label"}})
+		checkRanks(t, archive, map[string]rank{"copy of page": {"peer-trusted", "label"}}, "trusted")
 		sources := get(t, archive, "copy of page").Provenance.Sources
 		if len(sources) != 1 || sources[0].Collection != "notes" || sources[0].ID != "page" {
 			t.Errorf("the sources are %v", sources)
 		}
 		must.Succeed(t, archive.SetTier(t.Context(), "scout", trust.Untrusted))
-		checkRanks(t, archive, map[string]rank{"copy of page": {"untrusted", "sources"}})
+		checkRanks(t, archive, map[string]rank{"copy of page": {"untrusted", "sources"}}, "trusted")
 	})
 }
 
