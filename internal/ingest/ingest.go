@@ -1,5 +1,5 @@
 // Package ingest reads users' files: records to add, and authors' tiers. Each may
-// be JSON Lines, a JSON array or CSV, as docs/files.md describes.
+// be JSON Lines, a JSON array or CSV, as docs/command.md describes.
 //
 // An error about what a file holds names the line and the cure, and is [memgate.ErrInvalid].
 package ingest
