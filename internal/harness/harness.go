@@ -43,6 +43,9 @@ func Through(d driver.Driver) conformance.Harness {
 	}
 	seed := func(ctx context.Context, name string, foreign []conformance.Row) error {
 		return with(ctx, name, func(c *backend.Collection) error {
+			if err := c.Prepare(ctx, driver.Schema{}); err != nil {
+				return err
+			}
 			rows := make([]driver.Row, len(foreign))
 			for i, row := range foreign {
 				rows[i] = driver.Row{ID: row.ID, Vector: row.Vector, Fields: flat(row, c.Info.Layout.Text)}

@@ -23,6 +23,13 @@ func named(t *testing.T, name string) conformance.Case {
 	return testserver.Named(t, name)[0]
 }
 
+// The plan is the same on every backend, so this quick one gets all of the floods.
+func TestAdaptiveInMemory(t *testing.T) {
+	h := harness.Through(new(newbackend.Database))
+	h.Adaptive = true
+	testserver.RunCases(t, h, testserver.Searching(t))
+}
+
 func TestOnlyAnUnsupportedFixtureIsSkipped(t *testing.T) {
 	h := harness.Through(sqlite.New(":memory:"))
 	seed := h.Seed

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/binary"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/memgate/memgate/conformance"
@@ -53,7 +54,8 @@ func TestConformance(t *testing.T) {
 func TestConformanceInMemoryAndAdaptive(t *testing.T) {
 	h := harness.Through(sqlite.New(":memory:"))
 	h.Adaptive = true
-	testserver.RunCases(t, h, testserver.Searching(t))
+	cases := slices.DeleteFunc(testserver.Searching(t), func(c conformance.Case) bool { return c.Kind == conformance.Scale && !testserver.Long() })
+	testserver.RunCases(t, h, cases, testserver.Named(t, "10-no-starvation/flood-of-low-labels"))
 }
 
 func TestConcurrentCases(t *testing.T) {
