@@ -62,10 +62,15 @@ func Named(t *testing.T, names ...string) []conformance.Case {
 	return cases
 }
 
-// EveryCall returns cases that between them use every call of a driver, beneath a store and through one.
+// manyFilters sends hundreds of filters, and takes as long as the rest of the contract.
+const manyFilters = "driver/filters-never-select-less"
+
+// EveryCall returns cases that between them use every call of a driver, beneath a store and
+// through one. A variant that translates filters in its own way adds [Contract].
 func EveryCall(t *testing.T) []conformance.Case {
 	t.Helper()
-	return Union(Contract(), Rules(2, 13), Named(t,
+	quick := slices.DeleteFunc(Contract(), func(c conformance.Case) bool { return c.Name == manyFilters })
+	return Union(quick, Rules(2, 13), Named(t,
 		"04-tiers-live-on-identities/set-tier", "09-native-then-judged/native", "21-quarantine/restores-exactly", "22-only-the-operator-raises/relabel"))
 }
 

@@ -31,7 +31,7 @@ var pastCloud = map[string]string{
 func TestConformanceWithinCloudQuotas(t *testing.T) {
 	h := testserver.Dial(t, newQuotas(t, toServer(t)).storeURL()).Harness
 	// Quotas bound the size of a row, a filter, a batch and a page.
-	cases := testserver.Union(testserver.EveryCall(t), testserver.Scale(0), testserver.Rules(18, 20),
+	cases := testserver.Union(testserver.EveryCall(t), testserver.Contract(), testserver.Scale(0), testserver.Rules(18, 20),
 		testserver.Named(t, "10-no-starvation/flood-of-authors"), testserver.IfLong(conformance.Cases()))
 	for _, c := range cases {
 		t.Run(c.Name, func(t *testing.T) {

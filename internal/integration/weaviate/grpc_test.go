@@ -23,7 +23,8 @@ func TestWithGraphQLOff(t *testing.T) {
 	h := off.byGRPC(t)
 	t.Run("conformance", func(t *testing.T) {
 		// gRPC carries the reads, with its own encoding of filters and values.
-		testserver.RunCases(t, h, testserver.EveryCall(t), testserver.Scale(0), testserver.Rules(3, 8, 18), testserver.IfLong(conformance.Cases()))
+		testserver.RunCases(t, h, testserver.EveryCall(t), testserver.Contract(), testserver.Scale(0), testserver.Rules(3, 8, 18),
+			testserver.IfLong(conformance.Cases()))
 	})
 	t.Run("a read by GraphQL says what to do", func(t *testing.T) {
 		name := testserver.Scratch(t, h)
