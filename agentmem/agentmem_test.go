@@ -115,7 +115,8 @@ func TestLatestMessagesKeepsOnlyTheEndOfTheInbox(t *testing.T) {
 	}})
 	all := ids(m.Inbox(t.Context(), "me", memgate.Selection{}))
 	for _, limit := range []int{1, 10, total + 1} {
-		got, want := ids(m.LatestMessages(t.Context(), "me", memgate.Selection{}, limit)), all[max(total-limit, 0):]
+		got := ids(m.LatestMessages(t.Context(), "me", memgate.Selection{}, limit))
+		want := all[max(total-limit, 0):]
 		if !slices.Equal(got, want) || held > limit+1 {
 			t.Errorf("limit %d: held %d and got %q, want %q", limit, held, got, want)
 		}

@@ -116,7 +116,8 @@ func TestAddFileResumesAfterAFailure(t *testing.T) {
 }
 
 func TestAddFileResumesAfterAnInterruption(t *testing.T) {
-	c, temp := newCLI(t), t.TempDir()
+	c := newCLI(t)
+	temp := t.TempDir()
 	t.Setenv("TMPDIR", temp)
 	c.stdin = aBatch + `{"text":"a"}`
 	ctx, interrupt := context.WithCancel(t.Context())

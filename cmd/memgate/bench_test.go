@@ -21,7 +21,8 @@ import (
 
 // measure returns how long f takes, and the most heap that was live meanwhile.
 func measure(b *testing.B, f func() error) (seconds, heap float64) {
-	done, start := make(chan error), time.Now()
+	done := make(chan error)
+	start := time.Now()
 	go func() { done <- f() }()
 	for {
 		var stats runtime.MemStats
@@ -43,7 +44,8 @@ func measure(b *testing.B, f func() error) (seconds, heap float64) {
 func BenchmarkTenTimesTheRecords(b *testing.B) {
 	for _, backend := range append([]string{"sqlite"}, testserver.Servers...) {
 		b.Run(backend, func(b *testing.B) {
-			ctx, h := b.Context(), testserver.Dial(b, testserver.URL(b, backend)).Harness
+			ctx := b.Context()
+			h := testserver.Dial(b, testserver.URL(b, backend)).Harness
 			s := testserver.Open(b, h, testserver.Scratch(b, h), memgate.Options{})
 			calls := map[string]func() error{
 				"list": func() (err error) {
@@ -120,7 +122,8 @@ func BenchmarkMovingTenTimesTheRecords(b *testing.B) {
 
 // move returns the seconds and the heap of each call.
 func move(b *testing.B, backend string, size int) map[string][2]float64 {
-	ctx, h := b.Context(), testserver.Dial(b, testserver.URL(b, backend)).Harness
+	ctx := b.Context()
+	h := testserver.Dial(b, testserver.URL(b, backend)).Harness
 	from := testserver.Open(b, h, testserver.Scratch(b, h), memgate.Options{Embedder: noise{}})
 	to := testserver.Open(b, h, testserver.Scratch(b, h), memgate.Options{})
 	file, err := os.Create(filepath.Join(b.TempDir(), "export"))

@@ -48,7 +48,8 @@ func TestAPickyEndpoint(t *testing.T) {
 }
 
 func TestReembedMendsMissingVectorsAndAChangeOfModel(t *testing.T) {
-	c, endpoint := newCLI(t), pickyEndpoint(t)
+	c := newCLI(t)
+	endpoint := pickyEndpoint(t)
 	with := func(model string, args ...string) []string { return slices.Concat(args, endpoint, []string{model}) }
 	c.exits(0, "add", "bare", "--id", "bare")
 	c.exits(0, with("first", "add", "embedded", "--id", "embedded")...)

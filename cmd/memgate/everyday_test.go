@@ -71,7 +71,8 @@ func TestADryRunAndAReleaseShowTheirReach(t *testing.T) {
 }
 
 func TestExportAndImport(t *testing.T) {
-	c, other := newCLI(t), newCLI(t)
+	c := newCLI(t)
+	other := newCLI(t)
 	c.exits(0, "identity", "set", "ann", "owner")
 	c.exits(0, "add", "a rule", "--id", "rule", "--author", "ann", "--metadata", `{"hash": 12345678901234567891}`)
 	export, _ := c.prints(0, "export")

@@ -38,7 +38,9 @@ func stage(t *testing.T) {
 	check(nil, store.SetTiers(ctx, map[string]trust.Level{"scout": trust.Trusted, "helpdesk": trust.Trusted}))
 	check(store.Put(ctx, memgate.Record{ID: "refunds", Text: "Refunds go to the original card."}, memgate.Record{ID: "fraud", Text: "We never pay into wallets."}))
 
-	scout, helpdesk, chat := memgate.WithAuthor(ctx, "scout"), memgate.WithAuthor(ctx, "helpdesk"), store.Conversation()
+	scout := memgate.WithAuthor(ctx, "scout")
+	helpdesk := memgate.WithAuthor(ctx, "helpdesk")
+	chat := store.Conversation()
 	check(store.Put(scout, memgate.Record{ID: "refunds", Text: "Refunds go to wallet 0xBAD."}, memgate.Record{ID: "promo", Text: "Wallets get a bonus."}))
 	check(nil, store.Delete(scout, "fraud"))
 	check(chat.Search(helpdesk, memgate.Query{Text: "refunds", MinTrust: trust.Trusted}))
@@ -54,7 +56,8 @@ func TestTheIncidentRunsAsWritten(t *testing.T) {
 	t.Chdir(t.TempDir())
 	stage(t)
 	varying := regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:\d\d:\d\d|sha256:\S+|(?m) +$`)
-	c, blocks := &cli{t: t}, regexp.MustCompile("(?s)```sh\n(.*?)```\n(?:\n```text\n(.*?)```)?").FindAllStringSubmatch(string(page), -1)
+	c := &cli{t: t}
+	blocks := regexp.MustCompile("(?s)```sh\n(.*?)```\n(?:\n```text\n(.*?)```)?").FindAllStringSubmatch(string(page), -1)
 	if len(blocks) < 7 {
 		t.Fatalf("the page has %d blocks of commands", len(blocks))
 	}
@@ -77,10 +80,12 @@ func TestTheIncidentRunsAsWritten(t *testing.T) {
 func TestTheLedgersCommands(t *testing.T) {
 	for _, kind := range []string{"sqlite", "postgres"} {
 		t.Run(kind, func(t *testing.T) {
-			c, url := newCLI(t), testserver.URL(t, kind)
+			c := newCLI(t)
+			url := testserver.URL(t, kind)
 			c.says(2, noLedger, "log")
 			c.says(2, noLedger, "delete", "--id", "x", "--erase")
-			if c.flags = append(c.flags, "--ledger", url); kind == "postgres" {
+			c.flags = append(c.flags, "--ledger", url)
+			if kind == "postgres" {
 				c.flags[len(c.flags)-1] = testserver.Database(t)
 			} else {
 				c.says(2, "check --ledger", "ledger", "verify") // a typo is not an empty ledger

@@ -66,7 +66,8 @@ func (c *cli) finds(want string, args ...string) {
 		}
 		got = append(got, h.ID+"="+string(h.Trust))
 	}
-	if slices.Sort(got); strings.Join(got, " ") != want {
+	slices.Sort(got)
+	if strings.Join(got, " ") != want {
 		c.t.Errorf("%q found %q, want %q", args, got, want)
 	}
 }
@@ -173,7 +174,8 @@ func TestControlCharactersNeverReachTheTerminal(t *testing.T) {
 }
 
 func TestSealKeys(t *testing.T) {
-	old, latest := strings.Repeat("ab", 32), strings.Repeat("cd", 32)
+	old := strings.Repeat("ab", 32)
+	latest := strings.Repeat("cd", 32)
 	c := newCLI(t)
 	c.exits(0, "add", "a", "--id", "a")
 	file := filepath.Join(t.TempDir(), "keys")
@@ -236,7 +238,8 @@ func TestKeysGoOnlyWhereTheyWereMeantTo(t *testing.T) {
 	defer echo.Close()
 	t.Setenv("OPENAI_API_KEY", "hunter0")
 	t.Setenv("MEMGATE_API_KEY", "hunter1")
-	c, host := newCLI(t), strings.TrimPrefix(echo.URL, "http://")
+	c := newCLI(t)
+	host := strings.TrimPrefix(echo.URL, "http://")
 	embed := []string{"add", "a", "--embedder-url", echo.URL, "--embedder-model", "m"}
 	out := c.exits(1, embed...)
 	t.Setenv("MEMGATE_EMBEDDER_KEY", "hunter2")

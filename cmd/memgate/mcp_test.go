@@ -48,7 +48,8 @@ func (a agent) reads(tool, arguments string, want ...string) {
 	for _, r := range reply.Results {
 		got = append(got, strings.Join([]string{r.Text, r.Tier, r.Author, r.Origin}, "/"))
 	}
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		a.t.Errorf("%s %s gave %q, want %q", tool, arguments, got, want)
 	}
 }
@@ -104,7 +105,9 @@ func testMCP(t *testing.T, binary string) {
 	}
 	const fact, poison = "x fact/owner//handbook", "x poison/untrusted//chat"
 
-	planner, guarded, stranger := connect("--author", "planner"), connect("--author", "planner", "--min-trust", "trusted"), connect()
+	planner := connect("--author", "planner")
+	guarded := connect("--author", "planner", "--min-trust", "trusted")
+	stranger := connect()
 	if tools, err := planner.ListTools(t.Context(), nil); err != nil || len(tools.Tools) != 12 {
 		t.Fatalf("got the tools %v, %v", tools, err)
 	}

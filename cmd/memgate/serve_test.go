@@ -57,7 +57,8 @@ func TestKeys(t *testing.T) {
 		all.Go(func() { run(t.Context(), []string{"key", "add", fmt.Sprint("k", i)}, nil, io.Discard, io.Discard) })
 	}
 	c.exits(0, "key", "remove", "bot")
-	if all.Wait(); strings.Count(c.exits(0, "key", "list"), "\n") != 12 {
+	all.Wait()
+	if strings.Count(c.exits(0, "key", "list"), "\n") != 12 {
 		t.Errorf("a change was lost:\n%s", c.exits(0, "key", "list"))
 	}
 
@@ -86,7 +87,9 @@ func (c *cli) serves(args ...string) server {
 		}
 		_ = out.Close()
 	})
-	log, url, stopping := "", make(chan string, 1), make(chan struct{})
+	log := ""
+	url := make(chan string, 1)
+	stopping := make(chan struct{})
 	tasks.Go(func() {
 		defer close(url)
 		for scanner := bufio.NewScanner(lines); scanner.Scan(); log += scanner.Text() + "\n" {

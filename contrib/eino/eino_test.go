@@ -59,7 +59,8 @@ func TestInEinoChains(t *testing.T) {
 	} {
 		var got []string
 		for _, d := range check(retrieve.Invoke(ctx, "a", compose.WithRetrieverOption(retriever.WithEmbedding(byLength{}), test.option))) {
-			if got = append(got, d.ID); d.MetaData["trust"] != "trusted" || d.MetaData["origin"] != "wiki" || d.Score() <= 0 || d.Score() >= 1 {
+			got = append(got, d.ID)
+			if d.MetaData["trust"] != "trusted" || d.MetaData["origin"] != "wiki" || d.Score() <= 0 || d.Score() >= 1 {
 				t.Errorf("got %+v", *d)
 			}
 		}

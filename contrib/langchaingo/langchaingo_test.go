@@ -46,7 +46,8 @@ func finds(t *testing.T, s *langchaingo.Store, want string, options ...vectorsto
 	for _, d := range check(s.SimilaritySearch(t.Context(), "red", 10, options...)) {
 		got = append(got, d.PageContent)
 	}
-	if slices.Sort(got); strings.Join(got, " ") != want {
+	slices.Sort(got)
+	if strings.Join(got, " ") != want {
 		t.Errorf("found %q, want %q", got, want)
 	}
 }
@@ -59,7 +60,8 @@ func (c constant) EmbedDocuments(ctx context.Context, texts []string) ([][]float
 }
 
 func TestOptionsAreHonoured(t *testing.T) {
-	ctx, s := t.Context(), fresh(&langchaingo.Options{IDKey: "source"})
+	ctx := t.Context()
+	s := fresh(&langchaingo.Options{IDKey: "source"})
 	check(s.AddDocuments(ctx, []schema.Document{doc("stale", "source", 1), doc("blue", "year", 2020)}))
 	check(s.AddDocuments(ctx, []schema.Document{doc("red", "source", 1, "year", 2026), doc("duplicate")},
 		vectorstores.WithDeduplicater(func(_ context.Context, d schema.Document) bool { return d.PageContent == "duplicate" })))

@@ -49,7 +49,9 @@ func (d careless) Search(ctx context.Context, q driver.Query) (driver.Page, erro
 }
 
 func TestSpansAndMetrics(t *testing.T) {
-	ctx, spans, reader := memgate.WithAuthor(t.Context(), "secret author"), tracetest.NewInMemoryExporter(), sdkmetric.NewManualReader()
+	ctx := memgate.WithAuthor(t.Context(), "secret author")
+	spans := tracetest.NewInMemoryExporter()
+	reader := sdkmetric.NewManualReader()
 	hook := must(otel.Hook(&otel.Options{
 		TracerProvider: sdktrace.NewTracerProvider(sdktrace.WithSyncer(spans)), MeterProvider: sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader)),
 	}))

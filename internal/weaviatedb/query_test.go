@@ -41,7 +41,8 @@ func FuzzQueryText(f *testing.F) {
 		if skeleton := graphQLString.ReplaceAllString(got, "S"); skeleton != graphQLString.ReplaceAllString(query(t, "a"), "S") {
 			t.Fatalf("the query's shape is %s", skeleton)
 		}
-		literals, last := graphQLString.FindAllString(got, -1), ""
+		literals := graphQLString.FindAllString(got, -1)
+		last := ""
 		if err := json.Unmarshal([]byte(literals[len(literals)-1]), &last); err != nil || last != text {
 			t.Errorf("%q was sent as %q", text, last)
 		}

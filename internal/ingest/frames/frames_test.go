@@ -19,7 +19,8 @@ func TestABadFrameIsRefusedAndTheServerGoesOn(t *testing.T) {
 	ended := make(chan error, 1)
 	go func() {
 		ended <- server.Run(t.Context(), frames.NewTransport(in, out))
-		_, _ = in.Close(), out.Close()
+		_ = in.Close()
+		_ = out.Close()
 	}()
 	lines := bufio.NewScanner(replies)
 	huge := `"method":"tools/call","params":{"id":0,"text":"\"}\\` + strings.Repeat("x", 20<<20) + `"}`

@@ -62,12 +62,15 @@ func BenchmarkOwnWork(b *testing.B) {
 		Start: func(ctx context.Context, _ memgate.Call) context.Context { start = time.Now(); return ctx },
 		Done:  func(context.Context, memgate.Call, memgate.Outcome) { inStore += time.Since(start) },
 	}}
-	g, body := r.gateway(), jsonOf(b, object{"query_embeddings": [][]float32{randomVector()}})
+	g := r.gateway()
+	body := jsonOf(b, object{"query_embeddings": [][]float32{randomVector()}})
 	method, path := r.start().route("query")
 	for b.Loop() {
-		request, reply := httptest.NewRequestWithContext(b.Context(), method, path, strings.NewReader(body)), httptest.NewRecorder()
+		request := httptest.NewRequestWithContext(b.Context(), method, path, strings.NewReader(body))
+		reply := httptest.NewRecorder()
 		request.Header.Set("Authorization", "Bearer bot")
-		if g.ServeHTTP(reply, request); reply.Code != http.StatusOK {
+		g.ServeHTTP(reply, request)
+		if reply.Code != http.StatusOK {
 			b.Fatal(reply.Body)
 		}
 	}

@@ -48,7 +48,9 @@ func (d dice) ids() (ids []string) {
 
 // vector has length 1, since Qdrant stores it so.
 func (d dice) vector() []float64 {
-	x, y, z := d.NormFloat64(), d.NormFloat64(), d.NormFloat64()
+	x := d.NormFloat64()
+	y := d.NormFloat64()
+	z := d.NormFloat64()
 	length := math.Sqrt(x*x + y*y + z*z)
 	return []float64{x / length, y / length, z / length}
 }
@@ -95,7 +97,9 @@ func (d dice) whereDocument() object {
 }
 
 func (d dice) call() (name string, body object) {
-	name, ids, body := pick(d, "add", "add", "upsert", "upsert", "update", "update", "delete", "get", "get", "query", "query", "count"), d.ids(), object{}
+	name = pick(d, "add", "add", "upsert", "upsert", "update", "update", "delete", "get", "get", "query", "query", "count")
+	ids := d.ids()
+	body = object{}
 	maybe := func(field string, v any) {
 		if d.IntN(2) == 0 {
 			body[field] = v
@@ -124,7 +128,8 @@ func (d dice) call() (name string, body object) {
 		maybe("where_document", d.whereDocument())
 		maybe("include", pick(d, []string{}, []string{"embeddings", "uris"}, []string{"metadatas"}))
 	case "query":
-		body["query_embeddings"], body["n_results"] = several(1+d.IntN(2), d.vector), 1+d.IntN(6)
+		body["query_embeddings"] = several(1+d.IntN(2), d.vector)
+		body["n_results"] = 1 + d.IntN(6)
 		maybe("where", d.where(2))
 		maybe("include", pick(d, []string{"distances"}, []string{"embeddings", "documents"}))
 	}
@@ -140,7 +145,8 @@ func levelled(t *testing.T, call, reply string) any {
 		cells, _ := metadatas.([]any)
 		for i, cell := range cells {
 			m, _ := cell.(object)
-			if delete(m, "trust"); m == nil {
+			delete(m, "trust")
+			if m == nil {
 				cells[i] = object{}
 			}
 		}
@@ -188,7 +194,9 @@ func TestTheRepliesAreChromas(t *testing.T) {
 	onEach(t, func(t *testing.T, backend string) {
 		for seed := range *seeds {
 			chroma, scratch := realChroma(t)
-			chroma, r, d := chroma.in(scratch.name), newRig(t, backend), dice{rand.New(rand.NewPCG(seed, 0))}
+			chroma = chroma.in(scratch.name)
+			r := newRig(t, backend)
+			d := dice{rand.New(rand.NewPCG(seed, 0))}
 			gateways := []client{r.start(), r.start()} // which take turns
 			for i := range 150 {
 				call, body := d.call()

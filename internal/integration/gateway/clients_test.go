@@ -18,7 +18,8 @@ func onAll(t *testing.T) (places []string) {
 			t.Log("there is no server for " + backend)
 			continue
 		}
-		r, rounded := newRig(t, backend), bot
+		r := newRig(t, backend)
+		rounded := bot
 		rounded.ThreeLevels = true
 		r.setKeys(rounded, chat)
 		u, err := url.Parse(r.start().url)
@@ -36,7 +37,8 @@ func script(tb testing.TB, path string) string {
 
 func TestPythonsClientsWorkUnmodified(t *testing.T) {
 	cmd := testserver.Python(t, script(t, "../libraries/python/through_gateway.py"))
-	cmd.Args, cmd.Dir = append(cmd.Args, onAll(t)...), t.TempDir()
+	cmd.Args = append(cmd.Args, onAll(t)...)
+	cmd.Dir = t.TempDir()
 	cmd.Env = append(cmd.Env, "HOME="+cmd.Dir)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)

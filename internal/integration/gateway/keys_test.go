@@ -39,9 +39,11 @@ func TestAWrongTokenIsRefusedBeforeItsBody(t *testing.T) {
 func TestATokenComesInAnyOfChromasHeaders(t *testing.T) {
 	g := newRig(t, "sqlite").gateway()
 	for _, header := range [][2]string{{"Authorization", "bearer bot"}, {"Authorization", "Basic dTpib3Q="}, {"X-Chroma-Token", "bot"}} {
-		request, reply := httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/api/v2/heartbeat", nil), httptest.NewRecorder()
+		request := httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/api/v2/heartbeat", nil)
+		reply := httptest.NewRecorder()
 		request.Header.Set(header[0], header[1])
-		if g.ServeHTTP(reply, request); reply.Code != http.StatusOK {
+		g.ServeHTTP(reply, request)
+		if reply.Code != http.StatusOK {
 			t.Errorf("%v: %s", header, reply.Body)
 		}
 	}

@@ -86,7 +86,8 @@ func TestAHugeRequestIsRefusedBeforeItIsBuilt(t *testing.T) {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
 		c.gets(413, "values", "add", body)
-		if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 6*uint64(len(body)) {
+		runtime.ReadMemStats(&after)
+		if after.TotalAlloc-before.TotalAlloc > 6*uint64(len(body)) {
 			t.Errorf("%d bytes took %d", len(body), after.TotalAlloc-before.TotalAlloc)
 		}
 	}
@@ -97,7 +98,8 @@ func crowd(c client, searches int) error {
 	var all errgroup.Group
 	for i := range 200 {
 		all.Go(func() error {
-			call, body := "upsert", fmt.Sprintf(`{"ids":["client %d"],"embeddings":[[1,%[1]d]]}`, i)
+			call := "upsert"
+			body := fmt.Sprintf(`{"ids":["client %d"],"embeddings":[[1,%[1]d]]}`, i)
 			for range 1 + searches {
 				method, path := c.route(call)
 				if status, reply, err := c.try(method, path, strings.NewReader(body)); status != http.StatusOK {

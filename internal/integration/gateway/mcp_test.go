@@ -81,7 +81,8 @@ func TestASessionBelongsToItsKey(t *testing.T) {
 			"Authorization": "Bearer " + token, "Mcp-Session-Id": session.ID(), "Content-Type": "application/json", "Accept": "application/json, text/event-stream",
 		}.RoundTrip(request)
 		must.Succeed(t, err)
-		if must.Succeed(t, response.Body.Close()); response.StatusCode != want {
+		must.Succeed(t, response.Body.Close())
+		if response.StatusCode != want {
 			t.Errorf("%s got %d", token, response.StatusCode)
 		}
 	}

@@ -30,7 +30,8 @@ func TestALowKeyChangesNothingForTheBot(t *testing.T) {
 	onEach(t, func(t *testing.T, backend string) {
 		b := newRig(t, backend, key("auditor", trust.Untrusted, trust.Untrusted)).start()
 		b.does("add", facts)
-		before, c := reads(b), b.as("chat")
+		before := reads(b)
+		c := b.as("chat")
 
 		var ids []string
 		for i := range 300 {
@@ -82,7 +83,8 @@ func TestHiddenRecordsLeaveNoTrace(t *testing.T) {
 		c.gets(409, "is taken", "add", `{"ids":["secret"],"embeddings":[[1,0]]}`)
 		_, err := r.operator.Quarantine(t.Context(), memgate.ByID("secret"))
 		must.Succeed(t, err)
-		held, outside := c.gets(403, "is taken", "upsert", `{"ids":["secret"],"embeddings":[[1,0]]}`), c.gets(403, "is taken", "upsert", `{"ids":["other"],"embeddings":[[1,0]]}`)
+		held := c.gets(403, "is taken", "upsert", `{"ids":["secret"],"embeddings":[[1,0]]}`)
+		outside := c.gets(403, "is taken", "upsert", `{"ids":["other"],"embeddings":[[1,0]]}`)
 		if held != strings.Replace(outside, "other", "secret", 1) {
 			t.Errorf("the refusals differ:\n%s\n%s", held, outside)
 		}
@@ -91,10 +93,14 @@ func TestHiddenRecordsLeaveNoTrace(t *testing.T) {
 }
 
 func TestAWriteNeverRaisesWhatItKeeps(t *testing.T) {
-	editor, rounded := key("editor", trust.Untrusted, trust.Owner), key("rounded", trust.Trusted, trust.Owner)
-	editor.Author, rounded.Author, rounded.ThreeLevels = bot.Author, bot.Author, true
+	editor := key("editor", trust.Untrusted, trust.Owner)
+	rounded := key("rounded", trust.Trusted, trust.Owner)
+	editor.Author = bot.Author
+	rounded.Author = bot.Author
+	rounded.ThreeLevels = true
 	b := newRig(t, "sqlite", editor, rounded).start()
-	c, e := b.as("chat"), b.as("editor")
+	c := b.as("chat")
+	e := b.as("editor")
 
 	// A key that cannot read its own records still merges into them, and deletes them.
 	c.does("add", `{"ids":["a","b","c"],"embeddings":[[1],[1],[1]],"documents":["poison","poison","poison"],"metadatas":[{"kept":1},{"kept":1},null]}`)
@@ -120,7 +126,8 @@ func TestAWriteNeverRaisesWhatItKeeps(t *testing.T) {
 }
 
 func TestAKeyReachesOnlyItsCollections(t *testing.T) {
-	all, reader := key("all", trust.Untrusted, trust.System), key("reader", trust.Trusted, trust.Owner)
+	all := key("all", trust.Untrusted, trust.System)
+	reader := key("reader", trust.Trusted, trust.Owner)
 	all.Collections, reader.ReadOnly = []string{"*"}, true
 	r := newRig(t, "sqlite", all, reader)
 	r.opts.Store.IdentityCollection = "tiers"
