@@ -151,7 +151,8 @@ func TestKilledWriters(t *testing.T) {
 		go func() {
 			var ids []string
 			for lines := bufio.NewScanner(out); lines.Scan(); {
-				if ids = append(ids, lines.Text()); len(ids) == 40 {
+				ids = append(ids, lines.Text())
+				if len(ids) == 40 {
 					_ = cmd.Process.Kill()
 				}
 			}

@@ -38,7 +38,8 @@ func TestRetry(t *testing.T) {
 				defer cancel()
 				start, tries := time.Now(), 0
 				err := backend.Retry(ctx, c.schedule, func() (bool, error) {
-					if tries++; tries == c.settlesAt {
+					tries++
+					if tries == c.settlesAt {
 						return false, c.outcome
 					}
 					return true, busy

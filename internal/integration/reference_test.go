@@ -180,8 +180,8 @@ func (m *model) delete(c caller, id string) bool {
 	return true
 }
 
-// family returns id and all that was made from it.
-func (m *model) family(id string) []string {
+// withDescendants returns id and all that was made from it.
+func (m *model) withDescendants(id string) []string {
 	all := []string{id}
 	for i := 0; i < len(all); i++ {
 		for other, n := range m.notes {
@@ -199,7 +199,7 @@ func (m *model) relabel(id string, label trust.Level, endorse bool) {
 		return
 	}
 	if n.kind == flawed || !label.AtLeast(n.label) {
-		for _, other := range m.family(id)[1:] {
+		for _, other := range m.withDescendants(id)[1:] {
 			if child := m.notes[other]; child.kind == stamped && !child.endorsed {
 				child.label, child.byAuthor = child.label.Min(label), child.byAuthor && label == trust.System
 			}
@@ -209,7 +209,7 @@ func (m *model) relabel(id string, label trust.Level, endorse bool) {
 }
 
 func (m *model) quarantine(id string) {
-	for _, other := range m.family(id) {
+	for _, other := range m.withDescendants(id) {
 		if m.notes[other] != nil { // what was made from a deleted record is held too
 			m.notes[other].quarantine = append(m.notes[other].quarantine, id)
 		}

@@ -165,7 +165,8 @@ func TestLinkTo(t *testing.T) {
 		"with no birth":                {author: "eve", want: policy.Doubtful},
 	} {
 		source := intact(cmp.Or(c.label, "owner"), c.author)
-		if source.Time = 300; c.birth != (stamp.Birth{}) {
+		source.Time = 300
+		if c.birth != (stamp.Birth{}) {
 			c.birth.Version = stamp.BirthVersion
 			source.Lineage.Birth = c.birth
 		}

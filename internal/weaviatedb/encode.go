@@ -23,7 +23,7 @@ func (c *collection) fit(key string, v any) (native any, exact bool) {
 		return nil, false
 	}
 	native = p.holds(v)
-	// The first release spilled a key for which the class had no ordinary room.
+	// Older rows may have spilled a key for which the class had no ordinary room.
 	return native, native != nil && native == v && p.position < ordinaryProperties
 }
 

@@ -38,7 +38,8 @@ func TestWritesGoOnDuringAnOperation(t *testing.T) {
 			alone, child, requests := get(t, s, "alone"), get(t, s, "child"), 0
 			wrote = false
 			d.before = func(string, string, *driver.Query) error {
-				if requests++; requests == at+1 {
+				requests++
+				if requests == at+1 {
 					wrote = true
 					write(t, s, "", "unrelated", "")
 					write(t, s, "", "of alone", "", alone)
@@ -70,7 +71,8 @@ func TestAPutSaysWhatItStoredBeforeARefusal(t *testing.T) {
 		left := stored / 2
 		d.before = func(_, call string, _ *driver.Query) error {
 			if call == "Put" {
-				if left--; left < 0 {
+				left--
+				if left < 0 {
 					return fmt.Errorf("%w: quota exceeded", driver.ErrInvalid)
 				}
 			}

@@ -134,7 +134,8 @@ func TestAnInterruptedOperationCanBeRepeated(t *testing.T) {
 				patches := 0
 				d.before = func(_, call string, _ *driver.Query) error {
 					if call == "Patch" {
-						if patches++; patches == stopAt+1 {
+						patches++
+						if patches == stopAt+1 {
 							return errors.New("cut off")
 						}
 					}

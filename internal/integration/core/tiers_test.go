@@ -64,7 +64,8 @@ func TestNoOrderOfWritersHidesATier(t *testing.T) {
 			if mayFail && rng.IntN(12) == 0 {
 				failure, mayFail = errors.New("cut short"), false
 			}
-			if writers[i].next <- failure; <-writers[i].over {
+			writers[i].next <- failure
+			if <-writers[i].over {
 				writers = append(writers[:i], writers[i+1:]...)
 			}
 			if rng.IntN(4) == 0 {
@@ -89,7 +90,8 @@ func TestASetTierThatDiesIsSeenByAllOrNone(t *testing.T) {
 		write(t, running, "eve", "note", "")
 		dying := open(t, d, nil)
 		d.before = func(string, string, *driver.Query) error {
-			if requests--; requests < 0 {
+			requests--
+			if requests < 0 {
 				return errors.New("dead")
 			}
 			get(t, running, "note")
@@ -97,7 +99,8 @@ func TestASetTierThatDiesIsSeenByAllOrNone(t *testing.T) {
 		}
 		_ = dying.SetTier(t.Context(), "eve", trust.Untrusted)
 		listed, err := open(t, db, nil).Identities(t.Context())
-		if outcomes[listed["eve"]] = true; err != nil || get(t, running, "note").Trust != listed["eve"] {
+		outcomes[listed["eve"]] = true
+		if err != nil || get(t, running, "note").Trust != listed["eve"] {
 			t.Errorf("a new store lists %v (%v), and the running one has %s", listed, err, get(t, running, "note").Trust)
 		}
 	}

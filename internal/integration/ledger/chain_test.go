@@ -176,7 +176,8 @@ func TestSeveralProcessesShareOneChain(t *testing.T) {
 					defer db.Close()
 					book, err = ledger.Open(ctx, db, nil)
 				}
-				if errs[i] = err; err != nil {
+				errs[i] = err
+				if err != nil {
 					return
 				}
 				s := testserver.Open(t, h, "memories", memgate.Options{Hooks: []memgate.Hook{book.Hook()}})

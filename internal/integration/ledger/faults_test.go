@@ -43,7 +43,8 @@ func TestWithAFullDiskChangesAreRefusedAndNoReadIsLost(t *testing.T) {
 		waiting, cancel := context.WithTimeout(ctx, 5*time.Second)
 		var hits []memgate.Hit
 		hits, err = w.store.Search(waiting, memgate.Query{Vector: records[0].Vector, Limit: 1000})
-		if cancel(); served > 100_000 {
+		cancel()
+		if served > 100_000 {
 			t.Fatal("the queue has no bound")
 		}
 		served += len(hits)
@@ -99,7 +100,8 @@ func victim(plan string) {
 	words, ctx := strings.Split(plan, "\n"), memgate.WithAuthor(context.Background(), "eve")
 	steps, _ := strconv.Atoi(words[2])
 	step := func() {
-		if steps--; steps == 0 {
+		steps--
+		if steps == 0 {
 			self, _ := os.FindProcess(os.Getpid())
 			_ = self.Kill()
 			select {}
@@ -163,7 +165,8 @@ func TestAProcessKilledAtAnyStepLeavesNoChangeWithoutAnEntry(t *testing.T) {
 				w.book, _ = openLedger(t, "sqlite:"+book, nil)
 				opts.Hooks = []memgate.Hook{w.book.Hook()}
 				r, err := w.book.Rollback(ctx, testserver.Open(t, w.h, w.name, opts), "eve", time.Time{}, nil)
-				if must.Succeed(t, err); len(r.Left) > 0 || !w.moment().equals(first) {
+				must.Succeed(t, err)
+				if len(r.Left) > 0 || !w.moment().equals(first) {
 					t.Errorf("the rollback gave %+v, and left %v", r, w.moment())
 				}
 				must.Succeed(t, errOf(w.book.Verify(ctx)))

@@ -128,7 +128,8 @@ func (w world) log(f ledger.Filter) (entries []ledger.Entry) {
 func (w world) get(author, id string) memgate.Hit {
 	w.t.Helper()
 	hits, err := w.store.Get(w.as(author), memgate.Selection{}, id)
-	if must.Succeed(w.t, err); len(hits) != 1 {
+	must.Succeed(w.t, err)
+	if len(hits) != 1 {
 		w.t.Fatalf("there is no record %s", id)
 	}
 	return hits[0]

@@ -18,7 +18,8 @@ func simulate(p *Planner, r Request, rng *rand.Rand, passes [Whole + 1]float64) 
 				result.Dropped++
 			}
 		}
-		if result.Filled = result.Passed == r.K; s.After(result) != Again {
+		result.Filled = result.Passed == r.K
+		if s.After(result) != Again {
 			return fetches
 		}
 	}
