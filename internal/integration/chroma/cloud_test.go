@@ -31,8 +31,7 @@ var pastCloud = map[string]string{
 func TestConformanceWithinCloudQuotas(t *testing.T) {
 	h := testserver.Dial(t, newQuotas(t, toServer(t)).storeURL()).Harness
 	// Quotas bound the size of a row, a filter, a batch and a page.
-	cases := testserver.Union(testserver.EveryCall(t), testserver.Contract(), testserver.Scale(0), testserver.Rules(18, 20),
-		testserver.Named(t, "10-no-starvation/flood-of-authors"), testserver.IfLong(conformance.Cases()))
+	cases := testserver.Union(testserver.Contract(), testserver.Scale(0), testserver.Rules(13, 18, 20), testserver.IfLong(conformance.Cases()))
 	for _, c := range cases {
 		t.Run(c.Name, func(t *testing.T) {
 			skipped, err := c.Check(t.Context(), h)
@@ -81,6 +80,7 @@ func numbered(n int, prefix string) map[string]any {
 }
 
 func TestCloudQuarantinesThousands(t *testing.T) {
+	testserver.NeedLong(t, "sends thousands of rows in Cloud's small batches")
 	s, _ := onCloud(t, toServer(t), memgate.Options{})
 	records := []memgate.Record{{ID: "source", Vector: spiral(0)}, {ID: "other", Vector: spiral(1)}}
 	for i := range 2100 {
