@@ -11,7 +11,6 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/internal/ingest"
-	"github.com/memgate/memgate/internal/table"
 )
 
 func (a *app) add() *cobra.Command {
@@ -69,10 +68,7 @@ func (a *app) addFile(ctx context.Context, open opener, file *os.File, given mem
 	if err != nil {
 		return err
 	}
-	err = open(ingest.SampleEmbedder, func(s *memgate.Store) error {
-		dryRun, _ := table.WithDryRun(ctx)
-		return loader.Check(dryRun, s)
-	})
+	err = open(ingest.SampleEmbedder, func(s *memgate.Store) error { return loader.Check(ctx, s) })
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}

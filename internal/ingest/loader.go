@@ -11,6 +11,7 @@ import (
 	"os"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/internal/table"
 )
 
 // A Loader adds a file of records to a store in two passes, so that a bad line
@@ -42,9 +43,9 @@ func NewLoader(file *os.File, given memgate.Record, from ResumePoint) (*Loader, 
 	return &Loader{file: file, start: start, before: before, given: given, from: from}, nil
 }
 
-// Check reads every line, and gives every batch to dryRun, which must be a store
-// that holds its writes back.
-func (ld *Loader) Check(ctx context.Context, dryRun memgate.TrustAwareStore) error {
+// Check reads every line, and puts every batch in a dry run, so it writes nothing.
+func (ld *Loader) Check(ctx context.Context, s memgate.TrustAwareStore) error {
+	dryRun, _ := table.WithDryRun(ctx)
 	lineOf := map[[16]byte]int{} // by a digest of the id
 	checkID := func(l line) error {
 		ld.unit = l.unit
@@ -63,7 +64,7 @@ func (ld *Loader) Check(ctx context.Context, dryRun memgate.TrustAwareStore) err
 	err := ld.eachBatch(checkID, func(b *batch) error {
 		ld.records += len(b.lines)
 		ld.batches++
-		_, err := b.put(ctx, dryRun)
+		_, err := b.put(dryRun, s)
 		return err
 	})
 	if err == nil && ld.records == 0 {
