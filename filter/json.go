@@ -15,13 +15,16 @@ import (
 // Select by trust with MinTrust.
 var ErrTrustKey = errors.New("a filter cannot test trust, since a revoked author's record keeps its label")
 
+// stampPrefix is driver.Prefix. No metadata has such a key, so a negative test of one would match every record.
+const stampPrefix = "memgate_"
+
 // A Parser reads JSON filters, such as {"tenant": "acme", "year": {"$gte": 2025}}.
 // The zero Parser is ready to use.
 //
 // A key's value is a scalar to equal, a list to be in, or an object of $eq, $ne,
 // $in, $nin, $lt, $lte, $gt, $gte, $contains and $not_contains. All of an object's
 // entries must match, and $and and $or take lists of objects. The tests look
-// inside lists and objects, as under [Deep].
+// inside lists and objects, as under [Deep]. A key that starts with memgate_ is refused.
 type Parser struct {
 	// TrustKeys are refused with [ErrTrustKey], in any letter case. The default is
 	// trust. Give the layout's key if the layout renames it.
@@ -108,6 +111,8 @@ func (p Parser) checkKey(key string) error {
 	switch {
 	case slices.ContainsFunc(trustKeys, func(trustKey string) bool { return strings.EqualFold(key, trustKey) }):
 		return fmt.Errorf("the key %.64q: %w", key, ErrTrustKey)
+	case strings.HasPrefix(strings.ToLower(key), stampPrefix):
+		return fmt.Errorf("a filter cannot test the key %.64q, which is part of the stamp and not metadata", key)
 	case strings.HasPrefix(key, "$"), p.Reserved != nil && p.Reserved(key):
 		return fmt.Errorf("a filter cannot test the key %.64q", key)
 	}

@@ -100,6 +100,14 @@ func TestAJSONFilterCannotTestTrust(t *testing.T) {
 	}
 }
 
+func TestAKeyOfTheStampIsRefused(t *testing.T) {
+	for _, text := range []string{`{"memgate_rank":{"$ne":2}}`, `{"$or":[{"n":1},{"Memgate_Author":"x"}]}`} {
+		if _, err := parse(t, filter.Parser{}, text); err == nil {
+			t.Errorf("%s was accepted", text)
+		}
+	}
+}
+
 func TestAReservedKeyIsRefused(t *testing.T) {
 	p := filter.Parser{Reserved: func(key string) bool { return key == "data" }}
 	if _, err := parse(t, p, `{"$or":[{"n":1},{"data":"x"}]}`); !strings.Contains(fmt.Sprint(err), `cannot test the key "data"`) {

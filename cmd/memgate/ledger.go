@@ -24,11 +24,14 @@ const noLedger = "name the ledger, with --ledger or MEMGATE_LEDGER"
 func (s *settings) ledgerURL() string { return cmp.Or(s.ledger, os.Getenv("MEMGATE_LEDGER")) }
 
 // withLedger runs f with a.book open, if a ledger is named. A command that is
-// about the ledger needs one that exists, and any other creates it.
+// about the ledger needs one that exists. Any other creates it, unless it is a
+// dry run, which has nothing to enter.
 func (a *app) withLedger(ctx context.Context, f func() error) (err error) {
-	if a.ledgerURL() == "" && a.needsLedger {
+	named := a.ledgerURL() != ""
+	switch {
+	case a.needsLedger && !named:
 		return wrong(noLedger)
-	} else if a.ledgerURL() == "" {
+	case !a.needsLedger && (!named || a.dryRun):
 		return f()
 	}
 	keys, err := a.sealKeys()

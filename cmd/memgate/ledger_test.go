@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -132,6 +133,21 @@ func TestTheLedgersCommands(t *testing.T) {
 				c.exits(2, args...)
 			}
 		})
+	}
+}
+
+func TestWhatOnlyChecksLeavesNothingInTheLedger(t *testing.T) {
+	c, path := newCLI(t), filepath.Join(t.TempDir(), "ledger.db")
+	c.exits(0, "add", "old", "--id", "old")
+	c.flags = append(c.flags, "--ledger", "sqlite:"+path)
+	c.exits(0, "delete", "--id", "old", "--dry-run")
+	if _, err := os.Stat(path); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("a dry run made the ledger: %v", err)
+	}
+	c.stdin = `{"id":"new","text":"new"}`
+	c.exits(0, "add", "--file", "-") // which first checks the file with a dry run
+	if entries := c.exits(0, "log", "--json"); strings.Count(entries, "\n") != 1 {
+		t.Errorf("one batch was entered as %s", entries)
 	}
 }
 

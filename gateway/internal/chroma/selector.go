@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/memgate/memgate"
-	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/gateway/internal/reply"
 	"github.com/memgate/memgate/internal/value"
@@ -57,7 +56,7 @@ func parseWhere(where map[string]any, layout memgate.Layout) (filter.Expr, error
 		Chroma:    true,
 		TrustKeys: []string{trustKey, layout.Trust}, // where a client sees the trust, and where the label is stored
 		Reserved: func(key string) bool {
-			return key == "" || isTextKey(layout, key) || strings.HasPrefix(key, "#") || strings.HasPrefix(strings.ToLower(key), driver.Prefix)
+			return key == "" || isTextKey(layout, key) || strings.HasPrefix(key, "#")
 		},
 	}
 	e, err := parser.Parse(where)
