@@ -60,7 +60,7 @@ type Query struct {
 	Limit int
 	// MinTrust is the gate. Without it everything comes back.
 	MinTrust trust.Level
-	// Where narrows the search by metadata and provenance.
+	// Where narrows the search by metadata and provenance. It may not test the trust key.
 	Where filter.Expr
 	// PerAuthor is the most hits that one author may have, and 0 is no limit. It
 	// keeps a trusted writer who floods from filling the page. Records with no

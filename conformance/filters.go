@@ -188,11 +188,19 @@ func filtersNarrow(r *run) {
 		r.expectWhere(s, memgate.Selection{MinTrust: trust.Trusted, Where: where}, []string{"good", "other", "bad"}, want...)
 	}
 	gated(filter.Eq("topic", "x"), "good")
-	gated(filter.Eq("trust", "untrusted"))
-	gated(filter.Or(filter.Eq("trust", "untrusted"), filter.And()), "good", "other")
+	gated(filter.Or(filter.Eq("topic", "y"), filter.And()), "good", "other")
 	gated(filter.Not(filter.Or()), "good", "other")
 	gated(filter.Or())
 	gated(memgate.ByID("bad", "other"), "other")
+
+	// The stored label is not the record's trust, so no filter may test it.
+	byLabel := filter.Eq("trust", "untrusted")
+	for _, where := range []filter.Expr{byLabel, filter.Not(filter.Deep(byLabel)), filter.Or(filter.Eq("topic", "x"), filter.Missing("Trust"))} {
+		_, err := s.Count(r.ctx, memgate.Selection{MinTrust: trust.Trusted, Where: where})
+		r.refused("a Count by the label", err, memgate.ErrInvalid)
+		_, err = s.Quarantine(r.ctx, where)
+		r.refused("a Quarantine by the label", err, memgate.ErrInvalid)
+	}
 }
 
 func provenanceFilters(r *run) {

@@ -10,7 +10,7 @@ import (
 	"github.com/memgate/memgate/internal/value"
 )
 
-// ErrTrustKey is the error of a JSON filter that tests the trust key. That key
+// ErrTrustKey is the error of a filter that tests the trust key. That key
 // holds the stored label, which stays the same when the author is revoked.
 // Select by trust with MinTrust.
 var ErrTrustKey = errors.New("a filter cannot test trust, since a revoked author's record keeps its label")

@@ -77,7 +77,7 @@ func (b Builder) leaf(l filter.Leaf, test filter.Expr) filter.Expr {
 	switch {
 	case strings.HasPrefix(l.Key, driver.Prefix):
 		return b.fact(l)
-	case l.Key == layout.Trust, l.Key == layout.Origin, l.Key == layout.Author:
+	case l.Key == layout.Origin, l.Key == layout.Author:
 		return test
 	case b.Codec.Shadowed(l.Key):
 		return filter.Expr{}
@@ -184,4 +184,15 @@ func TestsNothing(where filter.Expr) bool {
 	leaf := func(filter.Leaf) (bool, filter.Extent) { return true, filter.Some }
 	_, extent := filter.Translate(where, filter.Translator[bool]{And: join, Or: join, Leaf: leaf})
 	return extent != filter.Some
+}
+
+// TestsKey reports whether where's answer can depend on key, in any letter case.
+func TestsKey(where filter.Expr, key string) bool {
+	if where.IsZero() {
+		return false
+	}
+	either := func(parts ...bool) bool { return slices.Contains(parts, true) }
+	leaf := func(l filter.Leaf) (bool, filter.Extent) { return strings.EqualFold(l.Key, key), filter.Some }
+	tests, _ := filter.Translate(where, filter.Translator[bool]{And: either, Or: either, Leaf: leaf, Deep: leaf})
+	return tests
 }

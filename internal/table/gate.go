@@ -30,6 +30,9 @@ func (t *Table) CheckSelection(ctx context.Context, sel Selection) error {
 	if err := sel.Where.Err(); err != nil {
 		return Invalid("%w", err)
 	}
+	if key := t.Codec.Layout.Trust; native.TestsKey(sel.Where, key) {
+		return Invalid("the key %q: %w: set MinTrust, or select with Unstamped", key, filter.ErrTrustKey)
+	}
 	return nil
 }
 

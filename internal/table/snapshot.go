@@ -74,7 +74,7 @@ func (t *Table) Matches(where filter.Expr, e *stamp.Entry) bool {
 	facts := make(map[string]any, len(e.Metadata)+12)
 	maps.Copy(facts, e.Metadata)
 	layout := t.Codec.Layout
-	for _, key := range []string{layout.Trust, layout.Origin, layout.Author} {
+	for _, key := range []string{layout.Origin, layout.Author} {
 		facts[key] = e.Field(key)
 	}
 	facts[native.FactID] = e.ID

@@ -115,8 +115,8 @@ func TestARevocationThatAScanMissesStillHolds(t *testing.T) {
 func TestAnInterruptedOperationCanBeRepeated(t *testing.T) {
 	low := map[string]trust.Level{"a": trust.Untrusted, "b": trust.Untrusted, "c": trust.Untrusted}
 	high := map[string]trust.Level{"a": trust.Trusted, "b": trust.Trusted, "c": trust.Trusted}
-	// The filters stop matching once their record has been changed.
-	source := filter.And(memgate.ByID("a"), filter.Eq("trust", "trusted"))
+	// The filters of Quarantine and Release stop matching once their record has been changed.
+	source := filter.And(memgate.ByID("a"), filter.Not(memgate.Quarantined()))
 	quarantine := func(s *memgate.Store) (int, error) { return s.Quarantine(t.Context(), source) }
 	for name, steps := range map[string][]func(*memgate.Store) (int, error){
 		"Relabel": {func(s *memgate.Store) (int, error) { return s.Relabel(t.Context(), source, trust.Untrusted) }},
