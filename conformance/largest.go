@@ -8,8 +8,8 @@ import (
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/identity"
 	"github.com/memgate/memgate/internal/native"
-	"github.com/memgate/memgate/internal/search/plan"
 	"github.com/memgate/memgate/internal/policy"
+	"github.com/memgate/memgate/internal/search/plan"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/trust"
 )

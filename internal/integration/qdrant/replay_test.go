@@ -81,11 +81,7 @@ func TestReplay(t *testing.T) {
 			}
 			data, err := os.ReadFile(path)
 			if errors.Is(err, os.ErrNotExist) {
-				const cure = "the case has no recording: run scripts/with-servers go test ./internal/integration/qdrant -run TestReplay -record"
-				if testserver.Available("qdrant") {
-					t.Fatal(cure)
-				}
-				t.Skip(cure + ", with a qdrant on PATH")
+				t.Fatal("the case has no recording: with a qdrant on PATH, run scripts/with-servers go test ./internal/integration/qdrant -run TestReplay -record")
 			}
 			must.Succeed(t, err)
 			unpacked, err := gzip.NewReader(bytes.NewReader(data))
