@@ -77,7 +77,10 @@ func (m *model) add(c call) {
 	case relabel:
 		f.relabels = f.relabels.with(c.span, c.Level, changed)
 	case quarantine:
-		f.hold, f.quarantines = f.hold.with(c.span, held, changed), f.quarantines.with(c.span, "", changed)
+		// The quarantine of a deleted record changes only its note, and does not hold a later record with its id.
+		existed := !slices.Contains(values(f.text.possible(c.span)), missing)
+		f.hold = f.hold.with(c.span, held, changed && existed)
+		f.quarantines = f.quarantines.with(c.span, "", changed)
 	case release:
 		f.hold = f.hold.with(c.span, free, changed)
 	case setTier:
