@@ -41,7 +41,8 @@ type Record struct {
 	// are refused in any letter case.
 	Metadata map[string]any
 	// Trust is the label. Without one the record ranks at its author's tier
-	// or, with no author either, at Options.DefaultTrust.
+	// or, with no author either, at Options.DefaultTrust. To replace a record
+	// that ranks lower than that, give a label or name that record in Sources.
 	Trust trust.Level
 	// Origin says where the text came from. It is for audit, never for policy.
 	Origin string

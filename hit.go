@@ -45,7 +45,7 @@ type Provenance struct {
 	// Author is empty if the record has none, or no stamp.
 	Author     string
 	AuthorTier trust.Level
-	// Time is when the record was written or first stamped; zero without a stamp.
+	// Time is when the record was last written, updated or first stamped; zero without a stamp.
 	Time time.Time
 	// Sources are the records that this one was made from directly. Of the earlier
 	// writes of its conversation, only the latest is among them.

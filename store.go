@@ -87,7 +87,9 @@ func (s Store) Delete(ctx context.Context, ids ...string) error { return s.store
 func (s Store) Count(ctx context.Context, sel Selection) (int, error) { return s.store.count(ctx, sel) }
 
 // Update sets these keys of a record's metadata, and removes those that are nil.
-// The text, the vector, the author, the time and the label stay.
+// The text, the vector and the author stay. It is a write, so it sets the record's
+// time, and the label falls to the view's MaxTrust if it was higher. A caller with an
+// author or a MaxTrust stamps a record that had no stamp, no higher than it ranks.
 //
 // It is [ErrProtected] where Delete would be, on a record that is broken or in
 // quarantine, and if the record would then rank lower: the caller, and all that

@@ -1,11 +1,15 @@
 package conformance
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/trust"
 )
 
@@ -110,4 +114,37 @@ func resealRevocationRace(r *run) {
 	tiers, err := r.open(name, sealedWith(newKey, oldKey)).Identities(r.ctx)
 	r.must(err)
 	same(r, "the tiers", tiers, ranks{"eve": trust.Untrusted})
+}
+
+// raiseRoundRewrite has a stranger rewrite a record after the operator's call has matched it.
+func raiseRoundRewrite(r *run) {
+	spy, name := r.spy(), r.collection()
+	slow, quick := r.openOn(spy, name, memgate.Options{}), r.open(name, memgate.Options{})
+	chat := r.view(quick, memgate.Scope{MaxTrust: trust.Untrusted})
+	for i, raise := range []func(context.Context, filter.Expr, trust.Level) (int, error){slow.Relabel, slow.Endorse} {
+		id := fmt.Sprint("note ", i)
+		r.put(chat, "", r.record(id, ""))
+		spy.eachRow = func(row driver.Row) {
+			if row.Fields[stamp.KeyID] == id {
+				spy.eachRow = nil
+				r.put(chat, "", memgate.Record{ID: id, Text: "poison", Vector: query})
+			}
+		}
+		r.changes("a raise of the reviewed version", 0)(raise(r.ctx, memgate.ByID(id), trust.Owner))
+		h := r.hit(quick, id)
+		same(r, "the text and its trust", []string{h.Text, string(h.Trust)}, []string{"poison", "untrusted"})
+	}
+}
+
+// reembedRoundPut replaces a text while another store is embedding the old one.
+func reembedRoundPut(r *run) {
+	spy, name := r.spy(), r.collection()
+	embedder := model{"next", 1}
+	slow, quick := r.openOn(spy, name, memgate.Options{Embedder: embedder}), r.open(name, memgate.Options{Embedder: embedder})
+	r.put(quick, "", memgate.Record{ID: "note", Text: "old", Vector: r.vector()})
+	spy.beforeWrite = func() { r.put(quick, "", memgate.Record{ID: "note", Text: "a new text"}) }
+	r.must(errOf(slow.Reembed(r.ctx, memgate.ByID("note"))))
+	r.check(spy.beforeWrite == nil, "Reembed made no write")
+	text, vector := r.hit(quick, "note").Text, r.stored(name, "note").Vector
+	r.check(near(vector, embedder.vector(text)), "the text %q has the vector %v, want %v", text, vector, embedder.vector(text))
 }

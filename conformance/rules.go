@@ -132,10 +132,12 @@ var rules = []struct {
 	{"13-whole-writes", "a write replaces the whole record", []Case{
 		{Name: "replace", body: wholeWrites},
 		{Name: "update", body: update},
+		{Name: "update-is-a-write", body: updateIsAWrite},
 	}},
 	{"14-no-clobbering", "a caller may replace or delete only what does not outrank it", []Case{
 		{Name: "refusals", body: clobbering},
 		{Name: "replacements", body: replacements},
+		{Name: "taken-ids", body: takenIDs},
 		{Name: "lowered-tiers", body: loweredTiersProtect},
 		{Name: "update", body: updateIsProtected},
 		{Name: "delete-where", body: deleteWhere},
@@ -192,6 +194,10 @@ var rules = []struct {
 	}},
 	{"24-a-race-never-raises", "a race between stores lifts no quarantine by a patch, and a record that it breaks is named", []Case{
 		{Name: "every-pair", Kind: Scale, body: everyPair},
+		{Name: "update-round-replace", body: updateRoundReplace},
+		{Name: "updates-during-replace", Concurrent: true, body: updatesDuringReplace},
+		{Name: "raise-round-rewrite", body: raiseRoundRewrite},
+		{Name: "reembed-round-put", body: reembedRoundPut},
 		{Name: "first-stamp", body: firstStampRace},
 		{Name: "reseal-and-revocation", body: resealRevocationRace},
 	}},

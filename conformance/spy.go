@@ -108,6 +108,11 @@ func (w *watched) PatchIf(ctx context.Context, patches []driver.Patch) error {
 	return w.Passing.PatchIf(ctx, patches)
 }
 
+func (w *watched) PatchVectors(ctx context.Context, swaps []driver.Swap) error {
+	w.spy.interrupt()
+	return w.Passing.PatchVectors(ctx, swaps)
+}
+
 func (s *spy) interrupt() {
 	if f := s.beforeWrite; f != nil {
 		s.beforeWrite = nil

@@ -95,8 +95,17 @@ func replacements(r *run) {
 	s, _ := r.store()
 	r.setTiers(s, ranks{"boss": trust.Owner, "peer": trust.PeerTrusted})
 	r.put(s, "peer", r.record("relabelled", trust.Untrusted), r.record("kept", trust.Untrusted), r.record("edited", ""))
-	r.put(s, "peer", r.record("relabelled", trust.Trusted), r.record("kept", ""))
-	r.put(s, "boss", r.record("edited", ""))
+	r.put(s, "peer", r.record("relabelled", trust.Trusted))
+
+	// With no label, each of these would rank below its writer.
+	for _, attempt := range [][2]string{{"peer", "kept"}, {"boss", "edited"}} {
+		author, id := attempt[0], attempt[1]
+		err := r.try(s, author, r.record(id, ""))
+		r.refused("a replacement that "+id+" would lower", err, memgate.ErrProtected)
+		r.check(strings.Contains(fmt.Sprint(err), "Sources"), "%v does not say what to do", err)
+	}
+	r.put(s, "peer", r.record("kept", "", r.hit(s, "kept")))
+	r.put(s, "boss", r.record("edited", "", r.hit(s, "edited")))
 	r.expect(s, ranks{"relabelled": trust.Trusted, "kept": trust.Untrusted, "edited": trust.PeerTrusted})
 	r.setTiers(s, ranks{"peer": trust.Untrusted})
 	same(r, "an edit of a revoked author's record", r.hit(s, "edited").Trust, trust.Untrusted)
@@ -123,7 +132,7 @@ func loweredTiersProtect(r *run) {
 		}
 		r.put(s, "peer", r.record("new", ""))
 		r.must(s.Delete(r.as("peer"), "aside"))
-		r.put(s, "boss", r.record("claim", "")) // the protection is no floor for a replacement
+		r.put(s, "boss", r.record("claim", "", r.hit(s, "claim"))) // the protection is no floor for a replacement
 		r.expect(s, ranks{"claim": tier, "summary": tier, "labelled": tier, "new": tier, "chat": trust.Untrusted})
 	}
 }

@@ -30,7 +30,7 @@ func (a *access) Write(ctx context.Context, mode policy.WriteMode, ids []string,
 	}
 	var records []memgate.Record
 	for i, id := range ids {
-		action := policy.KeyWrite(mode, a.key.Author, old[id].occupant)
+		action := policy.KeyWrite(mode, a.key.Author, a.key.MaxTrust, old[id].occupant)
 		record := memgate.Record{ID: id}
 		switch action {
 		case policy.RefuseRecord:
@@ -38,7 +38,7 @@ func (a *access) Write(ctx context.Context, mode policy.WriteMode, ids []string,
 		case policy.MergeRecord:
 			record = old[id].hit.Record()
 		case policy.ReplaceRecord:
-			record.Trust = a.key.MaxTrust // without a label it would take on the old record's trust
+			record.Trust = a.key.MaxTrust // without a label, a replacement of a lower record is refused
 		}
 		// A record that is skipped is checked too, so that no refusal tells of a hidden one.
 		if err := fill(i, &record); err != nil {
@@ -66,7 +66,7 @@ func (a *access) loadOld(ctx context.Context, ids []string, vectors bool) (map[s
 		if size > 2*a.limits.Body {
 			return nil, reply.TooLarge("the records to be changed are too large for one call: send smaller batches")
 		}
-		old[h.ID] = oldRecord{h, policy.Occupant{Exists: true, Author: h.Provenance.Author}}
+		old[h.ID] = oldRecord{h, policy.Occupant{Exists: true, Author: h.Provenance.Author, Label: h.Provenance.Label}}
 	}
 	if len(old) == 0 {
 		return old, nil

@@ -30,16 +30,48 @@ func (a *Admin) Reembed(ctx context.Context, where filter.Expr) (changed int, er
 	})
 }
 
+// reembedTries is how often a record is embedded while another process keeps replacing its text.
+const reembedTries = 3
+
+// reembed gives a batch new vectors. A backend that cannot tell that a text has
+// just been replaced puts the old one's vector on it, so that record is embedded again.
 func (op *operation) reembed(ctx context.Context, batch []*stamp.Entry) error {
-	job := &reembedJob{op: op}
-	for _, e := range batch {
-		job.drafts = append(job.drafts, table.Draft{ID: e.ID, Text: e.Text, RowID: e.Row.ID})
-		job.rowIDs = append(job.rowIDs, e.Row.ID)
+	for try := 0; try < reembedTries && len(batch) > 0; try++ {
+		job := &reembedJob{op: op}
+		err := job.run(ctx, batch)
+		if try == 0 {
+			op.changed += job.sent
+		}
+		if err != nil {
+			return err
+		}
+		batch = job.rewritten
 	}
-	if err := op.Embed(ctx, job.drafts); err != nil {
+	for _, e := range batch {
+		op.unsettled = append(op.unsettled, e.ID)
+	}
+	return nil
+}
+
+type reembedJob struct {
+	op     *operation
+	drafts []table.Draft
+	rowIDs []string
+
+	sent      int
+	rewritten []*stamp.Entry // those whose text was no longer the embedded one when they were read back
+}
+
+func (j *reembedJob) run(ctx context.Context, batch []*stamp.Entry) error {
+	op := j.op
+	for _, e := range batch {
+		j.drafts = append(j.drafts, table.Draft{ID: e.ID, Text: e.Text, RowID: e.Row.ID})
+		j.rowIDs = append(j.rowIDs, e.Row.ID)
+	}
+	if err := op.Embed(ctx, j.drafts); err != nil {
 		return err
 	}
-	dimension, err := op.CheckVectors(ctx, job.drafts)
+	dimension, err := op.CheckVectors(ctx, j.drafts)
 	if err != nil {
 		return fmt.Errorf("%w; for a model of another width, export the records and import them into a new collection", err)
 	}
@@ -48,13 +80,7 @@ func (op *operation) reembed(ctx context.Context, batch []*stamp.Entry) error {
 	if err := op.Prepare(ctx, schema); err != nil {
 		return err
 	}
-	return op.Apply(ctx, job.rowIDs, job)
-}
-
-type reembedJob struct {
-	op     *operation
-	drafts []table.Draft
-	rowIDs []string
+	return op.Apply(ctx, j.rowIDs, j)
 }
 
 func (j *reembedJob) Load(ctx context.Context) (*table.Batch, error) {
@@ -67,10 +93,16 @@ func (j *reembedJob) Decide(_ context.Context, b *table.Batch) (plan table.Plan,
 			plan.Edits = append(plan.Edits, table.SetVector(d.Vector, b.Codec.Remodel(e, b.Model)))
 		}
 	}
+	plan.ReadBack = true
 	return plan, nil
 }
 
-func (j *reembedJob) Verify(_ context.Context, _ *table.Batch, r table.Result) (again bool, _ error) {
-	j.op.changed += r.Done
+func (j *reembedJob) Verify(_ context.Context, b *table.Batch, r table.Result) (again bool, _ error) {
+	j.sent = r.Done
+	for _, edit := range r.Edits {
+		if now := r.After[edit.RowID()]; now != nil && now.Text != b.Stored[edit.RowID()].Text {
+			j.rewritten = append(j.rewritten, now)
+		}
+	}
 	return false, r.Err
 }

@@ -24,15 +24,31 @@ func (a *Admin) Endorse(ctx context.Context, where filter.Expr, label trust.Leve
 }
 
 func (op *operation) relabel(ctx context.Context, where filter.Expr, label trust.Level, endorse bool) error {
-	set := op.only(where, func(e *stamp.Entry) policy.Change { return op.Rules.Relabel(&e.Stored, label, endorse) })
+	matched := map[string]string{} // the write that the scan found, for each row that is yet to be patched
+	set := op.only(where, func(e *stamp.Entry) policy.Change {
+		if e.WriteDigest() != matched[e.Row.ID] {
+			return op.Rules.RelabelRewritten(&e.Stored, label, endorse)
+		}
+		return op.Rules.Relabel(&e.Stored, label, endorse)
+	})
+	patchPage := func(page []*stamp.Entry) error {
+		err := op.patchPage(ctx, page, set)
+		for _, e := range page {
+			delete(matched, e.Row.ID)
+		}
+		return err
+	}
 	lowers := func(e *stamp.Entry) bool { return op.Rules.LowersDescendants(&e.Stored, label, endorse) }
 
 	// A record with descendants is lowered after them, so that a call that is
 	// repeated still finds it too high, and finishes them.
 	var parents []string
 	err := op.scan(ctx, where, func(page []*stamp.Entry) error {
+		for _, e := range page {
+			matched[e.Row.ID] = e.WriteDigest()
+		}
 		if !slices.ContainsFunc(page, lowers) {
-			return op.patchPage(ctx, page, set)
+			return patchPage(page)
 		}
 		if err := op.loadLinks(ctx); err != nil {
 			return err
@@ -48,7 +64,7 @@ func (op *operation) relabel(ctx context.Context, where filter.Expr, label trust
 				others = append(others, e)
 			}
 		}
-		return op.patchPage(ctx, others, set)
+		return patchPage(others)
 	})
 	if err != nil || len(parents) == 0 {
 		return err

@@ -97,16 +97,27 @@ func (c *Collection) PatchVectors(ctx context.Context, swaps []driver.Swap) (don
 // PatchIf patches any number of rows, and returns how many patches were sent. A
 // driver that is no [driver.Patcher] applies them whatever has become of the rows.
 func (c *Collection) PatchIf(ctx context.Context, patches []driver.Patch) (sent int, _ error) {
-	return inBatches(ctx, c, patches, func(p driver.Patch) int { return size(p.Fields) + size(p.Was[p.Under]) }, func(ctx context.Context, batch []driver.Patch) error {
+	return c.PatchIfOrRestate(ctx, patches, nil)
+}
+
+// PatchIfOrRestate is PatchIf, but also sends a driver that is no [driver.Patcher]
+// the top-level fields that restated has for each row.
+func (c *Collection) PatchIfOrRestate(ctx context.Context, patches []driver.Patch, restated map[string]map[string]any) (sent int, _ error) {
+	bytes := func(p driver.Patch) int { return size(p.Fields) + size(p.Was[p.Under]) + size(restated[p.ID]) }
+	return inBatches(ctx, c, patches, bytes, func(ctx context.Context, batch []driver.Patch) error {
 		if err := (Passing{c.raw}).PatchIf(ctx, batch); !errors.Is(err, errors.ErrUnsupported) {
 			return err
 		}
 		rows := make([]driver.Row, len(batch))
 		for i, p := range batch {
-			rows[i] = driver.Row{ID: p.ID, Fields: p.Fields}
-			if p.Under != "" {
-				rows[i].Fields = map[string]any{p.Under: Patched(p, p.Was)[p.Under]}
+			fields := map[string]any{}
+			maps.Copy(fields, restated[p.ID])
+			if p.Under == "" {
+				maps.Copy(fields, p.Fields)
+			} else {
+				fields[p.Under] = Patched(p, p.Was)[p.Under]
 			}
+			rows[i] = driver.Row{ID: p.ID, Fields: fields}
 		}
 		return c.raw.Patch(ctx, rows)
 	})

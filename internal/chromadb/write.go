@@ -9,6 +9,7 @@ import (
 
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/backend"
+	"github.com/memgate/memgate/internal/stamp"
 )
 
 // Put undoes the merging of Chroma's upsert: it reads the old keys, and sets
@@ -53,8 +54,52 @@ func (c *collection) put(ctx context.Context, rows []driver.Row) error {
 		if err := c.shed(ctx, d, body); err != nil {
 			return err
 		}
-		return c.post(ctx, d, "upsert", body.withVectors(rows, c.packed), &json.RawMessage{})
+		if err := c.post(ctx, d, "upsert", body.withVectors(rows, c.packed), &json.RawMessage{}); err != nil {
+			return err
+		}
+		return backend.AfterWrites(c.removeStrayKeys(ctx, d, rows))
 	})
+}
+
+// removeStrayKeys reads stamped rows back, and removes the keys that another
+// process set after put had read the old ones. The upsert has merged those in,
+// where they would pass for the work of this row's writer.
+func (c *collection) removeStrayKeys(ctx context.Context, d *description, rows []driver.Row) error {
+	written := map[string]driver.Row{}
+	var ids []string
+	for _, row := range rows {
+		if !row.Fresh && row.Fields[stamp.KeyID] != nil {
+			written[row.ID] = row
+			ids = append(ids, row.ID)
+		}
+	}
+	if len(ids) == 0 {
+		return nil
+	}
+	stored, err := c.get(ctx, d, read{IDs: ids}, driver.Query{})
+	if err != nil {
+		return err
+	}
+	var body records
+	for _, now := range stored {
+		want := written[now.ID].Fields
+		if digest, _ := now.Fields[stamp.KeyDigest].(string); digest != want[stamp.KeyDigest] {
+			continue // a later write has replaced the stamp too
+		}
+		stray := map[string]any{}
+		for key := range now.Fields {
+			if want[key] == nil && key != document {
+				stray[key] = nil
+			}
+		}
+		if len(stray) > 0 {
+			body.add(driver.Row{ID: now.ID, Fields: stray})
+		}
+	}
+	if len(body.IDs) == 0 {
+		return nil
+	}
+	return c.post(ctx, d, "update", body, &json.RawMessage{})
 }
 
 // Patch sets fields with Chroma's update, which merges them into the rows that

@@ -116,11 +116,17 @@ func (m *model) now(seen memory) (_ memory, quarantine []string) {
 	return seen, quarantine
 }
 
-func (m *model) mayReplace(c caller, old *note, label trust.Level, from memory) bool {
+// standing is how c ranks when it writes under label what it has made of from.
+func (m *model) standing(c caller, label trust.Level, from memory) trust.Level {
 	if label == "" && c.author == "" {
 		label = trust.Trusted
 	}
-	standing := m.lowest(m.lowest(c.limit.Min(from.cap(c.author)).Min(cmp.Or(label, trust.System)), c.author), from.authors...)
+	return m.lowest(m.lowest(c.limit.Min(from.cap(c.author)).Min(cmp.Or(label, trust.System)), c.author), from.authors...)
+}
+
+// mayChange reports whether c may replace old or, if not replacing, delete it.
+func (m *model) mayChange(c caller, old *note, standing trust.Level, replacing bool) bool {
+	takesOver := replacing && standing.AtLeast(trust.Trusted) && old.label == trust.Untrusted
 	own, protection := c.author != "" && old.author == c.author, old.label
 	switch {
 	case m.tiers[c.author] == trust.Untrusted && (!own || old.label != trust.Untrusted):
@@ -133,7 +139,7 @@ func (m *model) mayReplace(c caller, old *note, label trust.Level, from memory) 
 		protection = m.lowest(trust.System, old.author)
 	}
 	return (c.user == "" || c.user == old.user) && old.kind != flawed && len(old.quarantine) == 0 && standing.AtLeast(protection) &&
-		(standing.AtLeast(trust.Owner) || old.author == "" || own)
+		(standing.AtLeast(trust.Owner) || old.author == "" || own || takesOver)
 }
 
 // put reports whether the write is allowed. from holds other records than id.
@@ -142,7 +148,8 @@ func (m *model) put(c caller, id, text string, label trust.Level, from memory) b
 	from, quarantine := m.now(from.plus(c.seen).plus(memory{level: trust.System, sources: c.notes}))
 	from.sources = cited
 	old := m.notes[id]
-	if label != "" && !m.lowest(c.limit, c.author).AtLeast(label) || old != nil && !m.mayReplace(c, old, label, from) {
+	standing := m.standing(c, label, from)
+	if label != "" && !m.lowest(c.limit, c.author).AtLeast(label) || old != nil && !m.mayChange(c, old, standing, true) {
 		return false
 	}
 	switch {
@@ -151,6 +158,9 @@ func (m *model) put(c caller, id, text string, label trust.Level, from memory) b
 		from = from.plus(memory{level: old.label, sources: old.sources, authors: old.authors})
 	default:
 		from = from.plus(m.read(id)).plus(memory{level: trust.System, sources: old.sources})
+	}
+	if !m.standing(c, label, from).AtLeast(standing) { // the old record would lower it in silence
+		return false
 	}
 	if label == "" && c.author == "" {
 		label = trust.Trusted
@@ -173,7 +183,7 @@ func (m *model) put(c caller, id, text string, label trust.Level, from memory) b
 
 func (m *model) delete(c caller, id string) bool {
 	seen, _ := m.now(c.seen.plus(memory{level: trust.System, sources: c.notes}))
-	if old := m.notes[id]; old != nil && (!c.operator || c.author != "") && !m.mayReplace(c, old, "", seen) {
+	if old := m.notes[id]; old != nil && (!c.operator || c.author != "") && !m.mayChange(c, old, m.standing(c, "", seen), false) {
 		return false
 	}
 	delete(m.notes, id)

@@ -24,9 +24,9 @@ const (
 // Occupant is the record in a key's scope that has the id which the key writes.
 // It is zero if there is none.
 type Occupant struct {
-	Exists   bool
-	Readable bool // it ranks at the key's floor or above
-	Author   string
+	Exists        bool
+	Readable      bool // it ranks at the key's floor or above
+	Author, Label string
 }
 
 // WriteAction is what a key's write does with one id.
@@ -41,10 +41,10 @@ const (
 	RefuseRecord  WriteAction = "refuse"  // fail the whole write
 )
 
-// KeyWrite decides what a write by a key with this author does with one id.
+// KeyWrite decides what a write by a key with this author and cap does with one id.
 // A key knows the records that it can read, and those of its own author. Nothing of
 // any other record may reach it, so that record is never merged.
-func KeyWrite(mode WriteMode, author string, old Occupant) WriteAction {
+func KeyWrite(mode WriteMode, author string, keyCap trust.Level, old Occupant) WriteAction {
 	known := old.Readable || old.Author == author
 	switch {
 	case !old.Exists && mode == TakenIDs:
@@ -59,6 +59,8 @@ func KeyWrite(mode WriteMode, author string, old Occupant) WriteAction {
 		return SkipRecord
 	case mode == AllIDs:
 		return ReplaceRecord
+	case takesOver(keyCap, old.Label):
+		return CreateRecord
 	}
 	// To skip the add would let a stranger silence the key, by taking its ids first.
 	return RefuseRecord

@@ -42,6 +42,15 @@ func (p Rules) Relabel(r *Record, label trust.Level, endorse bool) Change {
 	return Change{Vouch, s}
 }
 
+// RelabelRewritten is Relabel for a record that has been written again since the
+// call matched it. The operator has not seen this version, so it can only be lowered.
+func (p Rules) RelabelRewritten(r *Record, label trust.Level, endorse bool) Change {
+	if endorse || label.AtLeast(p.ceilingOf(r)) {
+		return Change{}
+	}
+	return p.Relabel(r, label, false)
+}
+
 // LowersDescendants reports whether relabelling r must reach what was made from it.
 func (p Rules) LowersDescendants(r *Record, label trust.Level, endorse bool) bool {
 	return p.Relabel(r, label, endorse).Kind != Leave && (!label.AtLeast(p.ceilingOf(r)) || p.WhyUnverified(r) != "")

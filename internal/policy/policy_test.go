@@ -122,21 +122,28 @@ func TestStamp(t *testing.T) {
 		r.ID = "source"
 		return []policy.Citation{rules.Cite(r)}
 	}
+	editing := func(old *policy.Record) policy.Write {
+		old.ID = "r"
+		return policy.Write{Sources: []policy.Citation{rules.Cite(old)}}
+	}
 	for name, c := range map[string]struct {
 		author string
 		write  policy.Write
 		old    *policy.Record
 		label  string // or "" for a refusal
 	}{
-		"default":              {label: "trusted"},
-		"by author":            {author: "peer", label: stamp.ByAuthor},
-		"above the tier":       {author: "peer", write: policy.Write{Label: trust.Owner}},
-		"lowered by a source":  {author: "boss", write: policy.Write{Label: trust.Owner, Sources: cite(intact("external", ""))}, label: "external"},
-		"from its own note":    {author: "guest", write: policy.Write{Sources: cite(intact(stamp.ByAuthor, "guest"))}, label: stamp.ByAuthor},
-		"from another's note":  {author: "boss", write: policy.Write{Sources: cite(intact(stamp.ByAuthor, "guest"))}, label: "external"},
-		"keeps its low label":  {author: "peer", old: intact("untrusted", "peer"), label: "untrusted"},
-		"edits a peer's":       {author: "boss", old: intact(stamp.ByAuthor, "peer"), label: "peer-trusted"},
-		"would lower a record": {old: intact("trusted", ""), write: policy.Write{Label: trust.External}},
+		"default":                    {label: "trusted"},
+		"by author":                  {author: "peer", label: stamp.ByAuthor},
+		"above the tier":             {author: "peer", write: policy.Write{Label: trust.Owner}},
+		"lowered by a source":        {author: "boss", write: policy.Write{Label: trust.Owner, Sources: cite(intact("external", ""))}, label: "external"},
+		"from its own note":          {author: "guest", write: policy.Write{Sources: cite(intact(stamp.ByAuthor, "guest"))}, label: stamp.ByAuthor},
+		"from another's note":        {author: "boss", write: policy.Write{Sources: cite(intact(stamp.ByAuthor, "guest"))}, label: "external"},
+		"edits its low note":         {author: "peer", old: intact("untrusted", "peer"), write: editing(intact("untrusted", "peer")), label: "untrusted"},
+		"edits a peer's":             {author: "boss", old: intact(stamp.ByAuthor, "peer"), write: editing(intact(stamp.ByAuthor, "peer")), label: "peer-trusted"},
+		"would sink to its low note": {author: "peer", old: intact("untrusted", "peer")},
+		"would sink to a peer's":     {author: "boss", old: intact(stamp.ByAuthor, "peer")},
+		"takes a stranger's id":      {author: "peer", old: intact("untrusted", "guest"), write: policy.Write{Label: trust.Trusted}, label: "trusted"},
+		"would lower a record":       {old: intact("trusted", ""), write: policy.Write{Label: trust.External}},
 	} {
 		c.write.ID = "r"
 		s, err := rules.Stamp(caller(c.author), c.write, policy.Records{"r": c.old})
@@ -201,7 +208,16 @@ func TestANarrowerViewNeverAllowsMore(t *testing.T) {
 		}
 		wide, narrow := caller(g.Author()), caller("")
 		wide.View, narrow.View, narrow.Author = outer, inner, wide.Author
+		// A narrow view may replace a record where the wide one must first give a label.
 		w := policy.Write{ID: r.ID, Metadata: r.Metadata}
+		if s, err := p.Stamp(narrow, w, policy.Records{r.ID: r}); err == nil {
+			labelled := w
+			labelled.Label, _ = p.Rank(&policy.Record{Record: stamp.Record{Stamp: s}, State: stamp.Intact, Sealed: true})
+			if _, err := p.Stamp(wide, labelled, policy.Records{r.ID: r}); err != nil {
+				t.Fatalf("over %+v, %+v writes %+v, and %+v cannot: %v", r, inner, s, outer, err)
+			}
+		}
+		w.Sources = []policy.Citation{p.Cite(r)}
 		wideStamp, wideErr := p.Stamp(wide, w, policy.Records{r.ID: r})
 		narrowStamp, narrowErr := p.Stamp(narrow, w, policy.Records{r.ID: r})
 		switch {

@@ -36,7 +36,22 @@ func (p Rules) MayDelete(c Caller, old *Record) error {
 	if c.IsOperator() {
 		return nil
 	}
-	return p.mayReplace(c, p.callerTrust(c, "", c.Seen), old)
+	callerTrust := p.callerTrust(c, "", c.Seen)
+	return cmp.Or(p.mayChange(c, callerTrust, old), mayChangeAnothers(c, callerTrust, old))
+}
+
+// mayReplace returns nil, or the [Refusal] of c's writing a whole record in place of old.
+func (p Rules) mayReplace(c Caller, callerTrust trust.Level, old *Record) error {
+	if err := p.mayChange(c, callerTrust, old); err != nil || takesOver(callerTrust, old.Label) {
+		return err
+	}
+	return mayChangeAnothers(c, callerTrust, old)
+}
+
+// takesOver reports whether a caller may have the id of a record with this label,
+// whoever wrote it. Otherwise a stranger could keep an id by taking it first.
+func takesOver(callerTrust trust.Level, label string) bool {
+	return callerTrust.AtLeast(trust.Trusted) && label == string(trust.Untrusted)
 }
 
 // highestLabel returns the lower of c's tier and its view's cap.
@@ -61,7 +76,8 @@ func (p Rules) labelOrDefault(c Caller, label trust.Level) trust.Level {
 	return label
 }
 
-func (p Rules) mayReplace(c Caller, callerTrust trust.Level, old *Record) error {
+// mayChange is the part of a delete or a replacement that holds whoever wrote old.
+func (p Rules) mayChange(c Caller, callerTrust trust.Level, old *Record) error {
 	own := c.Author != "" && Author(old) == c.Author
 	revoked := c.Author != "" && trust.Untrusted.AtLeast(p.Tiers.Of(c.Author))
 	switch frozen, protection := p.frozen(old), p.protection(old, own); {
@@ -73,7 +89,12 @@ func (p Rules) mayReplace(c Caller, callerTrust trust.Level, old *Record) error 
 		return refuse("cannot be changed by an author whose tier is untrusted")
 	case !callerTrust.AtLeast(protection):
 		return refuse("takes a caller of at least %s to change, and this one is %s", protection, callerTrust)
-	case !own && Author(old) != "" && !callerTrust.AtLeast(trust.Owner):
+	}
+	return nil
+}
+
+func mayChangeAnothers(c Caller, callerTrust trust.Level, old *Record) error {
+	if author := Author(old); author != "" && author != c.Author && !callerTrust.AtLeast(trust.Owner) {
 		return refuse("is another author's, which takes a caller of at least owner to change")
 	}
 	return nil

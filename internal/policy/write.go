@@ -38,18 +38,27 @@ func (p Rules) Stamp(c Caller, w Write, stored Records) (stamp.Stamp, error) {
 	p.Reread(from, stored)
 	declared := slices.Clone(from.Refs)
 	from.Merge(c.Seen)
+	callerTrust := p.callerTrust(c, w.Label, from)
+	namesOld := slices.ContainsFunc(w.Sources, func(cited Citation) bool { return isSelf(cited.Source) })
+	predecessor := old // the record that this one is a new version of
 	if old != nil {
-		if err := p.mayReplace(c, p.callerTrust(c, w.Label, from), old); err != nil {
+		if err := p.mayReplace(c, callerTrust, old); err != nil {
 			return stamp.Stamp{}, err
 		}
-		if w.Label == "" {
-			earlier.addEarlier(p.replaced(c, old))
+		if takesOver(callerTrust, old.Label) && !p.MayRead(c.View, "", old) && !namesOld {
+			predecessor = nil // nothing of it can have reached the caller
 		}
+	}
+	if predecessor != nil && w.Label == "" {
+		earlier.addEarlier(p.replaced(c, predecessor))
 	}
 	if n := len(Distinct(append(declared, earlier.Refs...))); n > MaxSources {
 		return stamp.Stamp{}, fmt.Errorf("with its earlier ones it has %d sources, past the limit of %d", n, MaxSources)
 	}
 	from.Merge(earlier)
+	if lowered := p.callerTrust(c, w.Label, from); !namesOld && !lowered.AtLeast(callerTrust) {
+		return stamp.Stamp{}, refuse("would rank only %s, like the record that it replaces: give it a label, or name that record in its Sources", lowered)
+	}
 
 	label := p.labelOrDefault(c, w.Label)
 	level := cmp.Or(label, trust.System).Min(c.View.cap()).Min(from.ceiling(c.Author))
@@ -63,8 +72,8 @@ func (p Rules) Stamp(c Caller, w Write, stored Records) (stamp.Stamp, error) {
 		s.Label = stamp.ByAuthor
 	}
 	sources := slices.DeleteFunc(sourcesOf(from.Refs), isSelf)
-	sources = append(sources[:min(len(sources), MaxSources)], c.Seen.Place.After(old)...)
-	s.Lineage = stamp.Lineage{Sources: sources, Authors: sorted(from.Authors), Birth: stamp.BirthAfter(old, c.Author, w.Time, w.Generated)}
+	sources = append(sources[:min(len(sources), MaxSources)], c.Seen.Place.After(predecessor)...)
+	s.Lineage = stamp.Lineage{Sources: sources, Authors: sorted(from.Authors), Birth: stamp.BirthAfter(predecessor, c.Author, w.Time, w.Generated)}
 	return s, nil
 }
 

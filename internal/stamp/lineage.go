@@ -12,7 +12,7 @@ type Lineage struct {
 	Birth   Birth    `json:"birth,omitzero"`
 	// HoldCount counts the quarantines that have been added to one already there.
 	HoldCount int `json:"reheld1,omitempty"`
-	// Updated is when a change of metadata last added sources.
+	// Updated is only on older rows, whose Time an update left alone. It is when one last added sources.
 	Updated int64 `json:"updated1,omitempty"`
 }
 
@@ -38,7 +38,7 @@ type Source struct {
 }
 
 // Join adds the sources that an update at a place has seen, until there are limit.
-func (l *Lineage) Join(seen []Source, place Place, now int64, limit int) {
+func (l *Lineage) Join(seen []Source, place Place, limit int) {
 	places := placesIn(l.Sources)
 	if place.N > 1 && !slices.Contains(places, place.Source()) {
 		places = place.among(places)
@@ -50,7 +50,6 @@ func (l *Lineage) Join(seen []Source, place Place, now int64, limit int) {
 		}
 	}
 	l.Sources = append(records, places...)
-	l.Updated = now
 }
 
 // Birth returns how far back r is known to go. Only a verified stamp can tell.

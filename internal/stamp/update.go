@@ -9,10 +9,19 @@ import (
 	"github.com/memgate/memgate/internal/value"
 )
 
-// Update returns the patch that gives e the metadata of r. It names only the keys
-// that differ. An intact row also gets r's stamp, from the key that signed it
-// before, and any other stays without one.
-func (c *Codec) Update(e *Entry, r Record) (driver.Patch, error) {
+// An Update is a change to a row's metadata.
+type Update struct {
+	// Patch names only the keys that differ.
+	Patch driver.Patch
+	// Restated is the row's text and its whole stamp, as top-level fields. A backend
+	// that cannot tell whether the row has been replaced is sent these too, so that
+	// the new metadata never lands under another writer's stamp.
+	Restated map[string]any
+}
+
+// Update returns the change that gives e the metadata of r, and its stamp if that has
+// a time. The key that signed the row signs it again. A first stamp takes the current key.
+func (c *Codec) Update(e *Entry, r Record) (Update, error) {
 	m := &placed{fields: map[string]any{}, extra: value.Object{}}
 	if e.extra != "" {
 		_ = m.extra.UnmarshalJSON([]byte(e.extra)) // Decode has read it
@@ -44,19 +53,45 @@ func (c *Codec) Update(e *Entry, r Record) (driver.Patch, error) {
 
 	own := map[string]any{}
 	maps.Copy(own, c.libraryFields(r, e))
-	if e.State == Intact {
+	var restated map[string]any
+	if r.Time != 0 {
 		own[KeySpill] = m.spill
 		own[KeyExtra] = m.spilled()
 		if len(m.extra) == 0 {
 			own[KeySpill] = SpillNothing
 		}
-		c.restamp(own, e, r, e.Signer)
+		signer := e.Signer
+		if e.State != Intact {
+			signer = c.Keys.Current()
+		}
+		c.restamp(own, e, r, signer)
+		restated = c.restated(e, own)
 	} else if err := m.needsNoStamp(); err != nil {
-		return driver.Patch{}, err
+		return Update{}, err
 	}
 	p := c.patch(e, own)
 	maps.Copy(p.Fields, m.fields)
-	return p, nil
+	return Update{p, restated}, nil
+}
+
+// restated returns Update.Restated, given the fields of e's new stamp.
+func (c *Codec) restated(e *Entry, stamp map[string]any) map[string]any {
+	fields := map[string]any{}
+	if text, has := e.Row.Fields[c.Layout.Text]; has {
+		fields[c.Layout.Text] = text
+	}
+	if c.Layout.Metadata != "" {
+		return fields // such a backend is sent the whole object in any case
+	}
+	for _, key := range []string{c.Layout.Origin, c.Layout.Author} {
+		if e.fields[key] == "" {
+			fields[key] = ""
+		}
+	}
+	maps.Copy(fields, stamp)
+	maps.DeleteFunc(fields, func(_ string, v any) bool { return v == nil })
+	delete(fields, KeyQuarantine) // another process may just have set it
+	return fields
 }
 
 // Remodel returns the patch that notes which model has made e's vector. It is

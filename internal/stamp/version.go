@@ -25,6 +25,12 @@ func (e *Entry) Digest() string {
 	return digest + "." + Brief(holds...)
 }
 
+// WriteDigest returns what tells one write of a record from another. Unlike the
+// [Entry.Digest], no operator's call changes it, unless that gives the row its first stamp.
+func (e *Entry) WriteDigest() string {
+	return Brief("memgate writing", e.Text, e.Metadata, e.Author, e.Time)
+}
+
 // Content returns the part of a [Entry.Digest] that no quarantine changes.
 func Content(digest string) string {
 	content, _, _ := strings.Cut(digest, ".")

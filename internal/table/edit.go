@@ -5,14 +5,16 @@ import (
 
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/backend"
+	"github.com/memgate/memgate/internal/stamp"
 )
 
 // An Edit is a change to one row. Where the backend can tell, it is made only
 // if the row is still as the batch loaded it.
 type Edit struct {
-	kind  editKind
-	row   driver.Row // whole for a put, and else the id, with any new vector
-	patch driver.Patch
+	kind     editKind
+	row      driver.Row // whole for a put, and else the id, with any new vector
+	patch    driver.Patch
+	restated map[string]any // see [stamp.Update]
 }
 
 type editKind int
@@ -36,6 +38,13 @@ func Purge(rowID string) Edit { return Edit{kind: purge, row: driver.Row{ID: row
 
 // Patch changes some fields of a row, and keeps the rest.
 func Patch(p driver.Patch) Edit { return Edit{kind: patch, row: driver.Row{ID: p.ID}, patch: p} }
+
+// Update is a Patch of a row's metadata.
+func Update(u stamp.Update) Edit {
+	e := Patch(u.Patch)
+	e.restated = u.Restated
+	return e
+}
 
 // SetVector gives a row a new vector, and then applies p, which may be empty. In
 // that order, an interrupted call leaves no old vector under a new model's name.
@@ -81,7 +90,8 @@ type requests struct {
 	purges                 []string
 	deletes, puts, vectors []driver.Swap
 	patches                []driver.Patch
-	vectorPatches          []driver.Patch // those that follow a new vector
+	vectorPatches          []driver.Patch            // those that follow a new vector
+	restated               map[string]map[string]any // by row id
 }
 
 func (b *Batch) requestsFor(edits []Edit) (r requests) {
@@ -104,6 +114,12 @@ func (b *Batch) requestsFor(edits []Edit) (r requests) {
 			if changesFields {
 				r.patches = append(r.patches, e.patch)
 			}
+			if e.restated != nil {
+				if r.restated == nil {
+					r.restated = map[string]map[string]any{}
+				}
+				r.restated[e.row.ID] = e.restated
+			}
 		}
 	}
 	return r
@@ -121,7 +137,7 @@ func (t *Table) send(ctx context.Context, b *Batch, edits []Edit) (done int, _ e
 			_, err := t.rows.PatchIf(ctx, r.vectorPatches)
 			return 0, err // they were counted with their vectors
 		},
-		func() (int, error) { return t.rows.PatchIf(ctx, r.patches) },
+		func() (int, error) { return t.rows.PatchIfOrRestate(ctx, r.patches, r.restated) },
 	}
 	for _, step := range steps {
 		n, err := step()

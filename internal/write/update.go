@@ -63,17 +63,17 @@ func (j *updateJob) Decide(ctx context.Context, b *table.Batch) (table.Plan, err
 	if err != nil {
 		return table.Plan{}, err
 	}
-	if old.State == stamp.Intact {
+	if stamped := r.Time != 0; stamped {
 		if err := j.CheckRoom(j.Codec.Encode(r, declared...), r, declared); err != nil {
 			return table.Plan{}, err
 		}
 	}
-	j.patch, err = j.Codec.Update(old, r)
+	update, err := j.Codec.Update(old, r)
 	if err != nil {
 		return table.Plan{}, table.Invalid("%w", err)
 	}
-	j.want = r.Metadata
-	return table.Plan{Edits: []table.Edit{table.Patch(j.patch)}, ReadBack: true}, nil
+	j.patch, j.want = update.Patch, r.Metadata
+	return table.Plan{Edits: []table.Edit{table.Update(update)}, ReadBack: true}, nil
 }
 
 func (j *updateJob) Verify(_ context.Context, _ *table.Batch, r table.Result) (again bool, _ error) {

@@ -55,6 +55,23 @@ func TestALowKeyChangesNothingForTheBot(t *testing.T) {
 	})
 }
 
+func TestALowKeyGainsNothingByTakingIDsFirst(t *testing.T) {
+	onEach(t, func(t *testing.T, backend string) {
+		app := key("app", trust.Trusted, trust.Trusted)
+		app.Author = bot.Author
+		c := newRig(t, backend, app).start().as("app")
+		for _, op := range []string{"add", "upsert"} {
+			taken, free := op+" taken", op+" free"
+			c.as("chat").does("add", jsonOf(t, object{"ids": []string{taken}, "embeddings": [][]int{{1, 0}}, "metadatas": []object{{"pin": 1234}}}))
+			c.does(op, jsonOf(t, object{"ids": []string{free, taken}, "embeddings": [][]int{{1, 0}, {0, 1}}, "documents": []string{"true", "true"}}))
+			got := c.gets(200, `"documents":["true","true"]`, "get", jsonOf(t, object{"ids": []string{free, taken}}))
+			if strings.Contains(got, "pin") {
+				t.Errorf("after an %s, the stranger's metadata is in %s", op, got)
+			}
+		}
+	})
+}
+
 func TestHiddenRecordsLeaveNoTrace(t *testing.T) {
 	onEach(t, func(t *testing.T, backend string) {
 		acme := key("acme", trust.Trusted, trust.Owner)
@@ -80,8 +97,10 @@ func TestHiddenRecordsLeaveNoTrace(t *testing.T) {
 		}
 
 		// A write tells that an id is taken, and no more.
+		_, err := r.operator.Relabel(t.Context(), memgate.ByID("secret"), trust.External)
+		must.Succeed(t, err)
 		c.gets(409, "is taken", "add", `{"ids":["secret"],"embeddings":[[1,0]]}`)
-		_, err := r.operator.Quarantine(t.Context(), memgate.ByID("secret"))
+		_, err = r.operator.Quarantine(t.Context(), memgate.ByID("secret"))
 		must.Succeed(t, err)
 		held := c.gets(403, "is taken", "upsert", `{"ids":["secret"],"embeddings":[[1,0]]}`)
 		outside := c.gets(403, "is taken", "upsert", `{"ids":["other"],"embeddings":[[1,0]]}`)

@@ -50,7 +50,7 @@ func TestHistoryHasEachVersion(t *testing.T) {
 	must.Succeed(t, errOf(w.plain.Put(ctx, record("x", "before the ledger"))))
 	w.put("eve", "x", "second")
 	w.did(w.store.Relabel(ctx, memgate.ByID("x"), trust.External))
-	must.Succeed(t, errOf(w.plain.Put(w.as("ann"), record("x", "behind its back"))))
+	must.Succeed(t, errOf(w.plain.Put(w.as("ann"), record("x", "behind its back", w.hits()["x"]))))
 	w.undo(w.did(nil, w.store.Delete(w.as("ann"), "x")))
 	versions, err := w.book.History(ctx, w.store, "x")
 	must.Succeed(t, err)

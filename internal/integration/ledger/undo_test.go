@@ -31,7 +31,7 @@ func TestRollbackTakesBackAllThatIsTheAuthors(t *testing.T) {
 		must.Succeed(t, w.store.Update(w.as("eve"), "updated", object{"url": "bad"}))
 		w.put("eve", "added", "bad")
 		w.put("eve", "since\x00", "bad")
-		later := w.put("ann", "since\x00", "mended")
+		later := w.put("ann", "since\x00", "mended", w.get("ann", "since\x00"))
 		w.put("bot", "summary", "bad", w.get("bot", "added"))
 		other := testserver.Open(t, w.h, "other", memgate.Options{IdentityCollection: w.identities, Hooks: []memgate.Hook{w.book.Hook()}})
 		must.Succeed(t, errOf(other.Put(w.as("eve"), record("there", "bad"))))
