@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"time"
 
 	"github.com/memgate/memgate/filter"
-	"github.com/memgate/memgate/internal/lineage"
+	"github.com/memgate/memgate/internal/lineage/recall"
 	"github.com/memgate/memgate/internal/table"
 	"github.com/memgate/memgate/trust"
 )
@@ -15,8 +16,8 @@ import (
 // it has returned, observed or written is a source of all that it then writes,
 // and caps what it may replace or delete. Use one for each context window.
 //
-// It keeps the latest 1,000 ids that it has read, and never forgets a level or an author.
-// It is safe for concurrent use.
+// It forgets nothing: a quarantine of any version that it has seen reaches it, even
+// if the record has been deleted since. It is safe for concurrent use.
 type Conversation struct{ conversation handle }
 
 var _ TrustAwareStore = (*Conversation)(nil)
@@ -89,12 +90,12 @@ func (c Conversation) Resume(state []byte) (*Conversation, error) {
 // or not, so keep only the latest, and keep it from users.
 func (c *Conversation) Save() []byte {
 	h := c.conversation
-	return h.Memory.Save(h.Name, h.Keys.Current())
+	return h.Memory.Save(h.Keys.Current())
 }
 
-// Trust returns the level that would cap a Put now, with the sources read again.
-// Call it before a risky tool call. It is system if nothing has been seen, and
-// untrusted beside an error. because has the records that set it, where they are known.
+// Trust returns the level that would cap a Put now, with the sources, the tiers and
+// the quarantines read again. Call it before a risky tool call. It is system if nothing has been
+// seen, and untrusted beside an error. because has the records that set it, where they are known.
 func (c *Conversation) Trust(ctx context.Context) (level trust.Level, because []Source, err error) {
 	h := c.conversation
 	failed := func(err error) (trust.Level, []Source, error) {
@@ -104,13 +105,16 @@ func (c *Conversation) Trust(ctx context.Context) (level trust.Level, because []
 	if err := cmp.Or(h.Usable(ctx), err); err != nil {
 		return failed(err)
 	}
+	if _, err := h.Latest(ctx); err != nil {
+		return failed(err)
+	}
 	b, err := h.LoadAs(ctx, caller, nil)
 	if err != nil {
 		return failed(err)
 	}
 	level = b.Rules.Cap(b.Caller.Seen, caller.Author)
 	for _, s := range h.Memory.Causes(b.Rules, level, b.Records) {
-		because = append(because, Source{cmp.Or(s.Collection, h.Name), s.ID})
+		because = append(because, Source(s))
 	}
 	return level, because, nil
 }
@@ -137,7 +141,7 @@ func (c *Conversation) ObserveLevel(level trust.Level) error { return c.Observe(
 
 func (h handle) converse() *Conversation {
 	if h.Memory == nil {
-		h.Memory = lineage.NewMemory()
+		h.Memory = recall.New()
 	}
 	h.IsStore = false
 	return &Conversation{h}
@@ -148,7 +152,7 @@ func (h handle) resume(state []byte) (_ *Conversation, err error) {
 	if err := h.CheckOpen(); err != nil {
 		return nil, h.Wrap(call, err)
 	}
-	h.Memory, err = h.Memory.Resume(state, h.Name, h.Keys, h.Rules)
+	h.Memory, err = h.Memory.Resume(state, h.Keys, h.Rules, time.Now().UnixMilli())
 	if err != nil {
 		return nil, h.Wrap(call, table.Invalid("the state cannot be read: %w", err))
 	}

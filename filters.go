@@ -1,6 +1,7 @@
 package memgate
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/memgate/memgate/filter"
@@ -10,6 +11,21 @@ import (
 
 // ByID matches the records with these ids.
 func ByID(ids ...string) filter.Expr { return filter.In(native.FactID, ids...) }
+
+// ByVersion matches the records that are still the versions that were read: see [Provenance].
+// With it, a reviewer endorses or quarantines the text that they saw, and no later one.
+func ByVersion(versions ...string) filter.Expr { return filter.In(native.FactVersion, versions...) }
+
+// MadeFrom matches the records that were made from these, through any number of steps,
+// deleted ones too. Those are what a quarantine [ByID] would reach, besides the records
+// themselves. The ids are the collection's own. A call with this filter reads all the links.
+func MadeFrom(ids ...string) filter.Expr {
+	if len(ids) == 0 {
+		return filter.Or()
+	}
+	list, _ := json.Marshal(ids) // strings always marshal
+	return filter.Contains(native.FactMadeFrom, string(list))
+}
 
 // ByAuthor matches the records whose stamp names author, even if it is broken.
 func ByAuthor(author string) filter.Expr { return filter.Eq(native.FactAuthor, author) }

@@ -11,6 +11,7 @@ import (
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/internal/table"
 	"github.com/memgate/memgate/internal/write"
+	"github.com/memgate/memgate/trust"
 )
 
 // A handle is the collection as one holder may use it. Its methods convert between
@@ -79,12 +80,13 @@ func (h handle) count(ctx context.Context, sel Selection) (int, error) {
 func (h handle) hit(found table.Hit) Hit {
 	p := Provenance{
 		Collection:    h.Name,
+		Version:       string(h.Rules.Home.Version(&found.Stored)),
 		Label:         found.Label,
 		Author:        found.StampedAuthor(),
 		AuthorTier:    found.AuthorTier,
 		Sources:       sourcesOf(found.Sources(h.Name)),
 		SourceAuthors: found.Lineage.Authors,
-		QuarantinedBy: found.Quarantine,
+		QuarantinedBy: policy.HeldBy(&found.Stored),
 		Reason:        Reason(found.Reason),
 	}
 	if found.Time != 0 {
@@ -113,22 +115,29 @@ func sourcesOf(stored []stamp.Source) (sources []Source) {
 
 // cite returns a hit as the policy sees a source.
 func (h handle) cite(hit Hit) policy.Citation {
-	stored := func(s Source) stamp.Source {
-		if s.Collection == h.Name {
-			s.Collection = ""
-		}
-		return stamp.Source(s)
-	}
 	p := hit.Provenance
 	cited := policy.Citation{
-		Source: stored(Source{p.Collection, hit.ID}), Trust: hit.Trust, Reason: policy.Reason(p.Reason), Label: p.Label,
+		Trust: hit.Trust, Reason: policy.Reason(p.Reason), Label: p.Label,
 		Author: p.Author, AuthorTier: p.AuthorTier, Lineage: stamp.Lineage{Authors: p.SourceAuthors},
 	}
-	if !p.Time.IsZero() {
-		cited.Time = p.Time.UnixMilli()
-	}
 	for _, s := range p.Sources {
-		cited.Lineage.Sources = append(cited.Lineage.Sources, stored(s))
+		cited.Lineage.Sources = append(cited.Lineage.Sources, stamp.Source(s))
+	}
+	if hit.ID == "" {
+		return cited
+	}
+	cited.Ref = h.Rules.Home.Unknown(stamp.Source{Collection: p.Collection, ID: hit.ID}, time.Now().UnixMilli())
+	if p.Version == "" {
+		return cited
+	}
+	ref := &cited.Ref
+	ref.Version, ref.Author = stamp.Version(p.Version), stamp.AuthorKey(p.Author)
+	if ref.Version.Foreign() {
+		ref.At = ref.Version.Life() // which is right in any tenant and layout
+	}
+	// The time of a broken stamp is only a claim, and such a record is untrusted.
+	if !p.Time.IsZero() && (!ref.Version.Foreign() || hit.Trust != trust.Untrusted) {
+		ref.Time = p.Time.UnixMilli()
 	}
 	return cited
 }

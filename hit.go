@@ -39,6 +39,9 @@ func (h Hit) Record() Record {
 type Provenance struct {
 	// Collection is the one that the record was read from.
 	Collection string
+	// Version names the write that made the record as it is: see [ByVersion]. Each Put and
+	// Update makes a new one, and an operator's call keeps it.
+	Version string
 	// Label is the stored label, beneath any quarantine: a level, "by-author",
 	// other text that another program wrote, or empty.
 	Label string
@@ -47,13 +50,13 @@ type Provenance struct {
 	AuthorTier trust.Level
 	// Time is when the record was last written, updated or first stamped; zero without a stamp.
 	Time time.Time
-	// Sources are the records that this one was made from directly. Of the earlier
-	// writes of its conversation, only the latest is among them.
+	// Sources are up to 32 of the records that this one was made from directly. In a
+	// conversation those are its latest write, and what it has read since. [MadeFrom] follows them all.
 	Sources []Source
 	// SourceAuthors wrote anything that it was made from, through any number of steps.
 	SourceAuthors []string
-	// QuarantinedBy holds the ids of the records whose quarantine reached it:
-	// up to 32, and then "memgate:more:1" for the rest.
+	// QuarantinedBy holds up to 32 of the ids whose quarantine has reached it. Of a
+	// quarantine that began in another collection, it has one.
 	QuarantinedBy []string
 	Reason        Reason
 }

@@ -50,11 +50,14 @@ type Version struct {
 	SourceAuthors []string
 }
 
-// Change is a change to one record, or to one author's tier.
+// Change is a change to one record, or to what the identity collection keeps.
 type Change struct {
-	// Identities is the identity collection's name if this is a tier. The versions
-	// then have the author as their ID, and the tier as their Trust.
+	// Identities is the identity collection's name if this is no record, but a tier. The
+	// versions then have the author as their ID, and the tier as their Trust.
 	Identities string
+	// Containment, beside Identities, says that this is no tier either, but the quarantines
+	// and the lowerings that start on one record. The versions then have that record's ID.
+	Containment bool
 	// Before is nil for something new, and After for a delete.
 	Before, After *Version
 	// Row is the whole row of Before, text included, as docs/contributing/format.md specifies.
@@ -107,7 +110,7 @@ func versionOf(v table.Version) Version {
 }
 
 func changeOf(c table.Change) Change {
-	change := Change{Identities: c.Identities, Row: c.Row}
+	change := Change{Identities: c.Identities, Containment: c.Containment, Row: c.Row}
 	if c.Before != nil {
 		change.Before = new(versionOf(*c.Before))
 	}

@@ -46,7 +46,9 @@ func update(r *run) {
 
 	r.must(s.Update(r.as("ann"), "note", object{"gone": nil, "never": nil, "retyped": 7, "added": "y", "nested": []int{1}, "hash": uint64(math.MaxUint64)}))
 	want := before
-	want.Provenance.Time = r.hit(s, "note").Provenance.Time
+	after := r.hit(s, "note").Provenance
+	r.check(after.Version != before.Provenance.Version, "Update kept the version")
+	want.Provenance.Time, want.Provenance.Version = after.Time, after.Version
 	want.Metadata = object{"kept": "x", "retyped": int64(7), "added": "y", "nested": []any{int64(1)}, "hash": uint64(math.MaxUint64)}
 	same(r, "the record", r.hit(s, "note"), want)
 	same(r, "the record, for a store that has read it before", r.hit(earlier, "note"), want)

@@ -172,7 +172,7 @@ func atLimits(r *run) {
 	for _, rec := range []memgate.Record{large, deep} {
 		h := r.hit(s, rec.ID)
 		same(r, "a record at the limits", []any{h.Text, h.Origin, h.Metadata, len(h.Provenance.Sources), h.Trust},
-			[]any{rec.Text, rec.Origin, rec.Metadata, len(rec.Sources), trust.Unclassified})
+			[]any{rec.Text, rec.Origin, rec.Metadata, min(len(rec.Sources), 32), trust.Unclassified})
 	}
 	leaves := []filter.Expr{memgate.ByOrigin(long)}
 	for i := range 998 {

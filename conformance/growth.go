@@ -6,7 +6,6 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/filter"
-	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/trust"
 )
 
@@ -55,17 +54,17 @@ func manyHolds(r *run) {
 	r.changes("Quarantine", 22)(s.Quarantine(r.ctx, memgate.ByID(ids[:20]...)))
 	r.changes("Quarantine of the rest", 22)(s.Quarantine(r.ctx, memgate.ByID(ids...)))
 	r.changes("Quarantine again", 0)(s.Quarantine(r.ctx, memgate.ByID(ids...)))
-	same(r, "the holds", holds("digest"), append([]string{stamp.MoreHolds}, ids[:32]...))
-	same(r, "inherited holds", len(r.write(s, "", "late", "", cited...).Provenance.QuarantinedBy), 33)
-	r.changes("Quarantine of a record that is full", 1)(s.Quarantine(r.ctx, memgate.ByID("late")))
-	r.check(slices.Contains(holds("late"), "late"), "a record lacks its own hold: %q", holds("late"))
+	same(r, "the holds", holds("digest"), ids[:32])
+	same(r, "inherited holds", len(r.write(s, "", "the latest", "", cited...).Provenance.QuarantinedBy), 32)
+	r.changes("Quarantine of a record that is full", 1)(s.Quarantine(r.ctx, memgate.ByID("the latest")))
+	r.check(slices.Contains(holds("the latest"), "the latest"), "a record lacks its own hold: %q", holds("the latest"))
 
 	r.changes("Release of all that are named", 41)(s.Release(r.ctx, memgate.ByID(ids[:38]...)))
-	same(r, "the holds while an ancestor is held", holds("digest"), []string{stamp.MoreHolds})
+	same(r, "the holds that are left", holds("digest"), ids[38:])
 	r.must(s.Delete(r.ctx, ids[39]))
-	r.changes("Release of the last that exists", 1)(s.Release(r.ctx, filter.And(memgate.Quarantined(), filter.Not(memgate.ByID("late")))))
-	same(r, "the holds while an ancestor is deleted", holds("digest"), []string{stamp.MoreHolds})
+	r.changes("Release of the last that exists", 4)(s.Release(r.ctx, filter.And(memgate.Quarantined(), filter.Not(memgate.ByID("the latest")))))
+	same(r, "the holds while an ancestor is deleted", holds("digest"), ids[39:])
 	r.changes("Release that names it", 3)(s.Release(r.ctx, memgate.ByID(ids[39])))
 	same(r, "the row afterwards", r.stored(name, "digest"), before)
-	same(r, "the holds of a record with its own", holds("late"), []string{"late"})
+	same(r, "the holds of a record with its own", holds("the latest"), []string{"the latest"})
 }

@@ -53,7 +53,7 @@ func twoLayouts(r *run) {
 	// A stored row may have such an object as it came. It may hold a whole stamp.
 	r.put(nested, "", r.record("forged", trust.System), r.record("held", trust.System), r.record("sound", trust.System))
 	r.tamper(name, "claim", func(row *Row) { row.Metadata["metadata"] = claim.Metadata["metadata"] })
-	r.tamper(name, "forged", func(row *Row) { row.Metadata[stamp.KeyVersion] = stamp.Version })
+	r.tamper(name, "forged", func(row *Row) { row.Metadata[stamp.KeyVersion] = stamp.Format })
 	r.changes("Quarantine under the other layout", 1)(flat.Quarantine(r.ctx, memgate.ByID(r.stored(name, "held").ID)))
 	want := ranks{"claim": trust.Untrusted, "forged": trust.Untrusted, "held": trust.Untrusted, "sound": trust.System}
 	for _, id := range slices.Sorted(maps.Keys(want)) {

@@ -61,28 +61,33 @@ func reusedIDsReleaseNothing(r *run) {
 	}
 }
 
-func linksSurviveEdits(r *run) {
+func linksNameVersions(r *run) {
 	edit := func(s *memgate.Store, author string) {
 		rec := r.record("draft", trust.Owner)
 		rec.Origin = "edited"
 		r.put(s, author, rec)
 	}
-	for _, change := range []func(*memgate.Store){
-		func(s *memgate.Store) { edit(s, "bob") },
-		func(s *memgate.Store) { edit(s, "bob"); edit(s, "") },
-		func(s *memgate.Store) { r.must(s.Delete(r.ctx, "draft")); edit(s, "ann") },
+	for _, c := range []struct {
+		what           string
+		change         func(*memgate.Store)
+		byFilter, byID int // how many records each selector reaches
+	}{
+		{"its author has rewritten", func(s *memgate.Store) { edit(s, "ann") }, 2, 2},
+		{"another has replaced", func(s *memgate.Store) { edit(s, "bob") }, 1, 1},
+		{"its author has written anew", func(s *memgate.Store) { r.must(s.Delete(r.ctx, "draft")); edit(s, "ann") }, 1, 2},
 	} {
 		s := r.summarised("ann")
-		change(s)
-		r.changes("Quarantine of an edited source", 2)(s.Quarantine(r.ctx, memgate.ByOrigin("edited")))
-		r.changes("Release of an edited source", 2)(s.Release(r.ctx, memgate.ByOrigin("edited")))
+		c.change(s)
+		r.changes("Quarantine of a source that "+c.what, c.byFilter)(s.Quarantine(r.ctx, memgate.ByOrigin("edited")))
+		r.changes("Release of a source that "+c.what, c.byFilter)(s.Release(r.ctx, memgate.ByOrigin("edited")))
+		r.changes("Quarantine of the id of a source that "+c.what, c.byID)(s.Quarantine(r.ctx, memgate.ByID("draft")))
 	}
 
-	// The summary's source gains a source of its own, whose author the summary never knew.
+	// The source gains a source of its own, which the summary owes nothing.
 	s := r.summarised("ann")
 	r.put(s, "ann", r.record("draft", "", r.write(s, "bob", "report", "")))
-	r.changes("Quarantine through an edit", 3)(s.Quarantine(r.ctx, memgate.ByAuthor("bob")))
-	r.changes("Release through an edit", 3)(s.Release(r.ctx, memgate.ByAuthor("bob")))
+	r.changes("Quarantine of a later version's source", 2)(s.Quarantine(r.ctx, memgate.ByAuthor("bob")))
+	r.expect(s, ranks{"report": trust.Untrusted, "draft": trust.Untrusted, "summary": trust.Owner})
 }
 
 func ownNotesRise(r *run) {

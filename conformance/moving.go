@@ -7,6 +7,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/trust"
 )
 
@@ -26,7 +27,7 @@ func (r *run) imports(s *memgate.Store, file string, tiers bool, want memgate.Im
 
 // elsewhere opens a new collection that has no tiers yet. Stores that are opened later share its identities.
 func (r *run) elsewhere(opts memgate.Options) *memgate.Store {
-	r.identities = r.collection()
+	r.newIdentities()
 	return r.open(r.collection(), opts)
 }
 
@@ -68,6 +69,9 @@ func (r *run) sameRecords(s, copied *memgate.Store) {
 		want, got := all[i], copies[i]
 		r.check(near(got.Vector, want.Vector), "the vector of %s has changed", want.ID)
 		want.Vector, want.Provenance.Collection = got.Vector, got.Provenance.Collection
+		if stamp.Version(want.Provenance.Version).Foreign() { // such a version is named after its row
+			want.Provenance.Version = got.Provenance.Version
+		}
 		for i := range want.Provenance.Sources {
 			want.Provenance.Sources[i].Collection = got.Provenance.Collection
 		}

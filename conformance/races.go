@@ -120,6 +120,7 @@ func resealRevocationRace(r *run) {
 func raiseRoundRewrite(r *run) {
 	spy, name := r.spy(), r.collection()
 	slow, quick := r.openOn(spy, name, memgate.Options{}), r.open(name, memgate.Options{})
+	r.must(slow.Prepare(r.ctx)) // the first operator's call reads every row before it matches any
 	chat := r.view(quick, memgate.Scope{MaxTrust: trust.Untrusted})
 	for i, raise := range []func(context.Context, filter.Expr, trust.Level) (int, error){slow.Relabel, slow.Endorse} {
 		id := fmt.Sprint("note ", i)

@@ -28,7 +28,8 @@ func provenance(r *run) {
 	r.expectAt(s, ranks{"source": trust.Untrusted, "note": trust.Untrusted}, "")
 	h := r.hit(s, "note")
 	r.check(h.Provenance.Time.Year() >= 2026, "the record's time is %v", h.Provenance.Time)
-	h.Provenance.Time = time.Time{}
+	r.check(h.Provenance.Version != source.Provenance.Version, "two records have the version %q", h.Provenance.Version)
+	h.Provenance.Time, h.Provenance.Version = time.Time{}, ""
 	same(r, "the hit", h, memgate.Hit{ID: "note", Text: rec.Text, Metadata: map[string]any{}, Trust: trust.Untrusted, Origin: "chat",
 		Provenance: memgate.Provenance{
 			Collection: name, Label: "untrusted", Author: "ann", AuthorTier: trust.Owner, Reason: memgate.ReasonLabel,

@@ -148,7 +148,7 @@ var rules = []struct {
 		{Name: "lowering", body: lowering},
 		{Name: "too-many-authors", body: tooManyAuthors},
 		{Name: "reused-ids", body: reusedIDs},
-		{Name: "links-survive-edits", body: linksSurviveEdits},
+		{Name: "links-name-versions", body: linksNameVersions},
 		{Name: "own-notes-rise", body: ownNotesRise},
 	}},
 	{"16-views-only-narrow", "a view raises reads, caps writes and keeps to its metadata", []Case{

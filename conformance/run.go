@@ -14,23 +14,24 @@ import (
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/backend"
+	"github.com/memgate/memgate/internal/lineage"
 	"github.com/memgate/memgate/internal/uuid"
 )
 
 // A run is one case in progress.
 type run struct {
-	ctx        context.Context
-	h          Harness
-	identities string
-	made       []string
-	opened     []io.Closer
-	foreignIDs map[string]string // by the name that the case uses
-	vectors    int               // handed out so far
-	trace      *trace
-	faults     []error
-	calls      string   // the driver's last, at the first fault
-	omitted    []string // fixtures and abilities
-	lacks      string   // the ability without which the case stopped
+	ctx         context.Context
+	h           Harness
+	identities  string
+	made, links []string
+	opened      []io.Closer
+	foreignIDs  map[string]string // by the name that the case uses
+	vectors     int               // handed out so far
+	trace       *trace
+	faults      []error
+	calls       string   // the driver's last, at the first fault
+	omitted     []string // fixtures and abilities
+	lacks       string   // the ability without which the case stopped
 }
 
 // stop is the panic that ends a case early.
@@ -42,7 +43,7 @@ func newRun(ctx context.Context, h Harness) *run {
 	h.Prefix = cmp.Or(h.Prefix, "memgate_scratch_"+uuid.New()[:8])
 	r := &run{ctx: ctx, h: h, foreignIDs: map[string]string{}, trace: &trace{Driver: h.Driver}}
 	r.h.Driver = r.trace
-	r.identities = r.collection()
+	r.newIdentities()
 	return r
 }
 
@@ -64,7 +65,7 @@ func (r *run) cleanUp() {
 			r.faults = append(r.faults, err)
 		}
 	}
-	for _, name := range r.made {
+	for _, name := range slices.Concat(r.made, r.links) {
 		if err := r.h.Drop(ctx, name); err != nil {
 			r.faults = append(r.faults, fmt.Errorf("drop %s: %w", name, err))
 		}
@@ -139,6 +140,12 @@ func (r *run) changes(what string, want int) func(int, error) {
 func (r *run) collection() string {
 	r.made = append(r.made, fmt.Sprintf("%s_%d", r.h.Prefix, len(r.made)))
 	return r.made[len(r.made)-1]
+}
+
+// newIdentities gives the stores that are opened from now on tiers and links of their own.
+func (r *run) newIdentities() {
+	r.identities = r.collection()
+	r.links = append(r.links, lineage.LinksName(r.identities))
 }
 
 // store opens a new collection with the default options.

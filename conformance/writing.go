@@ -52,7 +52,7 @@ func wholeWrites(r *run) {
 			r.check(near(h.Vector, second.Vector), "the vector is %v, want %v", h.Vector, second.Vector)
 			h.Vector = nil
 			same(r, "the replacement", h, memgate.Hit{ID: id, Metadata: second.Metadata, Trust: trust.System,
-				Provenance: memgate.Provenance{Collection: name, Label: "system", Time: h.Provenance.Time, Reason: memgate.ReasonLabel}})
+				Provenance: memgate.Provenance{Collection: name, Version: h.Provenance.Version, Label: "system", Time: h.Provenance.Time, Reason: memgate.ReasonLabel}})
 		}
 	}
 	r.expect(s, ranks{"own": trust.System, "foreign": trust.System})

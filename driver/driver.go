@@ -34,8 +34,8 @@ const Prefix = "memgate_"
 // Driver opens the collections of one database.
 type Driver interface {
 	// Open changes nothing. A missing collection is no error: it reads as
-	// empty until it exists, whoever creates it. A store also opens its identity
-	// collection here, which only [Schema.Identities] tells from the others.
+	// empty until it exists, whoever creates it. A store also opens its identities
+	// and its links here, which only [Schema.Identities] tells from the others.
 	Open(ctx context.Context, name string) (Collection, Info, error)
 }
 

@@ -26,6 +26,9 @@ type Info struct {
 	// as one without. memgate then fetches unfiltered while most rows pass.
 	SlowFilters bool
 
+	// FullName returns what tells the named collection from every other that shares
+	// its identities: one spelling of its name, with any tenant. Nil returns the name.
+	FullName func(name string) string
 	// ValidID reports whether the backend gives id back unchanged. Other ids
 	// are mapped to UUIDs, which every backend must take. Nil allows all.
 	ValidID func(id string) bool
@@ -81,8 +84,8 @@ type Schema struct {
 	// Reindex allows building indexes over rows that are already there.
 	// Without it, only a new or empty collection gets them.
 	Reindex bool
-	// Identities marks the identity collection. It is never searched, its
-	// vectors are all the same, and all of a database's tenants share it.
+	// Identities marks the identity collection, or that of the links. It is never
+	// searched, its vectors are all the same, and all of a database's tenants share it.
 	Identities bool
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/gateway/internal/chroma"
 	"github.com/memgate/memgate/gateway/internal/reply"
+	"github.com/memgate/memgate/internal/lineage"
 	"github.com/memgate/memgate/internal/uuid"
 )
 
@@ -45,7 +46,8 @@ func (n *names) ping(ctx context.Context) error {
 // reserved reports whether no key may reach name. A collection must have a name that
 // every protocol allows. Some backends ignore a letter's case.
 func (n *names) reserved(name string) bool {
-	return !chroma.ValidName(name) || strings.HasPrefix(strings.ToLower(name), driver.Prefix) || strings.EqualFold(name, n.identities)
+	return !chroma.ValidName(name) || strings.HasPrefix(strings.ToLower(name), driver.Prefix) || strings.EqualFold(name, n.identities) ||
+		strings.EqualFold(name, lineage.LinksName(n.identities))
 }
 
 func (n *names) inBackend(ctx context.Context) ([]string, error) {

@@ -53,8 +53,11 @@ const (
 // Record is a record of an entry, or an author's tier.
 type Record struct {
 	ID string `json:"id"`
-	// Identities names the identity collection if this is a tier. ID is then the author.
+	// Identities names the identity collection if this is no record, but a tier. ID is then the author.
 	Identities string `json:"identities,omitempty"`
+	// Containment, beside Identities, says that this is no tier either, but the
+	// quarantines and the lowerings that start on the record ID.
+	Containment bool `json:"containment,omitempty"`
 	// State is what was served or written. It is empty for a delete or a refusal.
 	State
 	// Before is what a change replaced, and is empty for something new.
@@ -91,7 +94,25 @@ func (s State) by(author string) bool {
 	return s.Author == author || slices.Contains(s.SourceAuthors, author)
 }
 
-func (r Record) key() admin.Key { return admin.Key{ID: r.ID, Tier: r.Identities != ""} }
+func (r Record) key() admin.Key {
+	switch {
+	case r.Containment:
+		return admin.Key{ID: r.ID, Kind: admin.Roots}
+	case r.Identities != "":
+		return admin.Key{ID: r.ID, Kind: admin.Tier}
+	}
+	return recordKey(r.ID)
+}
+
+func recordKey(id string) admin.Key { return admin.Key{ID: id, Kind: admin.Record} }
+
+// Ref returns the name of r, which is a record of e.
+func (e Entry) Ref(r Record) Ref {
+	if r.key().Kind == admin.Tier {
+		return Ref{r.Identities, r.ID}
+	}
+	return Ref{e.Collection, r.ID}
+}
 
 // The ledger's own calls.
 const callOutcome, callErase, callPrune, callRefusals = "outcome", "erase", "prune", "refusals"

@@ -26,7 +26,7 @@ type Version struct {
 // History returns the versions of a record, oldest first. The last is the one that store has now.
 func (l *Ledger) History(ctx context.Context, store *memgate.Store, id string) (versions []Version, _ error) {
 	err := l.with(ctx, store, "history", func(ctx context.Context, t target) error {
-		key := admin.Key{ID: id}
+		key := recordKey(id)
 		all, current, err := l.stepsOf(ctx, t, []admin.Key{key})
 		if err != nil {
 			return err

@@ -70,7 +70,7 @@ func (l *Ledger) change(ctx context.Context, c memgate.Call, changes []memgate.C
 		d.PartOf = state.first
 		drafts = append(drafts, d)
 		for _, change := range chunk {
-			r := Record{cmp.Or(change.Before, change.After).ID, change.Identities, stateOf(change.After), stateOf(change.Before)}
+			r := Record{cmp.Or(change.Before, change.After).ID, change.Identities, change.Containment, stateOf(change.After), stateOf(change.Before)}
 			d.Records = append(d.Records, r)
 			d.rows = append(d.rows, change.Row)
 			if state.back != nil {

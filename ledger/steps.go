@@ -45,7 +45,10 @@ func (l *Ledger) with(ctx context.Context, store *memgate.Store, name string, f 
 
 // has reports whether a record of b is in t.
 func (t target) has(b *body, r Record) bool {
-	return b.Backend == t.Backend && (r.Identities == t.Identities || r.Identities == "" && b.Collection == t.Collection)
+	if r.key().Kind == admin.Tier {
+		return b.Backend == t.Backend && r.Identities == t.Identities
+	}
+	return b.Backend == t.Backend && b.Collection == t.Collection
 }
 
 // stepsOf returns the changes that have taken effect on each of keys, oldest first, and how those are now.
@@ -122,22 +125,19 @@ func standing(steps []*step, chosen func(int64) bool) (top *layer) {
 
 // A course is what an undo does about one record.
 type course struct {
-	newest, oldest *step // the chosen changes that it takes back, if any
-	holdsChanged   bool
+	newest, oldest *step  // the chosen changes that it takes back, if any
 	blocker        string // why it leaves a chosen change, if it does
 }
 
 // courseFor takes back the chosen changes down to the first other that is more than a quarantine or a release.
 func courseFor(top *layer, chosen func(int64) bool) (c course) {
-	blocker, holdsChanged := "", false
+	blocker := ""
 	for ; top != nil; top = top.below {
 		switch n := top.entry.Number; {
 		case blocker != "" && chosen(n):
 			c.blocker = blocker
 			return c
-		case blocker != "":
-		case !chosen(n) && top.onlyHolds():
-			holdsChanged = true
+		case blocker != "", !chosen(n) && top.onlyHolds():
 		case !chosen(n):
 			blocker = fmt.Sprintf("has been changed since, by entry %d", n)
 		case c.oldest != nil && stamp.Content(top.Digest) != stamp.Content(c.oldest.Before.Digest):
@@ -145,7 +145,7 @@ func courseFor(top *layer, chosen func(int64) bool) (c course) {
 			return c
 		default:
 			c.newest = cmp.Or(c.newest, top.step)
-			c.oldest, c.holdsChanged = top.step, holdsChanged
+			c.oldest = top.step
 		}
 	}
 	return c

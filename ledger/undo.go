@@ -37,9 +37,10 @@ type Left struct {
 // Undo takes back an entry, and the other entries of its call. store must have
 // the ledger's hook, since the undo is an entry too. opts may be nil.
 //
-// It restores each row exactly, unless that has changed since, is in a later
-// quarantine, or would rank higher than it did. A restored row takes on its sources'
-// quarantines. It can be repeated after an interruption.
+// It restores each row, unless that has changed since or would rank higher than it
+// did. A restored version is in quarantine if it, or anything that it was made from,
+// is now. Undoing a release or a raise reaches what has been made from those records
+// meanwhile. It can be repeated after an interruption.
 func (l *Ledger) Undo(ctx context.Context, store *memgate.Store, entry int64, opts *UndoOptions) (Result, error) {
 	return l.undo(ctx, store, "undo", opts, func(ctx context.Context, t target, choose func(*body)) error {
 		page, err := l.page(ctx, []int64{entry})
@@ -48,7 +49,7 @@ func (l *Ledger) Undo(ctx context.Context, store *memgate.Store, entry int64, op
 		} else if len(page) == 0 || !page[0].changes() {
 			return backend.Invalid("entry %d is not a change, or has been pruned: choose one from the log", entry)
 		} else if b := page[0]; !t.has(b, b.Records[0]) {
-			return backend.Invalid("entry %d is about the collection %q on %s: open that one", entry, cmp.Or(b.Records[0].Identities, b.Collection), b.Backend)
+			return backend.Invalid("entry %d is about the collection %q on %s: open that one", entry, b.Ref(b.Records[0]).Collection, b.Backend)
 		}
 		first := cmp.Or(page[0].PartOf, entry)
 		parts, err := l.find(ctx, entryKey(partOf, first))
@@ -90,7 +91,8 @@ type undoing struct {
 	chosen  map[int64]bool
 	keys    []admin.Key
 	sources map[admin.Key][]Ref // of the oldest version of each
-	result  Result
+	// roots is the part of the result that is about quarantines and lowerings.
+	result, roots Result
 }
 
 func (l *Ledger) undo(ctx context.Context, store *memgate.Store, name string, opts *UndoOptions, pick func(context.Context, target, func(*body)) error) (Result, error) {
@@ -108,14 +110,23 @@ func (l *Ledger) undo(ctx context.Context, store *memgate.Store, name string, op
 		if err := pick(ctx, t, func(b *body) { u.choose(b, elsewhere) }); err != nil {
 			return err
 		}
-		for _, keys := range u.ordered() {
-			for batch := range slices.Chunk(keys, undoBatch) {
+		if err := t.BeginUndo(ctx); err != nil {
+			return err
+		}
+		for kind, keys := range u.ordered() {
+			size := undoBatch
+			if admin.Kind(kind) == admin.Roots { // each batch of these rewrites whole cases
+				size = max(len(keys), 1)
+			}
+			for batch := range slices.Chunk(keys, size) {
 				if err := u.takeBack(ctx, batch); err != nil {
 					return err
 				}
 			}
 		}
-		return nil
+		u.mergeRoots()
+		l.callOf(ctx).back = nil
+		return t.EndUndo(ctx)
 	})
 	return u.result, err
 }
@@ -124,7 +135,7 @@ func (u *undoing) choose(b *body, elsewhere map[Ref]bool) {
 	u.chosen[b.Number] = true
 	for _, r := range b.Records {
 		_, seen := u.sources[r.key()]
-		ref := Ref{cmp.Or(r.Identities, b.Collection), r.ID}
+		ref := b.Ref(r)
 		switch here := u.target.has(b, r); {
 		case !here && !elsewhere[ref]:
 			elsewhere[ref] = true
@@ -136,37 +147,59 @@ func (u *undoing) choose(b *body, elsewhere map[Ref]bool) {
 	}
 }
 
-// ordered returns the tiers, by which the records then rank, and the records,
-// each after its sources, whose quarantines it takes on.
-func (u *undoing) ordered() [2][]admin.Key {
-	var tiers, records []admin.Key
+// ordered returns the keys of each kind. A record comes after its sources.
+func (u *undoing) ordered() (keys [admin.Record + 1][]admin.Key) {
 	var visit func(admin.Key)
 	visit = func(key admin.Key) {
 		sources, pending := u.sources[key]
 		delete(u.sources, key)
 		for _, s := range sources {
 			if s.Collection == u.target.Collection {
-				visit(admin.Key{ID: s.ID})
+				visit(recordKey(s.ID))
 			}
 		}
-		if pending && key.Tier {
-			tiers = append(tiers, key)
-		} else if pending {
-			records = append(records, key)
+		if pending {
+			keys[key.Kind] = append(keys[key.Kind], key)
 		}
 	}
 	for _, key := range u.keys {
 		visit(key)
 	}
-	return [2][]admin.Key{tiers, records}
+	return keys
+}
+
+// resultFor returns the result that a key counts in.
+func (u *undoing) resultFor(key admin.Key) *Result {
+	if key.Kind == admin.Roots {
+		return &u.roots
+	}
+	return &u.result
+}
+
+// mergeRoots adds the ids whose quarantines were restored or left, unless the result has them as records.
+func (u *undoing) mergeRoots() {
+	listed, left := map[string]bool{}, map[string]bool{}
+	for _, key := range u.keys {
+		listed[key.ID] = listed[key.ID] || key.Kind == admin.Record
+	}
+	for _, id := range slices.Concat(u.roots.Restored, u.roots.Removed) {
+		if !listed[id] {
+			u.result.Restored = append(u.result.Restored, id)
+		}
+	}
+	for _, l := range u.result.Left {
+		left[l.ID] = true
+	}
+	u.result.Left = append(u.result.Left, slices.DeleteFunc(u.roots.Left, func(l Left) bool { return left[l.ID] })...)
 }
 
 func (u *undoing) leave(key admin.Key, reason string) {
 	collection := u.target.Collection
-	if key.Tier {
+	if key.Kind == admin.Tier {
 		collection = u.target.Identities
 	}
-	u.result.Left = append(u.result.Left, Left{Ref{collection, key.ID}, reason})
+	result := u.resultFor(key)
+	result.Left = append(result.Left, Left{Ref{collection, key.ID}, reason})
 }
 
 // plan returns the courses that write something, and notes the others.
@@ -182,7 +215,7 @@ func (u *undoing) plan(ctx context.Context, keys []admin.Key) (courses []course,
 		case c.oldest != nil && (c.newest.idle() || current[key].Digest != c.oldest.Before.Digest):
 			courses = append(courses, c)
 		case c.blocker == "":
-			u.result.Already++
+			u.resultFor(key).Already++
 		}
 		if c.blocker != "" {
 			u.leave(key, c.blocker)
@@ -216,18 +249,18 @@ func (u *undoing) takeBack(ctx context.Context, keys []admin.Key) error {
 			u.leave(old.key(), "has been erased")
 			continue
 		}
-		steps = append(steps, admin.Step{Key: old.key(), After: c.newest.Digest, HoldsChanged: c.holdsChanged, Row: rows[old.at], Before: old.Before.Digest, Trust: old.Before.Trust})
+		steps = append(steps, admin.Step{Key: old.key(), After: c.newest.Digest, Row: rows[old.at], Before: old.Before.Digest, Trust: old.Before.Trust})
 		state.back[old.key()] = old.entry.Number
 	}
 	left, err := u.target.Restore(ctx, steps)
 	for i := 0; err == nil && i < len(steps); i++ {
-		switch s := steps[i]; {
+		switch s, result := steps[i], u.resultFor(steps[i].Key); {
 		case left[i] != nil:
 			u.leave(s.Key, left[i].Error())
 		case s.Row == nil:
-			u.result.Removed = append(u.result.Removed, s.ID)
+			result.Removed = append(result.Removed, s.ID)
 		default:
-			u.result.Restored = append(u.result.Restored, s.ID)
+			result.Restored = append(result.Restored, s.ID)
 		}
 	}
 	return err

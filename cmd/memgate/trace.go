@@ -107,7 +107,7 @@ func printGraph(w io.Writer, trace ledger.Trace) error {
 	}
 	for _, e := range trace.Afterwards {
 		for _, r := range e.Records {
-			edge(agent(e), record(ledger.Ref{Collection: cmp.Or(r.Identities, e.Collection), ID: r.ID}), e.Call)
+			edge(agent(e), record(e.Ref(r)), e.Call)
 		}
 	}
 	_, err := fmt.Fprintf(w, "digraph trace {\n%s}\n", &b)

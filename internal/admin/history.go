@@ -16,22 +16,33 @@ import (
 type History struct {
 	Backend, Collection, Identities string
 
-	op *operation
+	op   *operation
+	undo *undoing // see BeginUndo
 }
 
 // WithHistory runs f as an operator's call. name is the call's, for the hooks.
 func (a *Admin) WithHistory(ctx context.Context, name string, f func(context.Context, History) error) error {
 	_, err := a.operate(ctx, request{name: name}, func(ctx context.Context, op *operation) error {
-		return f(ctx, History{Backend: a.Info.Name, Collection: a.Name, Identities: a.IdentityCollection, op: op})
+		return f(ctx, History{Backend: a.Info.Name, Collection: a.Name, Identities: a.IdentityCollection, op: op, undo: &undoing{lowerings: map[trust.Level]stamp.Key{}}})
 	})
 	return err
 }
 
-// Key names a record, or an author's tier.
+// Key names a record, an author's tier, or the quarantines and lowerings that start on an id.
 type Key struct {
 	ID   string
-	Tier bool
+	Kind Kind
 }
+
+// Kind says which of those a key names. An undo takes them back in this order.
+type Kind int
+
+// The kinds.
+const (
+	Tier Kind = iota
+	Roots
+	Record
+)
 
 // Current is a record or a tier as it is now.
 type Current struct {
@@ -40,7 +51,7 @@ type Current struct {
 }
 
 func (op *operation) rowID(key Key) string {
-	if key.Tier {
+	if key.Kind == Tier {
 		return identity.RowID(key.ID)
 	}
 	return op.Codec.RowID(key.ID)
@@ -49,12 +60,18 @@ func (op *operation) rowID(key Key) string {
 // Now returns those of keys that exist, as they are.
 func (h History) Now(ctx context.Context, keys []Key) (map[Key]Current, error) {
 	op := h.op
+	found := map[Key]Current{}
 	var recordRows, tierRows []string
 	for _, key := range keys {
-		if key.Tier {
+		switch key.Kind {
+		case Tier:
 			tierRows = append(tierRows, op.rowID(key))
-		} else {
+		case Record:
 			recordRows = append(recordRows, op.rowID(key))
+		case Roots:
+			if digest := table.RootsDigest(h.rootsOn(key.ID)); digest != "" {
+				found[key] = Current{Digest: digest}
+			}
 		}
 	}
 	records, err := op.Load(ctx, recordRows)
@@ -65,12 +82,11 @@ func (h History) Now(ctx context.Context, keys []Key) (map[Key]Current, error) {
 	if err != nil {
 		return nil, err
 	}
-	found := map[Key]Current{}
 	for _, key := range keys {
-		if row, exists := tiers[op.rowID(key)]; exists && key.Tier {
+		if row, exists := tiers[op.rowID(key)]; exists && key.Kind == Tier {
 			found[key] = Current{Digest: identity.Digest(row)}
 		}
-		if e := records[op.rowID(key)]; e != nil && !key.Tier {
+		if e := records[op.rowID(key)]; e != nil && key.Kind == Record {
 			level, _ := op.Rules.Rank(&e.Stored)
 			found[key] = Current{Digest: e.Digest(), Text: e.Text, Trust: level}
 		}
@@ -103,18 +119,28 @@ func (h History) ByOrFrom(ctx context.Context, author string) (Digests, error) {
 // MadeFrom returns the records that were made from the record id, through any number of steps.
 func (h History) MadeFrom(ctx context.Context, id string) (Digests, error) {
 	op := h.op
-	if err := op.loadLinks(ctx); err != nil {
+	work, err := op.ReadCasework(ctx)
+	if err != nil {
+		return nil, err
+	}
+	descent, err := op.Snapshot.MadeFrom(ctx, work, []string{id})
+	if err != nil {
 		return nil, err
 	}
 	found := Digests{}
-	descendants := op.links.Descendants([]string{op.Codec.RowID(id)})
-	for rowIDs := range slices.Chunk(descendants, batchSize) {
-		stored, err := op.Load(ctx, rowIDs)
+	for refs := range slices.Chunk(descent.Refs, batchSize) {
+		var named []stamp.Source
+		for _, ref := range refs {
+			named = append(named, ref.Source)
+		}
+		b, err := op.LoadNamed(ctx, named)
 		if err != nil {
 			return nil, err
 		}
-		for _, e := range stored {
-			found[e.ID] = e.Digest()
+		for _, e := range b.Stored {
+			if descent.Has(&e.Stored) {
+				found[e.ID] = e.Digest()
+			}
 		}
 	}
 	return found, nil

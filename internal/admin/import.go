@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/memgate/memgate/internal/archive"
-	"github.com/memgate/memgate/internal/identity"
 	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/internal/table"
@@ -41,15 +40,15 @@ func (a *Admin) Import(ctx context.Context, r io.Reader, opts ImportOptions) (Im
 	im := importer{Handle: a.Handle, opts: opts}
 	_, err = a.operate(ctx, req, func(ctx context.Context, op *operation) error {
 		im.op = op
-		held, err := op.anyQuarantined(ctx)
-		if err != nil {
+		im.from, im.isOld = in.Collection(), in.IsOld()
+		if err := op.openCaughtUp(ctx); err != nil {
 			return err
 		}
 		if err := im.addAll(ctx, in); err != nil {
 			return err
 		}
-		if held { // a record may have come before the source that links it to a quarantine
-			if err := op.spreadHolds(ctx); err != nil {
+		if im.reflag {
+			if err := op.flag(ctx, op.ownQuarantines()); err != nil {
 				return err
 			}
 		}
@@ -66,8 +65,15 @@ type importer struct {
 	result  ImportResult
 	reasons []string // of the first refusals
 
+	from   string // the exported collection
+	isOld  bool   // the export has no links
+	stakes policy.Stakes
+	reflag bool // a quarantine may reach more of the rows that were here
+
 	// What has been read, and not yet stored.
-	tiers   []identity.Claim
+	tiers   []archive.Item
+	links   []stamp.Link
+	roots   []stamp.Root
 	records []importLine
 	bytes   int
 }
@@ -83,6 +89,9 @@ func (im *importer) addAll(ctx context.Context, in *archive.Reader) error {
 		if err := im.take(item); err != nil {
 			im.refuse(item.Line, err)
 		}
+		if item.Link != nil || item.Root != nil { // the cases take all of these at once
+			continue
+		}
 		im.bytes += item.Bytes
 		if im.bytes < importBytes && len(im.records)+len(im.tiers) < im.Info.MaxBatch {
 			continue
@@ -96,23 +105,21 @@ func (im *importer) addAll(ctx context.Context, in *archive.Reader) error {
 
 // take checks a line, and keeps it for the next flush.
 func (im *importer) take(item archive.Item) error {
-	if item.Err != nil {
+	switch {
+	case item.Err != nil:
 		return item.Err
+	case item.Link != nil:
+		im.takeLink(*item.Link)
+		return nil
+	case item.Root != nil:
+		return im.takeRoot(*item.Root)
+	case item.Record != nil:
+		return im.takeRecord(item)
 	}
-	if item.Tier != nil {
-		return im.takeTier(item)
-	}
-	return im.takeRecord(item)
-}
-
-func (im *importer) takeTier(item archive.Item) error {
-	claim := identity.Claim{Author: item.Tier.Author, Tier: item.Tier.Level, Signer: item.Signer}
-	if err := checkTier(claim.Author, claim.Tier); err != nil {
+	if err := checkTier(item.Tier.Author, item.Tier.Level); err != nil {
 		return err
 	}
-	if im.opts.Tiers {
-		im.tiers = append(im.tiers, claim)
-	}
+	im.tiers = append(im.tiers, item)
 	return nil
 }
 
@@ -127,7 +134,10 @@ func (im *importer) takeRecord(item archive.Item) error {
 		return err
 	}
 	r.Metadata = d.Metadata
-	r.Quarantine = stamp.AddHolds(nil, r.ID, r.Quarantine)
+	home := im.Rules.Home
+	wasAt := cmp.Or(r.At, home.At(stamp.Source{Collection: im.from, ID: r.ID}))
+	r.Lineage.Version = r.Lineage.Version.Moved(wasAt, home.At(stamp.Source{ID: r.ID}))
+	im.linkToOriginal(&r.Stored, wasAt)
 	for i, s := range r.Lineage.Sources {
 		if s.Collection == im.Name {
 			r.Lineage.Sources[i].Collection = ""
@@ -140,10 +150,13 @@ func (im *importer) takeRecord(item archive.Item) error {
 func (im *importer) flush(ctx context.Context) error {
 	tiers, records := im.tiers, im.records
 	im.tiers, im.records, im.bytes = nil, nil, 0
-	added, err := im.Identities.Add(ctx, tiers)
-	im.result.Tiers += added
-	im.op.changed += added
-	if err := cmp.Or(err, im.Usable(ctx)); err != nil || len(records) == 0 {
+	if err := im.importTiers(ctx, tiers); err != nil {
+		return err
+	}
+	if err := im.Usable(ctx); err != nil {
+		return err
+	}
+	if err := im.importCases(ctx, records); err != nil || len(records) == 0 {
 		return err
 	}
 	job := &importJob{importer: im, lines: records}

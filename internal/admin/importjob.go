@@ -58,18 +58,12 @@ func (j *importJob) embed(ctx context.Context) error {
 	return nil
 }
 
-// Load takes fresh tiers, since the import may have set some.
+// Load takes fresh tiers, since an import can take long.
 func (j *importJob) Load(ctx context.Context) (*table.Batch, error) {
-	var named []stamp.Source
-	for _, l := range j.lines {
-		named = append(named, stamp.Source{ID: l.draft.ID})
-		named = append(named, l.Record.Lineage.Sources...)
-	}
-	snap, err := j.Snapshot(ctx)
-	if err != nil {
+	if err := j.op.reloadTiers(ctx); err != nil {
 		return nil, err
 	}
-	return snap.LoadNamed(ctx, named)
+	return j.op.LoadRows(ctx, j.rowIDs())
 }
 
 func (j *importJob) Decide(ctx context.Context, b *table.Batch) (plan table.Plan, _ error) {
@@ -77,10 +71,16 @@ func (j *importJob) Decide(ctx context.Context, b *table.Batch) (plan table.Plan
 	if len(j.lines) == 0 {
 		return plan, nil
 	}
+	flagging, err := j.op.flagging(ctx)
+	if err != nil {
+		return plan, err
+	}
 	records := make([]stamp.Record, len(j.lines))
 	for i, l := range j.lines {
 		l.Record.Model = l.draft.Model
-		l.Record.Quarantine = policy.HoldsFrom(&l.Record.Stored, b.Records)
+		if change := flagging.Flag(&l.Record.Stored); change.Kind != policy.Leave {
+			l.Record.Stamp = change.Stamp
+		}
 		records[i] = l.Record.Record
 	}
 	declared, err := b.PrepareFor(ctx, records, j.dimension)
@@ -88,10 +88,10 @@ func (j *importJob) Decide(ctx context.Context, b *table.Batch) (plan table.Plan
 		return plan, err
 	}
 	var rows []driver.Row
-	j.refuseIf(func(i int, l importLine) error {
+	j.refuseIf(func(_ int, l importLine) error {
 		row, err := j.Codec.Restore(&l.Record.Stored, l.Signer, declared...)
 		row.Vector = l.draft.Vector
-		if err := cmp.Or(err, j.CheckRoom(row, records[i], declared)); err != nil {
+		if err := cmp.Or(err, j.CheckRoom(row)); err != nil {
 			return err
 		}
 		rows = append(rows, row)

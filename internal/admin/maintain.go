@@ -2,9 +2,11 @@ package admin
 
 import (
 	"context"
+	"slices"
 
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/identity"
+	"github.com/memgate/memgate/internal/lineage"
 	"github.com/memgate/memgate/internal/native"
 	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/stamp"
@@ -12,12 +14,16 @@ import (
 )
 
 // BuildIndexes indexes the rows that are already there. It also gives the derived
-// records that lack it the hint by which a search excludes a flood of them.
+// records that lack it the hint by which a search excludes a flood of them, and
+// brings the links, the cases and the flags up to date.
 func (a *Admin) BuildIndexes(ctx context.Context) error {
 	_, err := a.operate(ctx, request{name: "prepare", phrase: "prepare"}, func(ctx context.Context, op *operation) error {
 		schema := op.Codec.Schema(op.Indexes, nil)
 		schema.Reindex = true
 		if err := op.Prepare(ctx, schema); err != nil {
+			return err
+		}
+		if err := op.prepareCases(ctx); err != nil {
 			return err
 		}
 		return op.patchWhere(ctx, filter.Eq(native.FactDerived, true), func(e *stamp.Entry) policy.Change {
@@ -30,7 +36,29 @@ func (a *Admin) BuildIndexes(ctx context.Context) error {
 	return err
 }
 
-// Reseal moves the records and the identities to the first seal key. unkeyed also
+// prepareCases upgrades the collection even if that has been done, since a restored backup can bring old rows back.
+func (op *operation) prepareCases(ctx context.Context) error {
+	upgraded := op.Upgraded()
+	if err := op.openCases(ctx); err != nil {
+		return err
+	}
+	if !op.work.InMemory {
+		if err := op.Links.Prepare(ctx); err != nil {
+			return err
+		}
+	}
+	if upgraded {
+		if err := op.Upgrade(ctx, op.work); err != nil {
+			return err
+		}
+	}
+	if err := op.catchUp(ctx); err != nil {
+		return err
+	}
+	return op.flag(ctx, op.ownQuarantines())
+}
+
+// Reseal moves the records, the identities, the links and the cases to the first seal key. unkeyed also
 // takes in those that were written with no key.
 func (a *Admin) Reseal(ctx context.Context, unkeyed bool) (changed int, err error) {
 	first := a.Keys.Current()
@@ -48,8 +76,31 @@ func (a *Admin) Reseal(ctx context.Context, unkeyed bool) (changed int, err erro
 		if err != nil {
 			return err
 		}
+		if err := op.resealFacts(ctx, unkeyed); err != nil {
+			return err
+		}
 		return op.patchWhere(ctx, filter.Expr{}, func(e *stamp.Entry) policy.Change {
 			return policy.Reseal(&e.Stored, e.Signer.Same(first), unkeyed)
 		})
 	})
+}
+
+// resealFacts does not count them: they are no records.
+func (op *operation) resealFacts(ctx context.Context, unkeyed bool) error {
+	if table.IsDryRun(ctx) {
+		return nil
+	}
+	moving := func(facts []stamp.Fact) []stamp.Fact {
+		return slices.DeleteFunc(facts, func(f stamp.Fact) bool {
+			return !policy.Reseals(f.Intact, f.Signer.Keyed(), f.Signer.Same(op.Keys.Current()), unkeyed)
+		})
+	}
+	facts, err := op.Identities.Facts(ctx, lineage.FactKinds...)
+	if err != nil {
+		return err
+	}
+	if err := op.Identities.ResealFacts(ctx, moving(facts)); err != nil {
+		return err
+	}
+	return op.Links.Each(ctx, func(facts []stamp.Fact) error { return op.Links.Reseal(ctx, moving(facts)) })
 }

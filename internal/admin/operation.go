@@ -15,13 +15,13 @@ import (
 // An operation is one of the operator's changes to many records.
 type operation struct {
 	table.Snapshot
-	links *lineage.Links // read when first needed
-	// followUp, if the steps set it, passes their change on to the derived rows
-	// that this store wrote while they ran. No other write runs beside it.
-	followUp func(ctx context.Context, written []string) error
+	work      *lineage.Casework // see openCases
+	flagRules *policy.Rules     // see flagging
 
-	changed int
-	counted map[string]bool // those of the changed rows that a later step may change again
+	changed, rootsChanged int
+	// counted, if it is set, has the rows that have been counted, since a later step may change them again.
+	counted map[string]bool
+	outrun  error
 	// The ids of the records that a race with another process has broken, or kept from changing.
 	broken, unsettled []string
 }
@@ -42,46 +42,33 @@ func (a *Admin) operate(ctx context.Context, req request, steps func(context.Con
 	ctx, call := a.Begin(ctx, req.name, "")
 	defer func() { call.End(ctx, err) }()
 
-	op := &operation{counted: map[string]bool{}}
-	err = cmp.Or(a.CheckSelection(ctx, table.Selection{Where: req.where}), a.RefuseStamps(), req.invalid)
+	op := &operation{}
+	err = cmp.Or(a.CheckSelection(ctx, table.Selection{Where: req.where}), checkVersions(req.where), a.RefuseStamps(), req.invalid)
 	if err == nil {
-		err = a.inTurn(ctx, op, steps)
+		err = a.inTurn(ctx, op, req.where, steps)
 	}
-	err = errors.Join(table.AfterChanges(op.changed, err), table.BrokenByRace(op.broken...), table.UnsettledByRace(op.unsettled...))
+	err = errors.Join(table.AfterChanges(op.changed+op.rootsChanged, err), op.outrun, table.BrokenByRace(op.broken...), table.UnsettledByRace(op.unsettled...))
 	return op.changed, a.Wrap(cmp.Or(req.phrase, req.name+" in"), err)
 }
 
-// inTurn lets the store's other writes go on. It waits for those that are under
-// way, and the journal notes the later ones.
-func (a *Admin) inTurn(ctx context.Context, op *operation, steps func(context.Context, *operation) error) error {
+// inTurn waits for the store's writes that are under way, and lets the later ones go on.
+func (a *Admin) inTurn(ctx context.Context, op *operation, where filter.Expr, steps func(context.Context, *operation) error) error {
 	endTurn, err := a.turn.LockAll(ctx)
 	if err != nil {
 		return err
 	}
 	defer endTurn()
-	a.Journal.Start()
-	defer a.Journal.Stop()
 	if err := a.Exclusively(ctx, func(context.Context) error { return nil }); err != nil {
 		return err
 	}
-	op.Snapshot, err = a.Snapshot(ctx)
+	op.Snapshot, err = a.Latest(ctx)
+	if err == nil {
+		op.Snapshot, err = op.Following(ctx, where)
+	}
 	if err != nil {
 		return err
 	}
-
-	err = steps(ctx, op)
-	if op.followUp == nil {
-		return err
-	}
-	// It follows up after a failure too, since some of the change may have been made.
-	followUpErr := a.Exclusively(ctx, func(ctx context.Context) error {
-		written := a.Journal.Stop()
-		if len(written) == 0 {
-			return nil
-		}
-		return op.followUp(ctx, written)
-	})
-	return cmp.Or(err, followUpErr)
+	return steps(ctx, op)
 }
 
 // selecting returns the gate of the records that where matches, whatever they rank.
@@ -94,15 +81,12 @@ func (op *operation) scan(ctx context.Context, where filter.Expr, f func([]*stam
 	return op.selecting(where).Each(ctx, f)
 }
 
-// loadLinks sets op.links, unless it has done so already.
-func (op *operation) loadLinks(ctx context.Context) error {
-	if op.links != nil {
-		return nil
-	}
-	links, err := lineage.Load(ctx, op.Rows, op.Codec)
+// reloadTiers takes fresh tiers, and keeps the cases of the call.
+func (op *operation) reloadTiers(ctx context.Context) error {
+	snap, err := op.Table.Snapshot(ctx)
 	if err != nil {
 		return err
 	}
-	op.links = links
+	op.Snapshot = snap.WithCases(op.Rules.Cases)
 	return nil
 }

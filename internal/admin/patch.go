@@ -118,32 +118,25 @@ func (j *patchJob) Verify(_ context.Context, b *table.Batch, r table.Result) (ag
 		if now.State == stamp.Broken && was.State != stamp.Broken {
 			op.broken = append(op.broken, now.ID)
 		}
-		next := func(e *stamp.Entry) policy.Change { return policy.Retry(j.rule(e), &was.Stored, &e.Stored) }
-		took := now.Shows(p)
-		if took {
+		if now.Shows(p) {
 			op.count(was)
-			next = func(e *stamp.Entry) policy.Change { return policy.Tidy(&e.Stored) }
-		}
-		if _, needed := patchFor(b.Codec, now, next); !needed {
 			continue
 		}
-		j.due = append(j.due, duePatch{rowID: p.ID, id: now.ID, rule: next})
-		if took {
-			op.counted[p.ID] = true
+		next := func(e *stamp.Entry) policy.Change { return policy.Retry(j.rule(e), &was.Stored, &e.Stored) }
+		if _, needed := patchFor(b.Codec, now, next); needed {
+			j.due = append(j.due, duePatch{rowID: p.ID, id: now.ID, rule: next})
 		}
 	}
 	return len(j.due) > 0, nil
 }
 
-// count counts a changed row, once. Only rows with links or holds can be
-// changed by two steps, so only those are remembered.
+// count counts a changed row, once.
 func (op *operation) count(was *stamp.Entry) {
-	id := was.Row.ID
-	if !op.counted[id] {
+	if !op.counted[was.Row.ID] {
 		op.changed++
 	}
-	if len(was.Quarantine) > 1 || op.links != nil && op.links.Has(id) {
-		op.counted[id] = true
+	if op.counted != nil {
+		op.counted[was.Row.ID] = true
 	}
 }
 
@@ -158,7 +151,7 @@ func patchFor(codec *stamp.Codec, e *stamp.Entry, f rule) (p driver.Patch, neede
 		p = codec.Restamp(e, change.Stamp, codec.Keys.Current())
 	case policy.Amend:
 		p = codec.Restamp(e, change.Stamp, e.Signer)
-	case policy.SetHolds:
+	case policy.SetFlag:
 		p = codec.Requarantine(e, change.Stamp)
 	}
 	return p, len(p.Fields) > 0

@@ -2,113 +2,104 @@ package admin
 
 import (
 	"context"
-	"maps"
 	"slices"
+	"time"
 
 	"github.com/memgate/memgate/filter"
-	"github.com/memgate/memgate/internal/native"
+	"github.com/memgate/memgate/internal/lineage/graph"
 	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/stamp"
+	"github.com/memgate/memgate/internal/table"
 )
-
-// quarantined matches the records in quarantine.
-var quarantined = filter.Eq(native.FactQuarantined, true)
-
-// holds has, by row id, the ids of the quarantines that start at each row.
-type holds map[string][]string
 
 // Quarantine holds the records that where matches, and all that was made from them.
 func (a *Admin) Quarantine(ctx context.Context, where filter.Expr) (changed int, err error) {
 	return a.operate(ctx, request{name: "quarantine", where: where}, func(ctx context.Context, op *operation) error {
-		if err := op.loadLinks(ctx); err != nil {
-			return err
-		}
-		roots := holds{} // the matches that have links
-		op.followUp = func(ctx context.Context, written []string) error { return op.holdWritten(ctx, written, roots) }
-		holdOwn := op.only(where, func(e *stamp.Entry) policy.Change { return policy.HoldOwn(&e.Stored) })
-		err := op.scan(ctx, where, func(page []*stamp.Entry) error {
-			var unlinked []*stamp.Entry
-			for _, e := range page {
-				if op.links.Has(e.Row.ID) {
-					roots[e.Row.ID] = []string{e.ID}
-				} else {
-					unlinked = append(unlinked, e)
-				}
-			}
-			return op.patchPage(ctx, unlinked, holdOwn)
-		})
+		sel, err := op.selector(where)
 		if err != nil {
 			return err
 		}
-		for _, deleted := range op.links.DeletedSources {
-			for _, id := range deleted {
-				if rowID := op.Codec.RowID(id); op.links.Records[rowID] == nil && op.names(where, id) {
-					roots[rowID] = []string{id}
-				}
-			}
+		if err := op.openCases(ctx); err != nil {
+			return err
 		}
-		// The matches come last, since a quarantine can stop where from matching
-		// them when an interrupted call is repeated.
-		rowIDs := slices.Sorted(maps.Keys(roots))
-		return op.patchByID(ctx, append(op.links.Descendants(rowIDs), rowIDs...), op.holding(roots))
+		roots, err := op.selectRoots(ctx, sel)
+		if err != nil {
+			return err
+		}
+		if err := op.startRoots(ctx, op.uncovered(roots)); err != nil {
+			return err
+		}
+		return op.flag(ctx, roots)
 	})
 }
 
-// names reports whether where matches a held record of which only the id is known.
-func (op *operation) names(where filter.Expr, id string) bool {
-	matches := func(id string) bool {
-		e := &stamp.Entry{}
-		e.ID, e.Quarantine = id, []string{id}
-		return op.Matches(where, e)
+// selectRoots returns a root for each record that sel matches, and for each id and version that it names and no row has.
+func (op *operation) selectRoots(ctx context.Context, sel selector) (roots []stamp.Root, _ error) {
+	g, err := op.work.Graph(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return matches(id) && !matches("")
-}
-
-// holding returns the rule that gives each row its own holds among roots, and its ancestors'.
-func (op *operation) holding(roots holds) rule {
-	inherited := op.links.Spread(roots, stamp.MaxHolds+1)
-	return func(e *stamp.Entry) policy.Change {
-		return policy.Hold(&e.Stored, slices.Concat(roots[e.Row.ID], inherited[e.Row.ID])...)
-	}
-}
-
-// addStoredHolds adds to roots the holds that the linked rows already have.
-func (op *operation) addStoredHolds(roots holds) {
-	for rowID, r := range op.links.Records {
-		if r != nil && len(r.Quarantine) > 0 {
-			roots[rowID] = append(roots[rowID], r.Quarantine...)
+	now := time.Now().UnixMilli()
+	past := func(id string) policy.Past { return g.Past(op.Rules.Home.At(stamp.Source{ID: id})) }
+	found := map[stamp.Version]bool{}
+	add := func(e *stamp.Entry, by policy.Selector) {
+		roots = append(roots, op.Rules.RootOn(&e.Stored, by, past(e.ID), now))
+		if len(sel.versions) > 0 {
+			found[op.Rules.Home.Version(&e.Stored)] = true
 		}
 	}
-}
-
-// holdWritten gives rows that were written during a quarantine the holds that their sources now have.
-func (op *operation) holdWritten(ctx context.Context, written []string, roots holds) error {
-	if _, err := op.links.AddWritten(ctx, written); err != nil {
-		return err
+	err = op.scan(ctx, sel.where, func(page []*stamp.Entry) error {
+		for _, e := range page {
+			if by := sel.by(e); by != policy.ByID {
+				add(e, by)
+			}
+		}
+		if err := policy.MayHold(len(roots)); err != nil {
+			return table.Invalid("%w", err)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
-	op.addStoredHolds(roots)
-	return op.patchByID(ctx, append(op.links.Descendants(written), written...), op.holding(roots))
-}
-
-func (op *operation) anyQuarantined(ctx context.Context) (bool, error) {
-	for page, err := range op.selecting(quarantined).Pages(ctx) {
+	// Each id is read once, so that it cannot be missed between having a row and having none.
+	for ids := range slices.Chunk(sel.ids, batchSize) {
+		b, err := op.LoadIDs(ctx, ids)
 		if err != nil {
-			return false, err
+			return nil, err
 		}
-		if len(page) > 0 {
-			return true, nil
+		for _, id := range ids {
+			if e := b.Find(id); e == nil {
+				roots = append(roots, op.Rules.RootOnID(id, past(id), now))
+			} else if op.MatchesAs(sel.where, withID(e, id), op.Rules.Home.Version(&e.Stored)) {
+				add(e, policy.ByID)
+			}
 		}
 	}
-	return false, nil
+	for _, v := range sel.versions {
+		if ref := op.refOf(g, v); !found[v] && sel.namesVersion(ref.ID, v) {
+			roots = append(roots, policy.RootOnVersion(ref))
+		}
+	}
+	return roots, nil
 }
 
-// spreadHolds gives every row the holds that its ancestors have.
-func (op *operation) spreadHolds(ctx context.Context) error {
-	if err := op.loadLinks(ctx); err != nil {
-		return err
+// withID returns e under another of its names. A row that has lost its stamp has only its row's id.
+func withID(e *stamp.Entry, id string) *stamp.Entry {
+	named := *e
+	named.ID = id
+	return &named
+}
+
+// refOf returns a version that no row of this collection has. It stands for its
+// own id, unless the links know that it has had one here.
+func (op *operation) refOf(g *graph.Graph, v stamp.Version) stamp.Ref {
+	for _, ref := range g.InLife(v.Life()) {
+		if ref.Version == v && op.Rules.Home.Has(ref.Source, ref.At) {
+			return ref
+		}
 	}
-	roots := holds{}
-	op.addStoredHolds(roots)
-	op.followUp = func(ctx context.Context, written []string) error { return op.holdWritten(ctx, written, roots) }
-	return op.patchByID(ctx, op.links.Descendants(slices.Sorted(maps.Keys(roots))), op.holding(roots))
+	ref := op.Rules.Home.Unknown(stamp.Source{ID: string(v)}, 0)
+	ref.Version = v
+	return ref
 }

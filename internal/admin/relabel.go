@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -13,87 +14,201 @@ import (
 
 // Relabel sets the label of the records that where matches, and lowers what was made from them.
 func (a *Admin) Relabel(ctx context.Context, where filter.Expr, label trust.Level) (changed int, err error) {
-	req := request{name: "relabel", where: where, invalid: table.CheckLevel("the label", label)}
-	return a.operate(ctx, req, func(ctx context.Context, op *operation) error { return op.relabel(ctx, where, label, false) })
+	return a.relabel(ctx, "relabel", relabelling{where: where, label: label})
 }
 
 // Endorse is Relabel, and also vouches for the records as they stand.
 func (a *Admin) Endorse(ctx context.Context, where filter.Expr, label trust.Level) (changed int, err error) {
-	req := request{name: "endorse", where: where, invalid: table.CheckLevel("the label", label)}
-	return a.operate(ctx, req, func(ctx context.Context, op *operation) error { return op.relabel(ctx, where, label, true) })
+	return a.relabel(ctx, "endorse", relabelling{where: where, label: label, endorse: true})
 }
 
-func (op *operation) relabel(ctx context.Context, where filter.Expr, label trust.Level, endorse bool) error {
-	matched := map[string]string{} // the write that the scan found, for each row that is yet to be patched
-	set := op.only(where, func(e *stamp.Entry) policy.Change {
-		if e.WriteDigest() != matched[e.Row.ID] {
-			return op.Rules.RelabelRewritten(&e.Stored, label, endorse)
-		}
-		return op.Rules.Relabel(&e.Stored, label, endorse)
-	})
-	patchPage := func(page []*stamp.Entry) error {
-		err := op.patchPage(ctx, page, set)
-		for _, e := range page {
-			delete(matched, e.Row.ID)
-		}
-		return err
-	}
-	lowers := func(e *stamp.Entry) bool { return op.Rules.LowersDescendants(&e.Stored, label, endorse) }
+// maxUnlinked is the most records with no links that one lowering puts in its case.
+// A migration lowers millions, which no process should have to keep in memory.
+const maxUnlinked = 1000
 
-	// A record with descendants is lowered after them, so that a call that is
-	// repeated still finds it too high, and finishes them.
-	var parents []string
-	err := op.scan(ctx, where, func(page []*stamp.Entry) error {
-		for _, e := range page {
-			matched[e.Row.ID] = e.WriteDigest()
-		}
-		if !slices.ContainsFunc(page, lowers) {
-			return patchPage(page)
-		}
-		if err := op.loadLinks(ctx); err != nil {
+// A relabelling is one call of Relabel or Endorse.
+type relabelling struct {
+	*operation
+	where   filter.Expr
+	label   trust.Level
+	endorse bool
+
+	lowering stamp.Lowering
+	matched  map[string]string // the write that the scan found, for each row that is yet to be patched
+	// The records that it lowers are patched last, so that a call that is repeated
+	// still finds them too high, and finishes what was made from them.
+	roots    []stamp.Root
+	rootRows []string
+	unlinked int      // of the records that it lowers
+	capped   []string // the matches that an earlier lowering has
+}
+
+func (a *Admin) relabel(ctx context.Context, name string, r relabelling) (changed int, err error) {
+	req := request{name: name, where: r.where, invalid: table.CheckLevel("the label", r.label)}
+	return a.operate(ctx, req, func(ctx context.Context, op *operation) error {
+		r.operation, r.matched, r.lowering = op, map[string]string{}, stamp.Lowering{Call: stamp.NewKey(), Level: r.label}
+		if err := op.openCaughtUp(ctx); err != nil {
 			return err
 		}
-		op.followUp = func(ctx context.Context, written []string) error {
-			return op.lowerWritten(ctx, written, parents, label)
+		if err := op.scan(ctx, r.where, func(page []*stamp.Entry) error { return r.takePage(ctx, page) }); err != nil {
+			return err
 		}
-		var others []*stamp.Entry
-		for _, e := range page {
-			if lowers(e) && op.links.Has(e.Row.ID) {
-				parents = append(parents, e.Row.ID)
-			} else {
-				others = append(others, e)
-			}
+		if err := r.addLateRoots(ctx); err != nil {
+			return err
 		}
-		return patchPage(others)
+		if err := r.lowerRoots(ctx); err != nil {
+			return err
+		}
+		return r.lift(ctx)
 	})
-	if err != nil || len(parents) == 0 {
-		return err
-	}
-	if err := op.patchByID(ctx, op.links.Descendants(parents), lowering(label)); err != nil {
-		return err
-	}
-	return op.patchByID(ctx, parents, set)
 }
 
-func lowering(label trust.Level) rule {
-	return func(e *stamp.Entry) policy.Change { return policy.Lower(&e.Stored, label) }
+func (r *relabelling) rule() rule {
+	return r.only(r.where, func(e *stamp.Entry) policy.Change {
+		if e.WriteDigest() != r.matched[e.Row.ID] {
+			return r.Rules.RelabelRewritten(&e.Stored, r.label, r.endorse)
+		}
+		return r.Rules.Relabel(&e.Stored, r.label, r.endorse)
+	})
 }
 
-// lowerWritten lowers the rows that were made, during a Relabel, from one that it lowered.
-func (op *operation) lowerWritten(ctx context.Context, written, lowered []string, label trust.Level) error {
-	sources, err := op.links.AddWritten(ctx, written)
+// takePage patches the matches that start no lowering, and keeps the others.
+func (r *relabelling) takePage(ctx context.Context, page []*stamp.Entry) error {
+	if err := r.knowLinksOf(ctx, page); err != nil {
+		return err
+	}
+	var now []*stamp.Entry
+	for _, e := range page {
+		r.matched[e.Row.ID] = e.WriteDigest()
+		if len(e.Reach.Lowerings) > 0 {
+			r.capped = append(r.capped, e.Row.ID)
+		}
+		isRoot, err := r.takeRoot(ctx, e)
+		if err != nil {
+			return err
+		}
+		if !isRoot {
+			now = append(now, e)
+		}
+	}
+	err := r.patchPage(ctx, now, r.rule())
+	for _, e := range now {
+		if len(e.Reach.Lowerings) == 0 {
+			delete(r.matched, e.Row.ID)
+		}
+	}
+	return err
+}
+
+// knowLinksOf catches up again if a match was written after the links were read.
+// Its label may be all that keeps it down.
+func (r *relabelling) knowLinksOf(ctx context.Context, page []*stamp.Entry) error {
+	if len(r.work.Quarantines()) == 0 {
+		return nil
+	}
+	g, err := r.work.Graph(ctx)
+	if err != nil || !slices.ContainsFunc(page, func(e *stamp.Entry) bool { return e.Lineage.Linked && g.LinksOf(e.Lineage.Version) == nil }) {
+		return err
+	}
+	return r.catchUp(ctx)
+}
+
+func (r *relabelling) takeRoot(ctx context.Context, e *stamp.Entry) (isRoot bool, _ error) {
+	if e.Unstampable || !r.Rules.LowersDescendants(&e.Stored, r.label, r.endorse) {
+		return false, nil
+	}
+	g, err := r.work.Graph(ctx)
+	if err != nil {
+		return false, err
+	}
+	past := g.Past(r.Rules.Home.At(stamp.Source{ID: e.ID}))
+	if len(past.Versions) == 0 {
+		r.unlinked++
+		if r.unlinked > maxUnlinked {
+			return false, nil
+		}
+	}
+	r.roots = append(r.roots, r.Rules.LoweringOn(&e.Stored, past, r.lowering))
+	r.rootRows = append(r.rootRows, e.Row.ID)
+	return true, nil
+}
+
+// addLateRoots finds the records that were lowered with no root, and that a write has cited meanwhile.
+func (r *relabelling) addLateRoots(ctx context.Context) error {
+	if r.unlinked <= maxUnlinked {
+		return nil
+	}
+	if err := r.work.Announce(ctx); err != nil { // a writer that sees this reads its sources again
+		return err
+	}
+	added, err := r.work.Rescan(ctx)
 	if err != nil {
 		return err
 	}
-	for _, rowID := range sources {
-		if r := op.links.Records[rowID]; r != nil && r.Label == string(label) {
-			lowered = append(lowered, rowID)
+	var ids []string
+	for _, link := range added {
+		for _, ref := range link.From {
+			if r.Rules.Home.Has(ref.Source, ref.At) && !r.label.AtLeast(cmp.Or(link.Ceiling, trust.System)) {
+				ids = append(ids, ref.ID)
+			}
 		}
 	}
-	below := op.links.Below(lowered)
-	written = slices.DeleteFunc(written, func(rowID string) bool {
-		r := op.links.Records[rowID]
-		return !below[rowID] || r == nil || policy.Lower(r, label).Kind == policy.Leave
+	ids = policy.Distinct(ids)
+	b, err := r.LoadIDs(ctx, ids)
+	for _, id := range ids {
+		if source := b.Records[id]; source != nil && source.Label == string(r.label) {
+			r.roots = append(r.roots, r.Rules.LoweringOn(source, policy.Past{}, r.lowering))
+		}
+	}
+	return err
+}
+
+func (r *relabelling) lowerRoots(ctx context.Context) error {
+	if len(r.roots) == 0 {
+		return nil
+	}
+	if err := r.startRoots(ctx, r.uncovered(r.roots)); err != nil {
+		return err
+	}
+	r.counted = map[string]bool{}
+	if err := r.lowerLabels(ctx, r.roots, r.rootRows); err != nil {
+		return err
+	}
+	return r.patchByID(ctx, r.rootRows, r.rule())
+}
+
+// lowerLabels gives the rows that the lowerings among roots reach the label that the cases leave them, but for those in except.
+func (op *operation) lowerLabels(ctx context.Context, roots []stamp.Root, except []string) error {
+	rowIDs, err := op.reachedRows(ctx, slices.DeleteFunc(slices.Clone(roots), func(root stamp.Root) bool { return root.IsQuarantine() || root.Lifted }))
+	if err != nil || len(rowIDs) == 0 {
+		return err
+	}
+	rules := op.Rules // the hooks are told how each row ranked before the call
+	rules.Cases = op.work.Index()
+	except = slices.Sorted(slices.Values(except))
+	rowIDs = slices.DeleteFunc(rowIDs, func(rowID string) bool {
+		_, found := slices.BinarySearch(except, rowID)
+		return found
 	})
-	return op.patchByID(ctx, append(op.links.Descendants(written), written...), lowering(label))
+	return op.patchByID(ctx, rowIDs, func(e *stamp.Entry) policy.Change { return rules.LowerToCases(&e.Stored) })
+}
+
+// lift takes the matches out of the earlier lowerings that are below their new label.
+func (r *relabelling) lift(ctx context.Context) error {
+	var lifts []stamp.Root
+	for rowIDs := range slices.Chunk(r.capped, batchSize) {
+		stored, err := r.Load(ctx, rowIDs)
+		if err != nil {
+			return err
+		}
+		for _, rowID := range rowIDs {
+			if e := stored[rowID]; e != nil && e.WriteDigest() == r.matched[rowID] {
+				lifts = append(lifts, r.Rules.Lifts(&e.Stored, r.label)...)
+			}
+		}
+	}
+	if len(lifts) == 0 {
+		return nil
+	}
+	return r.changeRoots(ctx, r.uncovered(lifts), nil)
 }

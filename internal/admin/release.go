@@ -1,11 +1,11 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/memgate/memgate/filter"
-	"github.com/memgate/memgate/internal/lineage"
 	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/stamp"
 )
@@ -13,120 +13,80 @@ import (
 // Release ends the quarantine of the records that where matches, wherever it reached.
 func (a *Admin) Release(ctx context.Context, where filter.Expr) (changed int, err error) {
 	return a.operate(ctx, request{name: "release", where: where}, func(ctx context.Context, op *operation) error {
-		ids, marked, err := op.inheritedHolds(ctx)
+		sel, err := op.selector(where)
 		if err != nil {
 			return err
 		}
-		holders, err := op.selectHolders(ctx, where, ids)
+		if err := op.openCases(ctx); err != nil {
+			return err
+		}
+		flagged, err := op.listFlagged(ctx)
 		if err != nil {
 			return err
 		}
-		// The matches come last, as in Quarantine.
-		if err := op.releaseDescendants(ctx, holders); err != nil {
+		ended, err := op.selectReleased(ctx, sel)
+		if err != nil {
 			return err
 		}
-		err = op.patchWhere(ctx, where, func(e *stamp.Entry) policy.Change { return policy.ReleaseOwn(&e.Stored) })
-		if err != nil || !marked {
-			return err
+		if len(ended) > 0 {
+			if err := op.changeRoots(ctx, nil, ended); err != nil {
+				return err
+			}
 		}
-		return op.unmark(ctx, where)
+		return op.unflag(ctx, flagged)
 	})
 }
 
-// inheritedHolds returns the ids whose quarantine has reached another record, and
-// whether any record has the marker for unnamed holds.
-func (op *operation) inheritedHolds(ctx context.Context) (ids []string, anyMarked bool, err error) {
-	seen := map[string]bool{}
-	err = op.scan(ctx, quarantined, func(page []*stamp.Entry) error {
+// listFlagged returns all the rows that have a flag. It adopts the old flags, of which a case may know nothing.
+func (op *operation) listFlagged(ctx context.Context) (rows flaggedRows, _ error) {
+	var old []*policy.Record
+	err := op.scan(ctx, filter.Expr{}, func(page []*stamp.Entry) error {
+		op.noteFlagged(&rows, page)
 		for _, e := range page {
-			inherited, marked := policy.InheritedHolds(&e.Stored)
-			anyMarked = anyMarked || marked
-			for _, id := range inherited {
-				if !seen[id] {
-					seen[id] = true
-					ids = append(ids, id)
-				}
-			}
-		}
-		return nil
-	})
-	return ids, anyMarked, err
-}
-
-// selectHolders returns those of ids that where matches or names.
-func (op *operation) selectHolders(ctx context.Context, where filter.Expr, ids []string) (map[string]policy.Holder, error) {
-	holders := map[string]policy.Holder{}
-	for ids := range slices.Chunk(ids, op.Info.MaxBatch) {
-		rowIDs := make([]string, len(ids))
-		for i, id := range ids {
-			rowIDs[i] = op.Codec.RowID(id)
-		}
-		stored, err := op.Load(ctx, rowIDs)
-		if err != nil {
-			return nil, err
-		}
-		for i, id := range ids {
-			h := policy.Holder{Named: op.names(where, id)}
-			if e := stored[rowIDs[i]]; e != nil {
-				h.Record, h.Matched = lineage.WithoutContent(e), op.Matches(where, e)
-			}
-			if h.Selected() {
-				holders[id] = h
-			}
-		}
-	}
-	return holders, nil
-}
-
-// releaseDescendants ends the holds that holders have on other records.
-func (op *operation) releaseDescendants(ctx context.Context, holders map[string]policy.Holder) error {
-	if len(holders) == 0 {
-		return nil
-	}
-	if err := op.loadLinks(ctx); err != nil {
-		return err
-	}
-	descendants := map[string]map[string]bool{} // of each holder, worked out when first needed
-	descends := func(e *stamp.Entry, id string) bool {
-		if descendants[id] == nil {
-			descendants[id] = op.links.CertainDescendants(op.Codec.RowID(id))
-		}
-		return descendants[id][e.Row.ID]
-	}
-	return op.patchWhere(ctx, quarantined, func(e *stamp.Entry) policy.Change {
-		return policy.Release(&e.Stored, func(id string) bool {
-			h, selected := holders[id]
-			return selected && id != e.ID && h.Releases(&e.Stored, func() bool { return descends(e, id) })
-		})
-	})
-}
-
-// unmark takes the marker for unnamed holds off the records that have no held ancestor.
-func (op *operation) unmark(ctx context.Context, where filter.Expr) error {
-	if err := op.loadLinks(ctx); err != nil {
-		return err
-	}
-	named := func(id string) bool { return op.names(where, id) }
-	var held, sourceDeleted []string
-	err := op.scan(ctx, quarantined, func(page []*stamp.Entry) error {
-		for _, e := range page {
-			if policy.HeldByName(&e.Stored) {
-				held = append(held, e.Row.ID)
-			}
-			if policy.HeldByDeletedSource(&e.Stored, op.links.DeletedSources[e.Row.ID], named) {
-				sourceDeleted = append(sourceDeleted, e.Row.ID)
+			if e.OldFlag {
+				old = append(old, &e.Stored)
 			}
 		}
 		return nil
 	})
 	if err != nil {
-		return err
+		return rows, err
 	}
-	ancestorHeld := op.links.Below(append(held, sourceDeleted...))
-	for _, id := range sourceDeleted {
-		ancestorHeld[id] = true
+	return rows, op.adopt(ctx, old)
+}
+
+// selectReleased returns the roots whose quarantine sel ends.
+func (op *operation) selectReleased(ctx context.Context, sel selector) (ended []stamp.Root, _ error) {
+	for roots := range slices.Chunk(op.ownQuarantines(), op.Info.MaxBatch) {
+		ids := make([]string, len(roots))
+		for i, root := range roots {
+			ids[i] = root.ID
+		}
+		b, err := op.LoadIDs(ctx, ids)
+		if err != nil {
+			return nil, err
+		}
+		for _, root := range roots {
+			if op.Rules.Releases(root, op.releasing(sel, root, b.Find(root.ID))) {
+				ended = append(ended, root)
+			}
+		}
 	}
-	return op.patchWhere(ctx, quarantined, func(e *stamp.Entry) policy.Change {
-		return policy.Unmark(&e.Stored, op.links.Records[e.Row.ID], ancestorHeld[e.Row.ID])
-	})
+	return ended, nil
+}
+
+// releasing says how sel selects a root. e has the root's id now, and may be nil.
+func (op *operation) releasing(sel selector, root stamp.Root, e *stamp.Entry) policy.Releasing {
+	r := policy.Releasing{Named: sel.named[root.At]}
+	if len(root.Takes) > 0 && len(sel.versions) > 0 && sel.namesVersion(root.ID, root.Takes[0]) {
+		r.Version = root.Takes[0]
+	}
+	switch {
+	case e == nil || !op.Matches(sel.where, e):
+	case sel.by(e) == policy.ByVersion:
+		r.Version = cmp.Or(r.Version, op.Rules.Home.Version(&e.Stored))
+	default:
+		r.Matched = &e.Stored
+	}
+	return r
 }

@@ -1,7 +1,6 @@
 package admin
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -15,13 +14,11 @@ import (
 	"github.com/memgate/memgate/trust"
 )
 
-// Step takes back the latest changes to one record or tier.
+// Step takes back the latest changes to one [Key].
 type Step struct {
 	Key
 	// After is the digest that those changes left, or empty if they deleted it.
 	After string
-	// HoldsChanged says that it has been quarantined or released since.
-	HoldsChanged bool
 	// Row is as a hook was given it, and is nil if those changes added it. Before
 	// and Trust are what it had then.
 	Row    []byte
@@ -31,20 +28,22 @@ type Step struct {
 
 func (s Step) removes() bool { return s.Row == nil }
 
-// since compares the digest that the step's record has now with the one that it was left with.
-func (s Step) since(now string) policy.Since {
-	return policy.Since{Changed: stamp.Content(now) != stamp.Content(s.After), HoldsChanged: s.HoldsChanged || now != s.After}
-}
+// changedSince reports whether the step's key has changed in more than its flag, given the digest that it has now.
+func (s Step) changedSince(now string) bool { return stamp.Content(now) != stamp.Content(s.After) }
 
 var (
 	errReadsOtherwise = errors.New("does not read here as it did: give the same seal keys and layout")
+	errStaysHeld      = errors.New("stays as it is: the quarantines that reach it have changed since")
 	errRaced          = errors.New("was changed by another writer at the same moment")
 )
 
 // Restore takes the steps that the policy allows, in order. For each of the
-// others, left says why. The steps are all for records, or all for tiers.
+// others, left says why. The steps are all of one kind.
 func (h History) Restore(ctx context.Context, steps []Step) (left []error, err error) {
 	op := h.op
+	if len(steps) > 0 && steps[0].Kind == Roots {
+		return h.restoreRoots(ctx, steps)
+	}
 	rowIDs, rows := make([]string, len(steps)), make([]driver.Row, len(steps))
 	for i, step := range steps {
 		rowIDs[i] = op.rowID(step.Key)
@@ -57,14 +56,13 @@ func (h History) Restore(ctx context.Context, steps []Step) (left []error, err e
 			return nil, table.Invalid("the old row of %q: %w", step.ID, err)
 		}
 	}
-	if len(steps) > 0 && steps[0].Tier {
+	if len(steps) > 0 && steps[0].Kind == Tier {
 		return op.restoreTiers(ctx, steps, rowIDs, rows)
 	}
-	olds, err := op.Decode(ctx, rows)
-	if err != nil {
+	job := &undoJob{op: op, steps: steps, rowIDs: rowIDs, rows: rows}
+	if err := h.prepareCases(ctx, job); err != nil {
 		return nil, err
 	}
-	job := &undoJob{op: op, steps: steps, rowIDs: rowIDs, olds: olds}
 	err = op.Apply(ctx, rowIDs, job)
 	return job.left, err
 }
@@ -87,7 +85,7 @@ func (op *operation) restoreTiers(ctx context.Context, steps []Step, rowIDs []st
 		if exists {
 			digest = identity.Digest(now)
 		}
-		left[i] = op.Rules.MayUndo(nil, nil, "", step.since(digest))
+		left[i] = op.Rules.MayUndo(nil, nil, "", step.changedSince(digest))
 		if left[i] == nil {
 			swaps = append(swaps, driver.Swap{Row: olds[i], Delete: step.removes(), Was: now.Fields})
 		}
@@ -96,8 +94,7 @@ func (op *operation) restoreTiers(ctx context.Context, steps []Step, rowIDs []st
 		return left, err
 	}
 	op.changed += len(swaps)
-	op.Snapshot, err = op.Table.Snapshot(ctx) // the records rank by the restored tiers
-	return left, err
+	return left, op.reloadTiers(ctx)
 }
 
 // An undoJob puts records back as they were. Its slices have one item for each step.
@@ -105,9 +102,10 @@ type undoJob struct {
 	op     *operation
 	steps  []Step
 	rowIDs []string
-	olds   []*stamp.Entry
+	rows   []driver.Row
 
-	// What the latest try has decided.
+	// What the latest try has read and decided.
+	olds    []*stamp.Entry
 	left    []error
 	allowed []restoration
 }
@@ -119,41 +117,50 @@ type restoration struct {
 	now, old *stamp.Entry
 }
 
-// Load reads the records, and the sources of their old versions.
-func (j *undoJob) Load(ctx context.Context) (*table.Batch, error) {
-	var named []stamp.Source
-	for i, step := range j.steps {
-		named = append(named, stamp.Source{ID: step.ID})
-		named = append(named, j.olds[i].Lineage.Sources...)
+func (j *undoJob) Load(ctx context.Context) (_ *table.Batch, err error) {
+	j.olds, err = j.op.Decode(ctx, j.rows)
+	if err != nil {
+		return nil, err
 	}
-	return j.op.LoadNamed(ctx, named)
+	return j.op.LoadRows(ctx, j.rowIDs)
 }
 
 func (j *undoJob) Decide(ctx context.Context, b *table.Batch) (table.Plan, error) {
+	flagging, err := j.op.flagging(ctx)
+	if err != nil {
+		return table.Plan{}, err
+	}
 	j.judge(b)
+	for i, r := range j.allowed {
+		j.allowed[i].old = reflagged(b, flagging, r.old)
+	}
+	j.allowed = slices.DeleteFunc(j.allowed, func(r restoration) bool {
+		stays := r.now != nil && digestOf(r.old) == r.now.Digest() && r.now.Digest() != j.steps[r.step].Before
+		if stays {
+			j.left[r.step] = errStaysHeld
+		}
+		return stays
+	})
 	if len(j.allowed) == 0 {
 		return table.Plan{}, nil
 	}
 	plan := table.Plan{ReadBack: true}
 	var records []stamp.Record
 	dimension := 0
-	for i := range j.allowed {
-		r := &j.allowed[i]
+	for _, r := range j.allowed {
 		if r.old == nil {
 			plan.Edits = append(plan.Edits, table.Delete(j.rowIDs[r.step]))
 			continue
 		}
-		r.old = withSourcesHolds(b, r.old)
-		b.Records[j.steps[r.step].ID] = &r.old.Stored
 		plan.Edits = append(plan.Edits, revert(b.Codec, r.now, r.old))
 		records = append(records, r.old.Record)
 		dimension = max(dimension, len(r.old.Row.Vector))
 	}
-	_, err := b.PrepareFor(ctx, records, dimension)
+	_, err = b.PrepareFor(ctx, records, dimension)
 	return plan, err
 }
 
-// judge asks the policy about each step. It leaves in b.Records the records as the allowed steps will.
+// judge asks the policy about each step.
 func (j *undoJob) judge(b *table.Batch) {
 	j.left, j.allowed = make([]error, len(j.steps)), nil
 	for i, step := range j.steps {
@@ -165,10 +172,9 @@ func (j *undoJob) judge(b *table.Batch) {
 			j.left[i] = errReadsOtherwise
 			continue
 		}
-		j.left[i] = b.Rules.MayUndo(recordOf(r.now), recordOf(r.old), step.Trust, step.since(digestOf(r.now)))
+		j.left[i] = b.Rules.MayUndo(recordOf(r.now), recordOf(r.old), step.Trust, step.changedSince(digestOf(r.now)))
 		if j.left[i] == nil {
 			j.allowed = append(j.allowed, r)
-			b.Records[step.ID] = cmp.Or(recordOf(r.old), recordOf(r.now))
 		}
 	}
 }
@@ -186,15 +192,18 @@ func (j *undoJob) Verify(_ context.Context, _ *table.Batch, result table.Result)
 	return false, nil
 }
 
-// withSourcesHolds returns old with the holds that its sources have.
-func withSourcesHolds(b *table.Batch, old *stamp.Entry) *stamp.Entry {
-	change := policy.Hold(&old.Stored, policy.HoldsFrom(&old.Stored, b.Records)...)
-	if change.Kind == policy.Leave {
+// reflagged returns old, which may be nil, with the flag that it should have now.
+func reflagged(b *table.Batch, flagging policy.Rules, old *stamp.Entry) *stamp.Entry {
+	if old == nil {
+		return nil
+	}
+	change := flagging.Flag(&old.Stored)
+	if change.Kind == policy.Leave || old.Unstampable {
 		return old
 	}
 	row := old.Row
 	row.Fields = backend.Patched(b.Codec.Requarantine(old, change.Stamp), row.Fields)
-	return b.Codec.Decode(row)
+	return b.DecodeRow(row)
 }
 
 // revert returns the edit that turns now, which may be nil, into old. It patches

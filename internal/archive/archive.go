@@ -10,7 +10,7 @@ import (
 	"github.com/memgate/memgate/trust"
 )
 
-const version = 1
+const version = 2
 
 // The header is the first line.
 type header struct {
@@ -19,9 +19,11 @@ type header struct {
 	Collection string `json:"collection"`
 }
 
-// A line is any later one. It has one of Tier, Record and End.
+// A line is any later one. It has one of Tier, Link, Root, Record and End.
 type line struct {
 	Tier   json.RawMessage `json:"tier,omitempty"`
+	Link   json.RawMessage `json:"link,omitempty"`
+	Root   json.RawMessage `json:"quarantine,omitempty"`
 	Record json.RawMessage `json:"record,omitempty"`
 	End    json.RawMessage `json:"end,omitempty"`
 	Vector []float32       `json:"vector,omitempty"`
@@ -31,7 +33,11 @@ type line struct {
 // signed returns what a line's digest covers. The header is part of it, so that a
 // line cannot be moved from an older export into a newer one.
 func (h header) signed(l line) []any {
-	return []any{"memgate export", h.ID, h.Collection, string(l.Tier), string(l.Record), string(l.End)}
+	values := []any{"memgate export", h.ID, h.Collection, string(l.Tier), string(l.Record), string(l.End)}
+	if h.Version == 1 && l.Link == nil && l.Root == nil {
+		return values
+	}
+	return append(values, string(l.Link), string(l.Root))
 }
 
 // Tier is an author's tier.
@@ -43,12 +49,14 @@ type Tier struct {
 // Record is a record, and how it ranked where it was exported.
 type Record struct {
 	stamp.Stored
+	At     stamp.Key // the key of its id there; 0 in an export of version 1
 	Vector []float32
 	Rank   trust.Level
 }
 
 type record struct {
 	ID         string        `json:"id"`
+	At         stamp.Key     `json:"at"`
 	Text       string        `json:"text"`
 	Metadata   value.Object  `json:"metadata,omitempty"`
 	Rank       trust.Level   `json:"rank"`
@@ -68,5 +76,6 @@ var states = []string{stamp.Broken: "broken", stamp.Unknown: "unknown", stamp.Le
 // The totals are the last line.
 type totals struct {
 	Tiers   int `json:"tiers"`
+	Lineage int `json:"lineage"` // links and quarantines
 	Records int `json:"records"`
 }

@@ -37,10 +37,23 @@ func (w *Writer) Tier(t Tier, by stamp.Signer) error {
 	return w.write(line{Tier: data}, by)
 }
 
+// Link writes a link. It comes before the records that need it.
+func (w *Writer) Link(l stamp.Link, by stamp.Signer) error {
+	data, _ := json.Marshal(l) // strings and integers always marshal
+	w.totals.Lineage++
+	return w.write(line{Link: data}, by)
+}
+
+// Root writes where a quarantine starts. It comes before the records that it reaches.
+func (w *Writer) Root(r stamp.Root, by stamp.Signer) error {
+	w.totals.Lineage++
+	return w.write(line{Root: []byte(r.String())}, by)
+}
+
 // Record writes a record.
 func (w *Writer) Record(r Record, by stamp.Signer) error {
 	data, err := json.Marshal(record{
-		ID: r.ID, Text: r.Text, Metadata: r.Metadata, Rank: r.Rank, State: states[r.State], Label: r.Label, Origin: r.Origin,
+		ID: r.ID, At: r.At, Text: r.Text, Metadata: r.Metadata, Rank: r.Rank, State: states[r.State], Label: r.Label, Origin: r.Origin,
 		Author: r.Author, Time: r.Time, Endorsed: r.Endorsed, Lineage: r.Lineage, Quarantine: r.Quarantine, Model: r.Model,
 	})
 	if err == nil {

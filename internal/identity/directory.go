@@ -1,5 +1,5 @@
-// Package identity keeps authors' tiers in a collection, and a fresh copy of
-// them in memory.
+// Package identity keeps authors' tiers, and the facts beside them, in a collection.
+// It keeps a fresh copy of the tiers in memory, and hands on the facts.
 package identity
 
 import (
@@ -19,6 +19,9 @@ import (
 // pageWait is how long a load of all identities waits for one page. No caller's
 // deadline ends it, and a server that never answers must not hold it for ever.
 const pageWait = 30 * time.Second
+
+// maxLoads is how often a load starts again while the facts keep changing.
+const maxLoads = 100
 
 // Directory is the identity collection. It is safe for concurrent use.
 type Directory struct {
@@ -51,6 +54,8 @@ type Policy struct {
 	Tier func(Claim) trust.Level
 	// OfTwo returns the tier of an author whose two rows earn these.
 	OfTwo func(a, b trust.Level) trust.Level
+	// Facts is given all the facts whenever they may have changed, before any call has the tiers that go with them.
+	Facts func([]stamp.Fact) error
 }
 
 // New returns a directory whose copy is at most refresh old. Every change to an
@@ -84,14 +89,22 @@ func named(err error) error {
 
 // Tiers returns tiers that are fresh, or an error: never an older copy.
 func (d *Directory) Tiers(ctx context.Context) (*Tiers, error) {
-	oldest := time.Now().Add(-d.refresh)
+	return d.tiersAfter(ctx, time.Now().Add(-d.refresh), false)
+}
+
+// Latest is Tiers, but has every change that was announced before it was called.
+func (d *Directory) Latest(ctx context.Context) (*Tiers, error) {
+	return d.tiersAfter(ctx, time.Now(), true)
+}
+
+func (d *Directory) tiersAfter(ctx context.Context, oldest time.Time, onlyAnnounced bool) (*Tiers, error) {
 	if c := d.cached.Load(); c != nil && c.checked.After(oldest) {
 		return c.tiers, nil
 	}
 	if err := d.takeTurn(ctx); err != nil {
 		return nil, err
 	}
-	c, err := d.catchUp(ctx, oldest)
+	c, err := d.catchUp(ctx, oldest, onlyAnnounced)
 	if err != nil || c.tiers != nil {
 		d.endTurn()
 		return c.tiers, named(err)
@@ -114,7 +127,7 @@ func (d *Directory) Tiers(ctx context.Context) (*Tiers, error) {
 // catchUp reads the token, and the identities that its hints name. The result
 // has no tiers if all must be read. Writers change the token last, so whatever
 // is missed is followed by another token.
-func (d *Directory) catchUp(ctx context.Context, oldest time.Time) (c *copyOf, err error) {
+func (d *Directory) catchUp(ctx context.Context, oldest time.Time, onlyAnnounced bool) (c *copyOf, err error) {
 	old := d.cached.Load()
 	if old != nil && old.checked.After(oldest) {
 		return old, nil
@@ -123,6 +136,9 @@ func (d *Directory) catchUp(ctx context.Context, oldest time.Time) (c *copyOf, e
 	c.token, err = d.readToken(ctx)
 	if err != nil || old == nil {
 		return c, err
+	}
+	if onlyAnnounced && c.token.value == "" && old.token.value == "" {
+		return old, nil
 	}
 	ids, explained := c.token.since(old.token)
 	if !explained {
@@ -153,24 +169,52 @@ func (d *Directory) loadAll(values context.Context, c *copyOf) (err error) {
 	patience := time.AfterFunc(pageWait, stop)
 	defer patience.Stop()
 
-	tiers := map[string]trust.Level{}
-	for rows, err := range d.rows.Pages(ctx, driver.Query{}) {
+	for range maxLoads {
+		tiers, facts, err := d.scan(ctx, func() { patience.Reset(pageWait) })
+		after := c.token
+		checked := time.Now()
+		if err == nil {
+			after, err = d.readToken(ctx)
+		}
 		if errors.Is(err, context.Canceled) {
 			return fmt.Errorf("%w: the backend did not answer", driver.ErrUnavailable)
 		} else if err != nil {
 			return err
 		}
-		patience.Reset(pageWait)
-		d.read(rows, tiers)
+		// A scan that overlaps a release can miss both the old facts and the new.
+		if after.facts != c.token.facts {
+			c.token, c.checked = after, checked
+			continue
+		}
+		if err := d.policy.Facts(facts); err != nil {
+			return err
+		}
+		c.tiers = NewTiers(tiers)
+		d.cached.Store(c)
+		return nil
 	}
-	c.tiers = NewTiers(tiers)
-	d.cached.Store(c)
-	return nil
+	return fmt.Errorf("%w: the quarantines keep changing while they are read", driver.ErrUnavailable)
+}
+
+func (d *Directory) scan(ctx context.Context, afterPage func()) (tiers map[string]trust.Level, facts []stamp.Fact, _ error) {
+	tiers = map[string]trust.Level{}
+	for rows, err := range d.rows.Pages(ctx, driver.Query{}) {
+		if err != nil {
+			return nil, nil, err
+		}
+		afterPage()
+		d.read(rows, tiers)
+		facts = d.appendFacts(facts, rows)
+	}
+	return tiers, facts, nil
 }
 
 // read adds to tiers what rows earn.
 func (d *Directory) read(rows []driver.Row, tiers map[string]trust.Level) map[string]trust.Level {
 	for _, row := range rows {
+		if row.Fields[KeyAuthor] == nil {
+			continue
+		}
 		author, tier := d.Read(row)
 		if earlier, twice := tiers[author]; twice {
 			tier = d.policy.OfTwo(tier, earlier)
@@ -207,10 +251,10 @@ func (d *Directory) Each(ctx context.Context, f func(Claim) error) error {
 		}
 		for _, row := range rows {
 			said := decode(row, d.keys)
-			said.Tier = d.policy.Tier(said)
 			if said.Author == "" {
 				continue
 			}
+			said.Tier = d.policy.Tier(said)
 			if err := f(said); err != nil {
 				return err
 			}

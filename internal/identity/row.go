@@ -15,7 +15,11 @@ const (
 	KeyEpoch   = driver.Prefix + "epoch"
 	KeyBegun   = driver.Prefix + "begun"
 	KeyChanges = driver.Prefix + "changes"
+	KeyFacts   = driver.Prefix + "facts"
 )
+
+// version is the format of an identity's row, and of the token's.
+const version int64 = 1
 
 // TokenID is the id of the row that changes after every change of a tier.
 var TokenID = uuid.Named("token")
@@ -32,7 +36,7 @@ func RowID(author string) string { return uuid.Named("identity:" + author) }
 // Row returns the row that gives author a tier.
 func Row(author string, tier trust.Level, by stamp.Signer) driver.Row {
 	return driver.Row{ID: RowID(author), Vector: []float32{1}, Fields: map[string]any{
-		stamp.KeyVersion: stamp.Version,
+		stamp.KeyVersion: version,
 		KeyAuthor:        author,
 		KeyTier:          string(tier),
 		stamp.KeyDigest:  by.Sign(signed(author, tier)),
@@ -42,7 +46,7 @@ func Row(author string, tier trust.Level, by stamp.Signer) driver.Row {
 // TokenRow returns the token row, with a new token.
 func TokenRow() driver.Row {
 	return driver.Row{ID: TokenID, Vector: []float32{1}, Fields: map[string]any{
-		stamp.KeyVersion: stamp.Version,
+		stamp.KeyVersion: version,
 		KeyToken:         newToken(),
 	}}
 }
@@ -53,7 +57,7 @@ func Digest(row driver.Row) string {
 }
 
 func signed(author string, tier trust.Level) []any {
-	return []any{"memgate identity", stamp.Version, author, string(tier)}
+	return []any{"memgate identity", version, author, string(tier)}
 }
 
 // Claim is what an identity row says.
@@ -70,10 +74,10 @@ func decode(row driver.Row, keys stamp.Keyring) Claim {
 	author, _ := row.Fields[KeyAuthor].(string)
 	tier, _ := row.Fields[KeyTier].(string)
 	digest, _ := row.Fields[stamp.KeyDigest].(string)
-	version, _ := stamp.Integer(row.Fields[stamp.KeyVersion])
+	format, _ := stamp.Integer(row.Fields[stamp.KeyVersion])
 	signer, known := keys.Named(digest)
 	c := Claim{Author: author, Tier: trust.Level(tier), Signer: signer, OtherKey: keys.Lacks(digest)}
-	c.Intact = known && version == stamp.Version && c.Tier.Valid() && row.ID == RowID(author) &&
+	c.Intact = known && format == version && c.Tier.Valid() && row.ID == RowID(author) &&
 		signer.Verify(digest, signed(author, c.Tier))
 	return c
 }

@@ -33,6 +33,7 @@ type change struct {
 // token is what the token row says. The zero token is a missing row.
 type token struct {
 	value, epoch string
+	facts        string   // changes with them
 	begun        change   // the latest to begin
 	log          []change // the latest to finish, oldest first
 }
@@ -51,9 +52,9 @@ func decodeToken(row driver.Row) (t token) {
 		s, _ := row.Fields[key].(string)
 		return s
 	}
-	t.value = text(KeyToken)
+	t.value, t.facts = text(KeyToken), text(KeyFacts)
 	if json.Unmarshal([]byte(text(KeyBegun)), &t.begun) != nil || t.begun.Version != hintsVersion {
-		return token{value: t.value}
+		return token{value: t.value, facts: t.facts}
 	}
 	t.epoch = text(KeyEpoch)
 	if json.Unmarshal([]byte(text(KeyChanges)), &t.log) != nil {
@@ -68,7 +69,7 @@ func (t token) unfinished() bool { return t.begun.Token != "" && t.begun.Token !
 // since returns the rows that may have changed since old was read. It reports
 // false if the hints do not explain the difference.
 func (t token) since(old token) (rows []string, explained bool) {
-	if t.value == "" || t.epoch != old.epoch {
+	if t.value == "" || t.epoch != old.epoch || t.facts != old.facts {
 		return nil, false
 	}
 	if t.unfinished() {

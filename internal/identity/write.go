@@ -34,6 +34,11 @@ func (d *Directory) Set(ctx context.Context, tiers map[string]trust.Level) error
 	for _, author := range slices.Sorted(maps.Keys(tiers)) {
 		claims = append(claims, Claim{Author: author, Tier: tiers[author], Signer: d.keys.Current()})
 	}
+	return d.SetClaims(ctx, claims)
+}
+
+// SetClaims is Set for claims that are each signed by their own signer.
+func (d *Directory) SetClaims(ctx context.Context, claims []Claim) error {
 	return d.inBatches(ctx, claims, func(batch []Claim) error { return d.set(ctx, batch) })
 }
 

@@ -1,171 +1,161 @@
-// Package lineage keeps what was made from what: the links between a
-// collection's rows, and what a conversation has seen. What a link does to a
-// record is for the policy to say.
+// Package lineage keeps what was made from what, and what that has come to: the
+// links between versions, and the cases that list all that a quarantine or a
+// lowering reaches. What those do to a record is for the policy to say.
+//
+// There are no transactions, so each side writes before it looks. A writer appends
+// its link, and then reads the cases. The operator writes a case, and then reads
+// the links. One of the two always sees the other.
 package lineage
 
 import (
 	"context"
-	"iter"
-	"maps"
-	"slices"
+	"errors"
+	"fmt"
+	"sync"
 
 	"github.com/memgate/memgate/driver"
-	"github.com/memgate/memgate/internal/lineage/graph"
-	"github.com/memgate/memgate/internal/native"
-	"github.com/memgate/memgate/internal/policy"
+	"github.com/memgate/memgate/internal/backend"
 	"github.com/memgate/memgate/internal/stamp"
 )
 
-// Rows streams a collection's rows.
-type Rows interface {
-	Pages(ctx context.Context, q driver.Query) iter.Seq2[[]driver.Row, error]
-}
+// LinksName returns the name of the collection of links that goes with an identity collection.
+func LinksName(identities string) string { return identities + "_links" }
 
-// Links is which rows of a collection were made from which. Its nodes are row ids.
+var linkSchema = driver.Schema{Dimension: 1, Identities: true, Fields: stamp.FactFields}
+
+// Links is the collection of links. None is ever removed. It is opened when it is
+// first needed, so a program that cites nothing needs no grant on it. It is safe for concurrent use.
 type Links struct {
-	graph.Graph
-	// Records has what the policy needs to judge a link, for each row at the end
-	// of one. A row that has been deleted is nil.
-	Records map[string]*policy.Record
-	// DeletedSources has, for each row, the ids of its sources that are gone.
-	DeletedSources map[string][]string
+	driver driver.Driver
+	name   string
+	keys   stamp.Keyring
 
-	rows  Rows
-	codec *stamp.Codec
-	// writes has the rows of each conversation, by the number of their call.
-	writes map[string]map[int][]string
+	mu     sync.Mutex
+	rows   *backend.Collection
+	closed bool
 }
 
-// Load reads all of a collection's links.
-func Load(ctx context.Context, rows Rows, codec *stamp.Codec) (*Links, error) {
-	l := &Links{
-		Records: map[string]*policy.Record{}, DeletedSources: map[string][]string{},
-		rows: rows, codec: codec, writes: map[string]map[int][]string{},
-	}
-	_, err := l.read(ctx, driver.Query{Filter: native.Derived, Under: codec.Layout.Metadata})
-	return l, err
+// NewLinks returns the links that go with an identity collection.
+func NewLinks(d driver.Driver, identities string, keys stamp.Keyring) *Links {
+	return &Links{driver: d, name: LinksName(identities), keys: keys}
 }
 
-// AddWritten takes in rows that have been written since Load. It returns their
-// sources, which it reads again. Records then has only those rows and sources.
-func (l *Links) AddWritten(ctx context.Context, rowIDs []string) (sources []string, _ error) {
-	clear(l.Records)
-	return l.read(ctx, driver.Query{IDs: rowIDs})
-}
-
-// read links the rows that q selects, and returns the rows that they cite by id.
-func (l *Links) read(ctx context.Context, q driver.Query) (cited []string, _ error) {
-	linked, conversations := map[string]bool{}, map[string]bool{}
-	for rows, err := range l.rows.Pages(ctx, q) {
-		if err != nil {
-			return nil, err
-		}
-		sources := make([][]string, len(rows))
-		for i, row := range rows {
-			sources[i] = l.note(l.codec.Decode(row), conversations)
-		}
-		if err := l.loadRecords(ctx, slices.Concat(sources...)); err != nil {
-			return nil, err
-		}
-		for i, row := range rows {
-			for _, id := range sources[i] {
-				sourceRow, ok := l.link(id, row.ID)
-				if ok {
-					linked[sourceRow] = true
-				}
-			}
-		}
+// with calls f with the open collection, and names that in its error.
+func (l *Links) with(ctx context.Context, f func(*backend.Collection) error) error {
+	rows, err := l.open(ctx)
+	if err == nil {
+		err = f(rows)
 	}
-	for id := range conversations {
-		calls := l.writes[id]
-		var inOrder [][]string
-		for _, n := range slices.Sorted(maps.Keys(calls)) {
-			inOrder = append(inOrder, calls[n])
-		}
-		l.Chain(inOrder)
-	}
-	return slices.Sorted(maps.Keys(linked)), nil
-}
-
-// note keeps e and its places in conversations, and returns the ids that it cites in this collection.
-func (l *Links) note(e *stamp.Entry, conversations map[string]bool) (ids []string) {
-	for _, s := range e.Lineage.Sources {
-		place, isPlace := s.Place()
-		switch {
-		case isPlace:
-			if l.writes[place.Conversation] == nil {
-				l.writes[place.Conversation] = map[int][]string{}
-			}
-			calls := l.writes[place.Conversation]
-			calls[place.N] = append(calls[place.N], e.Row.ID)
-			conversations[place.Conversation] = true
-		case s.Collection == "" && s.ID != "":
-			ids = append(ids, s.ID)
-		default:
-			continue
-		}
-		if l.Records[e.Row.ID] == nil {
-			l.Records[e.Row.ID] = WithoutContent(e)
-		}
-	}
-	return ids
-}
-
-func (l *Links) loadRecords(ctx context.Context, ids []string) error {
-	unread := []string{} // nil would ask for every row
-	for _, id := range ids {
-		rowID := l.codec.RowID(id)
-		if _, read := l.Records[rowID]; !read {
-			l.Records[rowID] = nil
-			unread = append(unread, rowID)
-		}
-	}
-	for rows, err := range l.rows.Pages(ctx, driver.Query{IDs: unread}) {
-		if err != nil {
-			return err
-		}
-		for _, row := range rows {
-			l.Records[row.ID] = WithoutContent(l.codec.Decode(row))
-		}
+	switch {
+	case errors.Is(err, driver.ErrDenied):
+		return fmt.Errorf("links: a write with sources needs the grants to read and add rows in the collection %q, which the operator's Prepare creates: %w", l.name, err)
+	case err != nil:
+		return fmt.Errorf("links in %q: %w", l.name, err)
 	}
 	return nil
 }
 
-// link links a row to its source id, and returns the source's row. It makes no
-// link if another record has taken the id.
-func (l *Links) link(id, rowID string) (sourceRow string, linked bool) {
-	sourceRow = l.codec.RowID(id)
-	source := l.Records[sourceRow]
-	taken := source != nil && policy.LinkTo(source, l.Records[rowID]) == policy.Ended
-	if source == nil || taken {
-		l.DeletedSources[rowID] = append(l.DeletedSources[rowID], id)
+func (l *Links) open(ctx context.Context) (*backend.Collection, error) {
+	l.mu.Lock()
+	rows := l.rows
+	l.mu.Unlock()
+	if rows != nil {
+		return rows, nil
 	}
-	if taken {
-		return "", false
+	// No lock is held over the request, so each caller's own deadline applies.
+	rows, err := backend.Open(ctx, l.driver, l.name)
+	if err != nil {
+		return nil, err
 	}
-	l.Link(sourceRow, rowID)
-	return sourceRow, true
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case l.closed:
+		return nil, errors.Join(driver.ErrUnavailable, rows.Close())
+	case l.rows != nil:
+		return l.rows, rows.Close()
+	}
+	l.rows = rows
+	return rows, nil
 }
 
-// WithoutContent returns as much of e as it takes to judge a link.
-func WithoutContent(e *stamp.Entry) *policy.Record {
-	r := e.Stored
-	r.Text = ""
-	r.Metadata = nil
-	r.Lineage.Sources = nil
-	return &r
+// Close closes the collection, if it has been opened.
+func (l *Links) Close() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.closed = true
+	if l.rows == nil {
+		return nil
+	}
+	return l.rows.Close()
 }
 
-// CertainDescendants returns the rows that were made from the record now in a
-// row, leaving out those that may come from an earlier one with its id.
-func (l *Links) CertainDescendants(rowID string) map[string]bool {
-	parent := l.Records[rowID]
-	children := slices.DeleteFunc(l.Children(rowID), func(child string) bool {
-		return parent == nil || policy.LinkTo(parent, l.Records[child]) != policy.Same
+// Prepare creates the collection, if it is missing.
+func (l *Links) Prepare(ctx context.Context) error {
+	return l.with(ctx, func(rows *backend.Collection) error { return rows.Prepare(ctx, linkSchema) })
+}
+
+// Append stores links.
+func (l *Links) Append(ctx context.Context, links []stamp.Link) error {
+	var pieces []stamp.Link
+	for _, link := range links {
+		pieces = append(pieces, splitLink(link)...)
+	}
+	var rows []driver.Row
+	for _, f := range pack(kindLinks, pieces) {
+		row := f.Row(l.keys.Current())
+		row.Fresh = true
+		rows = append(rows, row)
+	}
+	if len(rows) == 0 {
+		return nil
+	}
+	return l.with(ctx, func(c *backend.Collection) error {
+		if err := c.Prepare(ctx, linkSchema); err != nil {
+			return err
+		}
+		return c.Put(ctx, rows)
 	})
-	all := l.Below(children)
-	for _, id := range children {
-		all[id] = true
+}
+
+// Each calls f with every page of the collection's facts.
+func (l *Links) Each(ctx context.Context, f func([]stamp.Fact) error) error {
+	return l.with(ctx, func(c *backend.Collection) error {
+		for rows, err := range c.Pages(ctx, driver.Query{}) {
+			if err != nil {
+				return err
+			}
+			var facts []stamp.Fact
+			for _, row := range rows {
+				if stamp.IsFact(row) {
+					facts = append(facts, stamp.ReadFact(row, l.keys))
+				}
+			}
+			if err := f(facts); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Reseal signs facts again with the first key.
+func (l *Links) Reseal(ctx context.Context, facts []stamp.Fact) error {
+	return l.with(ctx, func(c *backend.Collection) error { return c.Patch(ctx, stamp.Resealed(facts, l.keys.Current())) })
+}
+
+// LinksFor returns the links of one call's new versions. Each of links has its own
+// sources, and all of them also have those in seen.
+func LinksFor(links []stamp.Link, seen []stamp.Ref) (all []stamp.Link) {
+	if len(links) > 1 && len(seen) > 1 { // so that a batch costs the sum of the two, and not their product
+		shared := stamp.Link{Of: stamp.Ref{Version: stamp.NewVersion(stamp.NewKey())}, From: seen}
+		all, seen = append(all, shared), []stamp.Ref{shared.Of}
+	}
+	for _, link := range links {
+		link.From = append(link.From, seen...)
+		if len(link.From) > 0 {
+			all = append(all, link)
+		}
 	}
 	return all
 }

@@ -56,7 +56,7 @@ func (b Builder) Whole(rules policy.Rules, tiers *identity.Tiers, minimum trust.
 			labels = filter.Not(filter.In(label, fail...))
 		}
 		if !rules.Seals {
-			authors = filter.Or(authors, filter.Not(filter.Eq(stamp.KeyVersion, stamp.Version)))
+			authors = filter.Or(authors, filter.Not(filter.In(stamp.KeyVersion, stamp.OldFormat, stamp.Format)))
 		}
 		return filter.And(labels, authors)
 	}

@@ -25,6 +25,9 @@ const (
 	FactUnstamped   = driver.Prefix + "fact_unstamped"
 	FactBroken      = driver.Prefix + "fact_broken"
 	FactQuarantined = driver.Prefix + "fact_quarantined"
+	FactVersion     = driver.Prefix + "fact_version"
+	// FactMadeFrom lists those of a filter's sets of ids, each as a JSON list, that the record was made from.
+	FactMadeFrom = driver.Prefix + "fact_made_from"
 )
 
 // How much of a caller's filter is sent natively. It keeps clear of every
@@ -163,6 +166,27 @@ func (b Builder) NamedRows(where filter.Expr) []string {
 	})
 	slices.Sort(ids)
 	return slices.Compact(ids)
+}
+
+// Values returns the texts that where compares a fact with, sorted.
+func Values(where filter.Expr, fact string) []string {
+	if where.IsZero() {
+		return nil
+	}
+	values, _ := filter.Translate(where, filter.Translator[[]string]{
+		And: slices.Concat[[]string],
+		Or:  slices.Concat[[]string],
+		Leaf: func(l filter.Leaf) (values []string, _ filter.Extent) {
+			for i := 0; l.Key == fact && i < len(l.Values); i++ {
+				if text, isText := l.Values[i].(string); isText {
+					values = append(values, text)
+				}
+			}
+			return values, filter.Some
+		},
+	})
+	slices.Sort(values)
+	return slices.Compact(values)
 }
 
 // Scope returns the caller's filter that a view's metadata amounts to.

@@ -8,22 +8,22 @@ import (
 	"github.com/memgate/memgate/trust"
 )
 
-// MaxSources is the most sources that a record keeps, and likewise source authors.
+// MaxSources is the most sources that a caller may give a record, and the most source authors that it keeps.
 const MaxSources = 1000
 
 // Citation is a source as it was when the caller read it.
 type Citation struct {
-	Source            stamp.Source // with no ID if the text was no record's
+	Ref               stamp.Ref // with no ID if the text was no record's
 	Trust, AuthorTier trust.Level
 	Label, Author     string
 	Reason            Reason
-	Time              int64
-	Lineage           stamp.Lineage
+	// Lineage has its own sources and their authors.
+	Lineage stamp.Lineage
 }
 
-// Cite returns r as a source, as it ranks now.
-func (p Rules) Cite(r *Record) Citation {
-	c := Citation{Source: stamp.Source{ID: r.ID}, Label: r.Label, Author: Author(r), Time: r.Time, Lineage: r.Lineage}
+// Cite returns r as a source that is read now.
+func (p Rules) Cite(r *Record, now int64) Citation {
+	c := Citation{Ref: p.Home.Ref(r).ReadAt(now), Label: r.Label, Author: Author(r), Lineage: r.Lineage}
 	c.Trust, c.Reason = p.Rank(r)
 	c.AuthorTier = p.Tiers.Of(c.Author)
 	return c
@@ -33,12 +33,12 @@ func (p Rules) Cite(r *Record) Citation {
 // as they are now, under each id by which the write names them.
 type Records map[string]*Record
 
-// Find returns the record that has a source's id, or nil.
-func (rs Records) Find(s stamp.Source) *Record {
-	if s.Collection != "" {
-		return nil
+// find returns the record that has a source's id now, or nil.
+func (p Rules) find(ref stamp.Ref, stored Records) *Record {
+	if r := stored[ref.ID]; r != nil && p.Home.Has(ref.Source, ref.At) {
+		return r
 	}
-	return rs[s.ID]
+	return nil
 }
 
 // Lineage gathers what a record is made from, or what a conversation has seen.
@@ -48,19 +48,13 @@ type Lineage struct {
 	// author's tier. They do not cap the same author's label, which follows the
 	// tier in any case, so that an author's notes rise with the author.
 	Tiers map[string]trust.Level
-	Refs  []Ref // those that matter most first
 	// Authors stops one past the limit, which is enough to rank untrusted for good.
-	Authors, holds map[string]bool
+	Authors map[string]bool
+	// Refs are the sources to link to, those that matter most first. Earlier has
+	// some that a conversation has linked to already.
+	Refs, Earlier []stamp.Ref
 
-	// Of a write in a conversation: its place, and the earlier writes to read again.
-	Place stamp.Place
-	Notes []Ref
-}
-
-// A Ref is a source, and the time of the version that was read, or 0.
-type Ref struct {
-	Source stamp.Source
-	Time   int64
+	heldBy []string // the ids in the collection whose quarantine has reached a source
 }
 
 // NewLineage returns the lineage of a text that was made from nothing.
@@ -92,51 +86,62 @@ func (l *Lineage) addAuthors(authors ...string) {
 	}
 }
 
-// Add takes on another record, and links to it.
-func (l *Lineage) Add(c Citation) {
+// add takes on a source, and links to it.
+func (l *Lineage) add(c Citation) {
 	l.Inherit(c)
-	if c.Source.ID != "" && !c.Source.IsPlace() {
-		l.Refs = append(l.Refs, Ref{c.Source, c.Time})
+	if c.Ref.ID != "" {
+		l.Refs = append(l.Refs, c.Ref)
 	}
 }
 
-// addEarlier takes on an earlier version of the record itself, and its links.
-func (l *Lineage) addEarlier(c Citation) {
-	l.Inherit(c)
-	for _, s := range c.Lineage.Sources {
-		if !s.IsPlace() {
-			l.Refs = append(l.Refs, Ref{Source: s})
-		}
-	}
-}
-
-// Merge takes on all that other was made from.
+// Merge takes on the trust, the authors and the quarantines of other's sources.
 func (l *Lineage) Merge(other *Lineage) {
 	l.Level = l.Level.Min(other.Level)
-	l.Refs = append(l.Refs, other.Refs...)
 	l.addAuthors(sorted(other.Authors)...)
 	for author, level := range other.Tiers {
 		l.addTier(author, level)
 	}
-	for id := range other.holds {
-		set(&l.holds, id, true)
-	}
+	l.heldBy = append(l.heldBy, other.heldBy...)
 }
 
 // Reread lowers l by its sources as they are now, and takes on their quarantines.
-// A record that has since taken the id of one is not that source.
+// A source that was named only by its id becomes the version that has that id.
 func (p Rules) Reread(l *Lineage, stored Records) {
-	authors := sorted(l.Authors)
-	for _, ref := range slices.Concat(l.Refs, l.Notes) {
-		now := stored.Find(ref.Source)
-		if now == nil || ref.Time != 0 && tookTheID(now, ref.Time, authors) {
-			continue
-		}
-		l.Inherit(p.Cite(now))
-		for _, id := range now.Quarantine {
-			set(&l.holds, id, true)
-		}
+	for i, ref := range l.Refs {
+		l.Refs[i] = p.reread(l, ref, stored)
 	}
+	for _, ref := range l.Earlier {
+		p.reread(l, ref, stored)
+	}
+	l.heldBy = flagOf("", l.heldBy)
+}
+
+func (p Rules) reread(l *Lineage, ref stamp.Ref, stored Records) stamp.Ref {
+	now := p.find(ref, stored)
+	if now != nil && ref.Version == stamp.UnknownVersion(ref.At) {
+		ref = p.Home.Ref(now).ReadAt(ref.Time)
+	}
+	reach := p.Reach(ref)
+	if now != nil && p.Home.Version(now) == ref.Version {
+		free := *now
+		free.Quarantine, free.Reach = nil, stamp.Reach{Lowerings: reach.Lowerings}
+		l.Inherit(p.Cite(&free, ref.Time))
+		l.heldBy = append(l.heldBy, now.Quarantine...)
+	} else {
+		l.Level = l.Level.Min(lowest(reach))
+	}
+	l.heldBy = append(l.heldBy, reach.Here...)
+	if len(reach.Elsewhere) > 0 {
+		l.Level = trust.Untrusted // no release there would clear a flag here
+	}
+	return ref
+}
+
+// TrustOf returns the highest that one source, as it is now, lets a text rank.
+func (p Rules) TrustOf(ref stamp.Ref, stored Records) trust.Level {
+	l := NewLineage()
+	p.reread(l, ref, stored)
+	return p.Cap(l, "")
 }
 
 // ceiling returns the highest label that author may give a text with this lineage.
@@ -155,26 +160,19 @@ func (l *Lineage) ceiling(author string) trust.Level {
 
 // Cap returns the highest that a text by author with this lineage can rank today.
 func (p Rules) Cap(l *Lineage, author string) trust.Level {
+	if len(l.heldBy) > 0 {
+		return trust.Untrusted
+	}
 	return l.ceiling(author).Min(p.lowestTier(sorted(l.Authors)))
 }
 
-// Reads returns the records that a write with this lineage must read again.
-func (l *Lineage) Reads() []stamp.Source { return sourcesOf(slices.Concat(l.Refs, l.Notes)) }
-
-func sourcesOf(refs []Ref) (sources []stamp.Source) {
-	for _, ref := range Distinct(refs) {
-		sources = append(sources, ref.Source)
-	}
-	return sources
-}
-
-// Distinct returns the first reference to each source.
-func Distinct(refs []Ref) (out []Ref) {
-	seen := make(map[stamp.Source]bool, len(refs))
-	for _, ref := range refs {
-		if !seen[ref.Source] {
-			seen[ref.Source] = true
-			out = append(out, ref)
+// Distinct returns the first of each value, in order.
+func Distinct[T comparable](values []T) (out []T) {
+	seen := make(map[T]bool, len(values))
+	for _, v := range values {
+		if !seen[v] {
+			seen[v] = true
+			out = append(out, v)
 		}
 	}
 	return out

@@ -21,8 +21,8 @@ const (
 	Vouch
 	// Amend signs an intact stamp with the key that signed it before, so it adopts nothing.
 	Amend
-	// SetHolds changes only the quarantine, of any row, and neither adopts nor repairs it.
-	SetHolds
+	// SetFlag changes only the flag, of any row, and neither adopts nor repairs it.
+	SetFlag
 )
 
 // Relabel returns the change that gives r a label. Only an endorsement takes in
@@ -39,6 +39,9 @@ func (p Rules) Relabel(r *Record, label trust.Level, endorse bool) Change {
 	if !verified {
 		s.Lineage.Birth = stamp.Birth{} // the operator vouches for the text, not for this
 	}
+	if r.State != stamp.Intact {
+		s.Lineage = stamp.Lineage{Sources: r.Lineage.Sources, Authors: r.Lineage.Authors, Version: p.Home.Version(r)}
+	}
 	return Change{Vouch, s}
 }
 
@@ -53,7 +56,8 @@ func (p Rules) RelabelRewritten(r *Record, label trust.Level, endorse bool) Chan
 
 // LowersDescendants reports whether relabelling r must reach what was made from it.
 func (p Rules) LowersDescendants(r *Record, label trust.Level, endorse bool) bool {
-	return p.Relabel(r, label, endorse).Kind != Leave && (!label.AtLeast(p.ceilingOf(r)) || p.WhyUnverified(r) != "")
+	lowers := !label.AtLeast(p.ceilingOf(r)) || p.WhyUnverified(r) != "" && label != trust.System
+	return lowers && p.Relabel(r, label, endorse).Kind != Leave
 }
 
 // Lower returns the change to a record that was made from one now lowered to label.
@@ -66,10 +70,13 @@ func Lower(r *Record, label trust.Level) Change {
 	return Change{Amend, s}
 }
 
+// LowerToCases returns the change that gives r the label which the lowerings leave it.
+func (p Rules) LowerToCases(r *Record) Change { return Lower(r, lowest(p.Reach(p.Home.Ref(r)))) }
+
 // Retry returns what is left of a change when a race has turned was into now.
-// Whatever the race has broken is for the operator to look at, and only held.
+// Whatever the race has broken is for the operator to look at, and only its flag is changed.
 func Retry(change Change, was, now *Record) Change {
-	if now.State == stamp.Broken && was.State != stamp.Broken && len(change.Stamp.Quarantine) <= len(now.Quarantine) {
+	if now.State == stamp.Broken && was.State != stamp.Broken && change.Kind != SetFlag {
 		return Change{}
 	}
 	return change
@@ -87,23 +94,4 @@ func Reseal(r *Record, byFirstKey, unkeyed bool) Change {
 		return Change{}
 	}
 	return Change{Vouch, r.Stamp}
-}
-
-// MayImport returns nil, or the [Refusal] of a record that an export ranked at was.
-func (p Rules) MayImport(r *Record, was trust.Level) error {
-	if level, why := p.Rank(r); !was.Valid() || !was.AtLeast(level) {
-		return refuse("ranked %s, and would rank %s here (%s): import the tiers too, with the same legacy trust and seal stage", was, level, why)
-	}
-	return nil
-}
-
-// HoldsFrom returns the holds that r has once it takes on those of its sources.
-func HoldsFrom(r *Record, stored Records) []string {
-	holds := r.Quarantine
-	for _, s := range r.Lineage.Sources {
-		if source := stored.Find(s); source != nil && LinkTo(source, r) != Ended {
-			holds = stamp.AddHolds(holds, r.ID, source.Quarantine)
-		}
-	}
-	return holds
 }

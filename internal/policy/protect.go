@@ -102,7 +102,7 @@ func mayChangeAnothers(c Caller, callerTrust trust.Level, old *Record) error {
 
 // frozen refuses any change to a record that waits for the operator.
 func (p Rules) frozen(r *Record) error {
-	if len(r.Quarantine) > 0 {
+	if Held(r) {
 		return refuse("is in quarantine: the operator must release or delete it first")
 	} else if why := p.WhyUnverified(r); why != "" {
 		return refuse("cannot be verified (%s): the operator must endorse or delete it first", why)
@@ -118,7 +118,7 @@ func (p Rules) protection(old *Record, own bool) trust.Level {
 		level, _ := p.Rank(old)
 		return level
 	case old.Label != stamp.ByAuthor:
-		return p.ceilingOf(old)
+		return p.ceilingOf(old).Min(loweredTo(old))
 	case trust.Untrusted.AtLeast(p.Tiers.Of(old.Author)):
 		return trust.Owner
 	}

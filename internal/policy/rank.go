@@ -1,13 +1,14 @@
 // Package policy makes every decision about trust. Its functions are pure: they
 // take plain values, and have no context, lock, clock or driver.
 //
-// It answers five questions. The numbers are the rules of docs/trust-model.md.
+// It answers six questions. The numbers are the rules of docs/trust-model.md.
 //
 //	How does this record rank, and why?       rank.go     1 to 5, and layout.go
 //	May this caller read it?                  read.go     6 to 11, 16
 //	May it write it, and with what stamp?     write.go    12, and lineage.go for 15 and 17, claim.go
 //	May it replace or delete it?              protect.go  14, and update.go
-//	What does an operator's call do to it?    operate.go  22 and 25, and holds.go and release.go for 21, link.go, undo.go
+//	What does an operator's call do to it?    operate.go  22, and import.go for 25, undo.go
+//	Which quarantines and lowerings have it?  cases.go    21, and roots.go, flag.go, old.go
 package policy
 
 import (
@@ -26,6 +27,8 @@ type Tiers interface {
 // Rules holds all that a decision needs besides the records and the caller.
 type Rules struct {
 	Tiers   Tiers
+	Cases   *Cases // nil for none
+	Home    stamp.Home
 	Legacy  trust.Level // the rank of a record with no label
 	Default trust.Level // the label of a write with neither label nor author
 	Seals   bool        // a record needs a seal
@@ -49,9 +52,23 @@ const (
 
 // Rank returns a record's effective trust, and what decided it.
 func (p Rules) Rank(r *Record) (trust.Level, Reason) {
-	switch why := p.WhyUnverified(r); {
-	case len(r.Quarantine) > 0:
+	if Held(r) {
 		return trust.Untrusted, Quarantined
+	}
+	return p.rankIfFree(r)
+}
+
+// rankIfFree returns how r ranks when no quarantine has it.
+func (p Rules) rankIfFree(r *Record) (trust.Level, Reason) {
+	level, reason := p.rankByRow(r)
+	if limit := loweredTo(r); !limit.AtLeast(level) {
+		return limit, ByLabel
+	}
+	return level, reason
+}
+
+func (p Rules) rankByRow(r *Record) (trust.Level, Reason) {
+	switch why := p.WhyUnverified(r); {
 	case why != "":
 		return trust.Untrusted, why
 	case r.State == stamp.Legacy:

@@ -1,29 +1,25 @@
 package policy
 
-import "github.com/memgate/memgate/trust"
+import (
+	"slices"
 
-// Since is what has happened to a record or a tier after the change that an undo takes back.
-type Since struct {
-	Changed      bool // in anything but its holds
-	HoldsChanged bool // it has been quarantined or released
-}
+	"github.com/memgate/memgate/internal/stamp"
+	"github.com/memgate/memgate/trust"
+)
 
 // MayUndo returns nil, or the [Refusal] of putting old, which ranked then, in the
-// place of now. Either may be nil, and both are for a tier. A record that has
-// only been quarantined since may go, since that frees nothing.
-func (p Rules) MayUndo(now, old *Record, then trust.Level, since Since) error {
-	if since.Changed {
+// place of now. Either may be nil, and both are for a tier. changed says that more
+// than its flag has changed since. now may be held, since the hold stays on its version.
+func (p Rules) MayUndo(now, old *Record, then trust.Level, changed bool) error {
+	if changed {
 		return refuse("has been changed since")
 	}
-	if old == nil {
+	if old == nil || len(old.Quarantine) > 0 { // the cases decide whether that flag stays
 		return nil
 	}
 	highest := then
 	if now != nil {
-		if since.HoldsChanged && len(now.Quarantine) > 0 {
-			return refuse("has been quarantined since: release it, and repeat this")
-		}
-		if level, _ := p.Rank(now); !then.AtLeast(level) {
+		if level, _ := p.rankIfFree(now); !then.AtLeast(level) {
 			highest = level
 		}
 	}
@@ -31,4 +27,26 @@ func (p Rules) MayUndo(now, old *Record, then trust.Level, since Since) error {
 		return refuse("ranked %s then, and would rank %s now (%s)", then, level, why)
 	}
 	return nil
+}
+
+// UndoLowers reports whether putting old in the place of now brings back a lower
+// label for the same version, and returns it. That must reach what was made from the version.
+func (p Rules) UndoLowers(now, old *Record) (trust.Level, bool) {
+	label := p.ceilingOf(old)
+	if p.WhyUnverified(old) != "" {
+		label = trust.Untrusted
+	}
+	same := now != nil && p.Home.Version(now) == p.Home.Version(old) && p.WhyUnverified(now) == ""
+	return label, same && !label.AtLeast(p.ceilingOf(now))
+}
+
+// UndoReleases returns the ids whose quarantine of format 1 ends when old takes the
+// place of now. Such a quarantine left only its flags in the ledger.
+func UndoReleases(now, old *Record) []string {
+	if now == nil || !now.OldFlag {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(now.Quarantine), func(id string) bool {
+		return id != now.ID && id == stamp.MoreHolds || slices.Contains(old.Quarantine, id)
+	})
 }

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/memgate/memgate/internal/stamp"
@@ -11,98 +10,192 @@ import (
 
 // Write is a record that a caller wants to store.
 type Write struct {
-	ID        string
-	Generated bool        // memgate made the id
-	Label     trust.Level // or ""
-	Origin    string
-	Metadata  map[string]any
-	Sources   []Citation
-	Time      int64
+	ID       string
+	Label    trust.Level // or ""
+	Origin   string
+	Metadata map[string]any
+	Sources  []Citation
+	Fresh
 }
 
-// Stamp returns the stamp that w gets. The error is a [Refusal], or else says
-// what is wrong with w.
-func (p Rules) Stamp(c Caller, w Write, stored Records) (stamp.Stamp, error) {
+// Fresh is what a new version needs of the clock, and of chance.
+type Fresh struct {
+	Time int64
+	// Version is in a life of its own, which it leaves if it continues another.
+	Version stamp.Version
+}
+
+// Written is a new version's stamp, and what it was made from besides what its conversation has seen.
+type Written struct {
+	stamp.Stamp
+	From []stamp.Ref
+}
+
+// Stamp returns what w becomes, or a [Refusal].
+func (p Rules) Stamp(c Caller, w Write, stored Records) (Written, error) {
 	if highest := p.highestLabel(c); w.Label != "" && !highest.AtLeast(w.Label) {
-		return stamp.Stamp{}, refuse("cannot have the label %s: this caller writes at most %s", w.Label, highest)
+		return Written{}, refuse("cannot have the label %s: this caller writes at most %s", w.Label, highest)
 	}
 	if !c.View.owns(w.Metadata) {
-		return stamp.Stamp{}, refuse("has metadata that puts it outside the view")
+		return Written{}, refuse("has metadata that puts it outside the view")
 	}
 	old := stored[w.ID]
-	isSelf := func(s stamp.Source) bool { return s == stamp.Source{ID: w.ID} || old != nil && stored.Find(s) == old }
 
 	// What a record takes from its own earlier text lowers its label, but not
 	// the caller: an owner may edit a peer's record.
-	from, earlier := p.splitSources(w, old, isSelf)
-	p.Reread(from, stored)
-	declared := slices.Clone(from.Refs)
+	from, earlier, inherited := p.splitSources(w, stored)
+	namesOld := len(earlier.Refs) > 0
 	from.Merge(c.Seen)
 	callerTrust := p.callerTrust(c, w.Label, from)
-	namesOld := slices.ContainsFunc(w.Sources, func(cited Citation) bool { return isSelf(cited.Source) })
 	predecessor := old // the record that this one is a new version of
 	if old != nil {
 		if err := p.mayReplace(c, callerTrust, old); err != nil {
-			return stamp.Stamp{}, err
+			return Written{}, err
 		}
 		if takesOver(callerTrust, old.Label) && !p.MayRead(c.View, "", old) && !namesOld {
 			predecessor = nil // nothing of it can have reached the caller
 		}
 	}
 	if predecessor != nil && w.Label == "" {
-		earlier.addEarlier(p.replaced(c, predecessor))
-	}
-	if n := len(Distinct(append(declared, earlier.Refs...))); n > MaxSources {
-		return stamp.Stamp{}, fmt.Errorf("with its earlier ones it has %d sources, past the limit of %d", n, MaxSources)
+		p.keepFrom(earlier, c, predecessor, w.Time)
+		inherited = append(inherited, predecessor.Lineage.Sources...)
 	}
 	from.Merge(earlier)
 	if lowered := p.callerTrust(c, w.Label, from); !namesOld && !lowered.AtLeast(callerTrust) {
-		return stamp.Stamp{}, refuse("would rank only %s, like the record that it replaces: give it a label, or name that record in its Sources", lowered)
+		return Written{}, refuse("would rank only %s, like the record that it replaces: give it a label, or name that record in its Sources", lowered)
 	}
 
 	label := p.labelOrDefault(c, w.Label)
 	level := cmp.Or(label, trust.System).Min(c.View.cap()).Min(from.ceiling(c.Author))
-	if old != nil {
-		if was, _ := p.Rank(old); !level.AtLeast(was) {
-			return stamp.Stamp{}, refuse("ranks %s, so it cannot be replaced by a record that is only %s", was, level)
-		}
-	}
-	s := stamp.Stamp{Label: string(level), Origin: w.Origin, Author: c.Author, Time: w.Time, Quarantine: stamp.AddHolds(nil, w.ID, sorted(from.holds))}
+	s := stamp.Stamp{Label: string(level), Origin: w.Origin, Author: c.Author, Quarantine: flagOf(w.ID, from.heldBy)}
 	if label == "" && level == trust.System {
 		s.Label = stamp.ByAuthor
 	}
-	sources := slices.DeleteFunc(sourcesOf(from.Refs), isSelf)
-	sources = append(sources[:min(len(sources), MaxSources)], c.Seen.Place.After(predecessor)...)
-	s.Lineage = stamp.Lineage{Sources: sources, Authors: sorted(from.Authors), Birth: stamp.BirthAfter(predecessor, c.Author, w.Time, w.Generated)}
-	return s, nil
+	if old != nil {
+		if was, _ := p.Rank(old); !Ceiling(s).AtLeast(was) {
+			return Written{}, refuse("ranks %s, so it cannot be replaced by a record that is only %s", was, Ceiling(s))
+		}
+	}
+	refs := Distinct(slices.Concat(from.Refs, earlier.Refs))
+	s.Lineage = stamp.Lineage{
+		Sources: p.shown(w.ID, slices.Concat(from.Refs, c.Seen.Refs), inherited),
+		Authors: sorted(from.Authors), Linked: len(refs)+len(c.Seen.Refs) > 0,
+	}
+	p.giveVersion(&s, w.ID, c.Author, predecessor, w.Fresh)
+	return Written{Stamp: s, From: refs}, nil
 }
 
-// splitSources parts the other records that w cites from its own earlier
-// versions. Those count at the lower of their trust then and now.
-func (p Rules) splitSources(w Write, old *Record, isSelf func(stamp.Source) bool) (others, earlier *Lineage) {
+// CiteWithinBatch makes each source that is named only by a free id, which the same batch writes, that write's version.
+func (p Rules) CiteWithinBatch(c Caller, writes []Write, stored Records) {
+	var fresh map[string]Fresh // made when it is first needed
+	for i, w := range writes {
+		writes[i].Sources = slices.Clone(w.Sources) // a later try has other versions
+		for n, source := range w.Sources {
+			ref := source.Ref
+			if ref.Version != stamp.UnknownVersion(ref.At) || stored[ref.ID] != nil || !p.Home.Has(ref.Source, ref.At) {
+				continue
+			}
+			for j := len(fresh); j < len(writes); j++ {
+				set(&fresh, writes[j].ID, writes[j].Fresh)
+			}
+			if f, inBatch := fresh[ref.ID]; inBatch && ref.ID != w.ID {
+				source.Ref.Version, source.Ref.Author, source.Ref.Time = f.Version, stamp.AuthorKey(c.Author), p.Cases.after(ref.At, f.Time)
+				writes[i].Sources[n] = source
+			}
+		}
+	}
+}
+
+// Ceiling returns the highest that a record with this stamp can rank while the stamp stays as it is.
+func Ceiling(s stamp.Stamp) trust.Level {
+	if len(s.Quarantine) > 0 {
+		return trust.Untrusted
+	}
+	return ceiling(s.Label)
+}
+
+// splitSources parts the other records that w cites from earlier versions under
+// its own id, and reads both again. inherited has the sources that those versions name.
+func (p Rules) splitSources(w Write, stored Records) (others, earlier *Lineage, inherited []stamp.Source) {
 	others = NewLineage()
 	earlier = NewLineage()
 	for _, source := range w.Sources {
-		if !isSelf(source.Source) {
-			others.Add(source)
+		if source.Ref.ID == "" || source.Ref.At != p.Home.At(stamp.Source{ID: w.ID}) {
+			others.add(source)
 			continue
 		}
-		earlier.addEarlier(source)
-		if old != nil {
-			earlier.addEarlier(p.Cite(old))
-		}
+		earlier.add(source)
+		inherited = append(inherited, source.Lineage.Sources...)
 	}
-	return others, earlier
+	p.Reread(others, stored)
+	p.Reread(earlier, stored)
+	return others, earlier, inherited
 }
 
-// replaced returns what a write with no label takes from the record that it
-// replaces: the label and lineage if the author is the same, and else all that
-// a source passes on.
-func (p Rules) replaced(c Caller, old *Record) Citation {
+// keepFrom adds what a write with no label takes from the record that it replaces:
+// the label and lineage if the author is the same, and else all that a source passes on.
+func (p Rules) keepFrom(l *Lineage, c Caller, old *Record, now int64) {
+	kept := p.Cite(old, now)
 	if Author(old) == c.Author {
-		return Citation{Trust: p.ceilingOf(old), Lineage: old.Lineage}
+		kept = Citation{Ref: kept.Ref, Trust: p.ceilingOf(old).Min(loweredTo(old)), Lineage: old.Lineage}
 	}
-	return p.Cite(old)
+	if p.continues(old, c.Author) && !old.Lineage.Linked && len(old.Lineage.Sources) == 0 {
+		kept.Ref = stamp.Ref{} // it has no lineage to keep
+	}
+	l.add(kept)
+}
+
+// continues reports whether a write by author goes on with old's life. old may be nil.
+func (p Rules) continues(old *Record, author string) bool {
+	if old == nil || old.State != stamp.Intact || old.Lineage.Version.Foreign() {
+		return false
+	}
+	return cmp.Or(old.Lineage.Writer, stamp.AuthorKey(old.Author)) == stamp.AuthorKey(author)
+}
+
+// giveVersion sets the time and the version of what writer puts in place of old, which may be nil.
+func (p Rules) giveVersion(s *stamp.Stamp, id, writer string, old *Record, fresh Fresh) {
+	s.Time = fresh.Time
+	if !p.Cases.IsEmpty() {
+		s.Time = p.Cases.after(p.Home.At(stamp.Source{ID: id}), fresh.Time)
+	}
+	s.Lineage.Version = fresh.Version
+	if p.continues(old, writer) {
+		s.Lineage.Version = fresh.Version.Moved(fresh.Version.Life(), p.Home.Version(old).Life())
+		s.Lineage.Born = cmp.Or(old.Lineage.Born, old.Time)
+	}
+	if writer != s.Author {
+		s.Lineage.Writer = stamp.AuthorKey(writer)
+	}
+}
+
+// The most that a stamp says of its sources.
+const (
+	maxShown      = 32
+	maxShownBytes = 2500
+)
+
+// shown returns the sources that the stamp of the record id names.
+func (p Rules) shown(id string, refs []stamp.Ref, inherited []stamp.Source) (shown []stamp.Source) {
+	var all []stamp.Source
+	for _, ref := range refs[:min(len(refs), MaxSources)] {
+		all = append(all, ref.Source)
+	}
+	bytes := 0
+	for _, s := range append(all, inherited...) {
+		if s.Collection == p.Home.Collection {
+			s.Collection = ""
+		}
+		if s.IsPlace() || s == (stamp.Source{ID: id}) || slices.Contains(shown, s) {
+			continue
+		}
+		bytes += len(s.Collection) + len(s.ID) + len(`{"collection":"","id":""},`)
+		if len(shown) == maxShown || bytes > maxShownBytes {
+			break
+		}
+		shown = append(shown, s)
+	}
+	return shown
 }
 
 // FromOutside reports whether a record with this stamp ranks too low to be the application's own.

@@ -7,6 +7,7 @@ package search
 
 import (
 	"context"
+	"time"
 
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/internal/table"
@@ -32,6 +33,9 @@ func run(ctx context.Context, h table.Handle, name string, sel table.Selection, 
 // gate loads the tiers. Call it after any slow step, which would age them.
 func (r read) gate(ctx context.Context) (table.Gate, error) {
 	snap, err := r.Snapshot(ctx)
+	if err == nil {
+		snap, err = snap.Following(ctx, r.sel.Where)
+	}
 	return snap.Gate(r.View, r.sel), err
 }
 
@@ -48,7 +52,7 @@ func (r read) serve(ctx context.Context, hits []table.Hit) error {
 
 func (r read) remember(hit table.Hit) {
 	if r.Memory != nil {
-		r.Memory.Read(hit.Citation())
+		r.Memory.Read(hit.Citation(r.Rules.Home, time.Now().UnixMilli()))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/value"
+	"github.com/memgate/memgate/trust"
 )
 
 // State is what kind of row an Entry came from, quarantine aside.
@@ -43,6 +44,20 @@ type Stored struct {
 	Record
 	State  State
 	Sealed bool // it is Intact under one of the store's keys
+	Reach  Reach
+}
+
+// Reach is what the cases say of a version. No row stores it.
+type Reach struct {
+	// Here and Elsewhere have the ids whose quarantine has reached it, in the store's collection and in others.
+	Here, Elsewhere []string
+	Lowerings       []Lowering
+}
+
+// A Lowering is one call's limit on how a version ranks.
+type Lowering struct {
+	Call  Key
+	Level trust.Level
 }
 
 // Entry is a decoded row, with what it takes to patch it.
@@ -114,12 +129,12 @@ func (c *Codec) Decode(row driver.Row) *Entry {
 
 // readStamp fills in what it can, and reports whether all was readable.
 func (c *Codec) readStamp(e *Entry) bool {
-	version, _ := Integer(e.fields[KeyVersion])
+	format, _ := Integer(e.fields[KeyVersion])
 	endorsed, _ := Integer(e.fields[KeyEndorsed])
 	e.Time, _ = Integer(e.fields[KeyTime])
 	e.Endorsed = endorsed == 1
 	e.Model, _ = e.fields[KeyModel].(string)
-	ok := version == Version
+	ok := true
 
 	// A stamp copied from another row must not lend this one its id.
 	if id, _ := e.fields[KeyID].(string); id != "" && c.RowID(id) == e.Row.ID {
@@ -130,6 +145,10 @@ func (c *Codec) readStamp(e *Entry) bool {
 	if text, _ := e.fields[KeyLineage].(string); text != "" && json.Unmarshal([]byte(text), &e.Lineage) != nil {
 		e.Lineage, ok = Lineage{}, false
 	}
+	if !e.Lineage.Version.Valid() {
+		e.Lineage.Version = ""
+	}
+	ok = ok && format == e.format()
 	if e.Lineage.Birth.Version != BirthVersion {
 		e.Lineage.Birth = Birth{}
 	}
@@ -160,6 +179,7 @@ func (e *Entry) readQuarantine() bool {
 			}
 		}
 	}
+	e.OldFlag = len(e.Quarantine) == 0 || held["v"] != Format
 	if len(e.Quarantine) == 0 {
 		e.Quarantine = []string{e.ID}
 		return false

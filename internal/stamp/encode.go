@@ -62,7 +62,7 @@ func (c *Codec) Restore(r *Stored, by Signer, declared ...string) (driver.Row, e
 		}
 	}
 	if len(r.Quarantine) > 0 {
-		c.hold(m.fields, r.Quarantine)
+		c.hold(m.fields, r.Stamp)
 	}
 	return c.row(r.Record, m.fields), m.needsNoStamp()
 }
@@ -82,7 +82,7 @@ func (c *Codec) stamp(fields map[string]any, r Record, by Signer) {
 	fields[c.Layout.Trust] = r.Label
 	fields[c.Layout.Origin] = r.Origin
 	fields[c.Layout.Author] = r.Author
-	fields[KeyVersion] = Version
+	fields[KeyVersion] = r.format()
 	fields[KeyID] = r.ID
 	fields[KeyTime] = r.Time
 	fields[KeyRank] = Rank(r.Label)
@@ -94,26 +94,30 @@ func (c *Codec) stamp(fields map[string]any, r Record, by Signer) {
 	if r.Endorsed {
 		fields[KeyAuthor] = NoAuthor
 	}
-	if derived || r.Lineage.Birth != (Birth{}) || r.Lineage.HoldCount != 0 {
+	if derived || r.Lineage.Version != "" || r.Lineage.OldLineage != (OldLineage{}) {
 		fields[KeyLineage] = marshal(r.Lineage)
 	}
 	if hint := sourcesHint(r.Stamp); hint != nil {
 		fields[KeySources] = hint
 	}
 	if len(r.Quarantine) > 0 {
-		c.hold(fields, r.Quarantine)
+		c.hold(fields, r.Stamp)
 	}
 	values, _ := c.signed(by, r.Text, fields, r.Metadata)
 	fields[KeyDigest] = by.Sign(values)
 }
 
 // hold puts the label and rank aside, and leaves the lowest in their place.
-func (c *Codec) hold(fields map[string]any, by []string) {
-	ids := make([]any, len(by))
-	for i, id := range by {
+func (c *Codec) hold(fields map[string]any, s Stamp) {
+	ids := make([]any, len(s.Quarantine))
+	for i, id := range s.Quarantine {
 		ids[i] = id
 	}
-	fields[KeyQuarantine] = marshal(value.Object{"by": ids, "label": fields[c.Layout.Trust], "rank": fields[KeyRank]})
+	flag := value.Object{"by": ids, "label": fields[c.Layout.Trust], "rank": fields[KeyRank]}
+	if !s.OldFlag {
+		flag["v"] = Format
+	}
+	fields[KeyQuarantine] = marshal(flag)
 	fields[c.Layout.Trust] = string(trust.Untrusted)
 	if fields[KeyRank] != nil {
 		fields[KeyRank] = int64(0)

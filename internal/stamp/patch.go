@@ -27,7 +27,7 @@ func (c *Codec) restamped(e *Entry, s Stamp, signer Signer) map[string]any {
 			fields[KeySpill] = e.fields[KeySpill]
 		}
 	}
-	if s.Time == 0 {
+	if e.State != Intact {
 		s.Time = time.Now().UnixMilli()
 	}
 	r := Record{ID: e.ID, Text: e.Text, Metadata: e.Metadata, Stamp: s}
@@ -59,16 +59,28 @@ func (c *Codec) Requarantine(e *Entry, s Stamp) driver.Patch {
 	if e.State == Intact {
 		fields := c.restamped(e, s, e.Signer)
 		delete(fields, KeySources)
-		return c.patch(e, fields)
+		return c.flagPatch(e, fields)
 	}
 	fields := map[string]any{c.Layout.Trust: e.label, KeyQuarantine: nil}
 	if e.State == Broken {
 		fields[KeyRank], fields[KeyQuarantine] = e.rank, ""
 	}
 	if len(s.Quarantine) > 0 {
-		c.hold(fields, s.Quarantine)
+		c.hold(fields, s)
 	}
-	return c.patch(e, fields)
+	return c.flagPatch(e, fields)
+}
+
+// flagPatch is patch, but sends the label and the rank with any new flag. Two
+// changes to a flag at the same moment then leave one of them whole, and no mixture.
+func (c *Codec) flagPatch(e *Entry, fields map[string]any) driver.Patch {
+	p := c.patch(e, maps.Clone(fields))
+	for _, key := range []string{c.Layout.Trust, KeyRank} {
+		if len(p.Fields) > 0 && fields[key] != nil {
+			p.Fields[key] = fields[key]
+		}
+	}
+	return p
 }
 
 // patch keeps only the fields that change, so that it cannot undo what another

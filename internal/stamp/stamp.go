@@ -1,4 +1,4 @@
-// Package stamp is stored format version 1: how a record and its provenance
+// Package stamp is the stored format: how a record and its provenance
 // become a row, and how a row is verified. docs/contributing/format.md specifies it. It
 // reports what a row says, and leaves ranking to the caller.
 package stamp
@@ -11,8 +11,11 @@ import (
 	"github.com/memgate/memgate/trust"
 )
 
-// Version is the format that this package writes.
-const Version int64 = 1
+// The formats of a stamp, in KeyVersion. A stamp of the second names its version.
+const (
+	OldFormat int64 = 1
+	Format    int64 = 2
+)
 
 // The stamp's own keys. The label, origin and author are named by the layout.
 const (
@@ -76,8 +79,17 @@ type Stamp struct {
 	Time           int64 // Unix milliseconds
 	Endorsed       bool
 	Lineage        Lineage
-	// Quarantine holds the ids whose quarantine reached the record, sorted.
+	// Quarantine is the row's flag: some of the ids in its collection whose quarantine has reached it, sorted.
 	Quarantine []string
+	// OldFlag says that the flag is of format 1, or unreadable, so no case may know of it.
+	OldFlag bool
+}
+
+func (s Stamp) format() int64 {
+	if s.Lineage.Version == "" {
+		return OldFormat
+	}
+	return Format
 }
 
 // Record is the content of a row.

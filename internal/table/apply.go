@@ -30,6 +30,9 @@ type Plan struct {
 	// ReadBack asks for Result.After. A backend skips a patch in silence if the
 	// row has changed, so that is the only way to know.
 	ReadBack bool
+	// Links are stored before the edits are sent, and then Linked is called, if it is set.
+	Links  []stamp.Link
+	Linked func()
 }
 
 // Result is what became of a plan.
@@ -43,7 +46,7 @@ type Result struct {
 }
 
 // Apply is the one loop that changes rows. It locks rowIDs against this table's
-// other changes, loads, decides, tells the hooks, sends and verifies. A dry run
+// other changes, loads, decides, tells the hooks, links, sends and verifies. A dry run
 // stops before the hooks, and verifies the rows as they would have become.
 //
 // Where the backend can tell that another process has changed a row since it
@@ -80,6 +83,9 @@ func (t *Table) carryOut(ctx context.Context, b *Batch, plan Plan) Result {
 	r := Result{Plan: plan}
 	describe := func() ([]Change, error) { return b.describe(plan.Edits) }
 	r.Err = t.callOf(ctx).change(ctx, len(plan.Edits), describe, func() (err error) {
+		if err := b.link(ctx, plan); err != nil {
+			return err
+		}
 		r.Done, err = t.send(ctx, b, plan.Edits)
 		return err
 	})

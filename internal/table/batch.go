@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/memgate/memgate/internal/lineage/recall"
 	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/stamp"
 )
@@ -15,8 +16,9 @@ type Batch struct {
 	Stored Entries
 	// Records has the same, under each id by which the change names them.
 	Records policy.Records
-	// Caller is set by [Handle.LoadAs].
-	Caller policy.Caller
+	// Caller and Recalled are set by [Handle.LoadAs].
+	Caller   policy.Caller
+	Recalled recall.Recalled
 }
 
 // LoadRows returns the batch of the rows with these ids. It has no Records.
@@ -27,12 +29,20 @@ func (s Snapshot) LoadRows(ctx context.Context, rowIDs []string) (*Batch, error)
 
 // LoadNamed returns the batch of those of named that are in this collection.
 func (s Snapshot) LoadNamed(ctx context.Context, named []stamp.Source) (*Batch, error) {
-	ids, rowIDs := make([]string, 0, len(named)), make([]string, 0, len(named))
+	ids := make([]string, 0, len(named))
 	for _, source := range named {
-		if source.Collection == "" && source.ID != "" {
+		if source.ID != "" && (source.Collection == "" || s.Rules.Home.FullName(source.Collection) == s.Rules.Home.FullName(s.Name)) {
 			ids = append(ids, source.ID)
-			rowIDs = append(rowIDs, s.Codec.RowID(source.ID))
 		}
+	}
+	return s.LoadIDs(ctx, ids)
+}
+
+// LoadIDs returns the batch of the records with these ids.
+func (s Snapshot) LoadIDs(ctx context.Context, ids []string) (*Batch, error) {
+	rowIDs := make([]string, len(ids))
+	for i, id := range ids {
+		rowIDs[i] = s.Codec.RowID(id)
 	}
 	b, err := s.LoadRows(ctx, rowIDs)
 	b.Records = make(policy.Records, len(b.Stored))
@@ -45,25 +55,26 @@ func (s Snapshot) LoadNamed(ctx context.Context, named []stamp.Source) (*Batch, 
 }
 
 // LoadAs returns the batch of a caller's change, with fresh tiers. It has the
-// named records, and those that the caller's conversation cites.
+// named records, and those that the caller's conversation reads again.
 func (h Handle) LoadAs(ctx context.Context, caller policy.Caller, named []stamp.Source) (*Batch, error) {
 	snap, err := h.Snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
-	var b *Batch
-	caller.Seen, err = h.Memory.Recall(func(cited []stamp.Source) (_ policy.Records, err error) {
-		b, err = snap.LoadNamed(ctx, slices.Concat(named, cited))
-		return b.Records, err
-	})
+	recalled := h.Memory.Recall()
+	for _, ref := range recalled.Rereads {
+		named = append(named, ref.Source)
+	}
+	b, err := snap.LoadNamed(ctx, named)
 	if err != nil {
 		return nil, err
 	}
 	if err := h.Identities.Confirm(ctx, snap.tiers, slices.Values([]string{caller.Author})); err != nil {
 		return nil, err
 	}
+	caller.Seen = recalled.Lineage
 	b.Rules.Reread(caller.Seen, b.Records)
-	b.Caller = caller
+	b.Caller, b.Recalled = caller, recalled
 	return b, nil
 }
 

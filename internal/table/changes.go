@@ -28,6 +28,7 @@ type Version struct {
 // Change is memgate.Change.
 type Change struct {
 	Identities    string
+	Containment   bool
 	Before, After *Version
 	Row           []byte
 }
@@ -54,7 +55,7 @@ func (b *Batch) describe(edits []Edit) ([]Change, error) {
 	changes := make([]Change, len(edits))
 	for i, e := range edits {
 		if row, exists := e.after(); exists {
-			changes[i].After = version(b.Codec.Decode(row))
+			changes[i].After = version(b.DecodeRow(row))
 		}
 		old := b.Stored[e.RowID()]
 		if old == nil {

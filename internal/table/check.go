@@ -3,12 +3,10 @@ package table
 import (
 	"fmt"
 	"math"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/policy"
-	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/internal/value"
 	"github.com/memgate/memgate/trust"
 )
@@ -82,7 +80,7 @@ func CheckVector(v []float32, dimension int) error {
 
 // CheckSource checks a hit that a caller has handed back as a source.
 func CheckSource(c policy.Citation) error {
-	names := append([]string{c.Source.ID, c.Source.Collection, c.Author}, c.Lineage.Authors...)
+	names := append([]string{c.Ref.ID, c.Ref.Collection, c.Author}, c.Lineage.Authors...)
 	for _, s := range c.Lineage.Sources {
 		names = append(names, s.Collection, s.ID)
 	}
@@ -90,6 +88,9 @@ func CheckSource(c policy.Citation) error {
 		if err := CheckText("an id or author", name, MaxNameBytes); err != nil {
 			return err
 		}
+	}
+	if c.Ref.ID != "" && !c.Ref.Version.Valid() {
+		return Invalid("%.64q is not a version: leave Provenance.Version as it was read", c.Ref.Version)
 	}
 	return CheckLevel("Trust", c.Trust)
 }
@@ -128,24 +129,12 @@ func (t *Table) CheckKey(key string) error {
 	return nil
 }
 
-// CheckRoom refuses a row that is too large for the backend, or that could keep
-// a quarantine from being stored: its own, or that of a record made from it.
-func (t *Table) CheckRoom(row driver.Row, r stamp.Record, declared []string) error {
-	check := t.Info.Check
-	if check == nil {
+// CheckRoom refuses a row that is too large for the backend.
+func (t *Table) CheckRoom(row driver.Row) error {
+	if t.Info.Check == nil {
 		return nil
 	}
-	if err := check(row); err != nil {
-		return err
-	}
-	longest := r
-	longest.Label = string(trust.InternalAuthored)
-	longest.Lineage.HoldCount = math.MaxInt32
-	longest.Quarantine = append(slices.Repeat([]string{r.ID}, stamp.MaxHolds), stamp.MoreHolds)
-	if err := check(t.Codec.Encode(longest, declared...)); err != nil {
-		return fmt.Errorf("its id or its sources leave no room for a quarantine, so use a shorter id or fewer sources: %w", err)
-	}
-	return nil
+	return t.Info.Check(row)
 }
 
 // RowIDs checks ids, and returns the id of each one's row.

@@ -24,6 +24,9 @@ func WithDryRun(ctx context.Context) (context.Context, *DryRun) {
 	return context.WithValue(ctx, dryRunKey{}, dry), dry
 }
 
+// IsDryRun reports whether ctx is that of a dry run.
+func IsDryRun(ctx context.Context) bool { return dryRunOf(ctx) != nil }
+
 func dryRunOf(ctx context.Context) *DryRun {
 	dry, _ := ctx.Value(dryRunKey{}).(*DryRun)
 	return dry
@@ -47,7 +50,7 @@ func (d *DryRun) rehearse(b *Batch, plan Plan) Result {
 			d.patched[e.RowID()] = true
 		}
 		if row, exists := e.after(); exists && plan.ReadBack {
-			r.After[row.ID] = b.Codec.Decode(row)
+			r.After[row.ID] = b.DecodeRow(row)
 		}
 	}
 	return r

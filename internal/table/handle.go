@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/memgate/memgate/internal/lineage"
+	"github.com/memgate/memgate/internal/lineage/recall"
 	"github.com/memgate/memgate/internal/policy"
 )
 
@@ -14,7 +14,7 @@ type Handle struct {
 	*Table
 	View policy.View
 	// Memory is that of the conversation which the holder is part of, or nil.
-	Memory *lineage.Memory
+	Memory *recall.Memory
 	// IsStore says that the holder has the Store, and not a view or a conversation.
 	IsStore bool
 }

@@ -40,15 +40,15 @@ func (s Snapshot) Hits(page []*stamp.Entry) []Hit {
 // StampedAuthor returns the author that the stamp names, if there is a stamp.
 func (h Hit) StampedAuthor() string { return policy.Author(&h.Stored) }
 
-// Citation returns h as a source.
-func (h Hit) Citation() policy.Citation {
+// Citation returns h, a hit of home, as a source that is read now.
+func (h Hit) Citation(home stamp.Home, now int64) policy.Citation {
 	return policy.Citation{
-		Source: stamp.Source{ID: h.ID}, Trust: h.Trust, Reason: h.Reason, Label: h.Label,
-		Author: h.StampedAuthor(), AuthorTier: h.AuthorTier, Time: h.Time, Lineage: h.Lineage,
+		Ref: home.Ref(&h.Stored).ReadAt(now), Trust: h.Trust, Reason: h.Reason, Label: h.Label,
+		Author: h.StampedAuthor(), AuthorTier: h.AuthorTier, Lineage: h.Lineage,
 	}
 }
 
-// Sources returns the records that h was made from directly, each with the name
+// Sources returns the records that h names as its sources, each with the name
 // of its collection. own is that of h's.
 func (h Hit) Sources(own string) (sources []stamp.Source) {
 	for _, s := range h.Lineage.Sources {

@@ -150,29 +150,37 @@ func (c *Call) WantsChanges() bool {
 
 // change calls send, which makes n changes, unless a hook refuses them. describe says what they are.
 func (c *Call) change(ctx context.Context, n int, describe func() ([]Change, error), send func() error) (err error) {
+	var changes []Change
 	if c.WantsChanges() && n > 0 {
-		changes, undescribed := describe()
-		if undescribed != nil {
-			return undescribed
+		changes, err = describe()
+	}
+	if err == nil {
+		err = c.tell(ctx, changes, send)
+	}
+	if err == nil {
+		c.Count(n)
+	}
+	return err
+}
+
+// tell calls send, which makes changes, unless a hook refuses them.
+func (c *Call) tell(ctx context.Context, changes []Change, send func() error) (err error) {
+	if len(changes) == 0 {
+		return send()
+	}
+	for _, hook := range c.hooks {
+		if hook.Change == nil {
+			continue
 		}
-		for _, hook := range c.hooks {
-			if hook.Change == nil {
-				continue
-			}
-			sent, refused := hook.Change(ctx, c.info, changes)
-			if refused != nil {
-				return cmp.Or(ctx.Err(), asRefusal(refused))
-			}
-			if sent != nil {
-				defer func() { sent(err) }()
-			}
+		sent, refused := hook.Change(ctx, c.info, changes)
+		if refused != nil {
+			return cmp.Or(ctx.Err(), asRefusal(refused))
+		}
+		if sent != nil {
+			defer func() { sent(err) }()
 		}
 	}
-	if err := send(); err != nil {
-		return err
-	}
-	c.Count(n)
-	return nil
+	return send()
 }
 
 func asRefusal(err error) error {

@@ -8,35 +8,71 @@ import (
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/identity"
+	"github.com/memgate/memgate/internal/lineage"
 	"github.com/memgate/memgate/internal/native"
 	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/stamp"
 )
 
-// A Snapshot is the table with the tiers of one moment. Each call takes one, so
+// A Snapshot is the table with the tiers and the cases of one moment. Each call takes one, so
 // that it ranks all of its records alike.
 type Snapshot struct {
 	*Table
-	// Rules is the table's, with the tiers.
+	// Rules is the table's, with those.
 	Rules policy.Rules
 	// Call is the one that took the snapshot.
-	Call  *Call
-	tiers *identity.Tiers
+	Call     *Call
+	tiers    *identity.Tiers
+	state    *lineage.State
+	descents map[string]Descent // see Following
 }
 
-// Snapshot loads the tiers, unless those in memory are fresh.
+// Snapshot loads the tiers and the cases, unless those in memory are fresh.
 func (t *Table) Snapshot(ctx context.Context) (Snapshot, error) {
 	tiers, err := t.Identities.Tiers(ctx)
-	s := Snapshot{Table: t, Rules: t.Rules, Call: t.callOf(ctx), tiers: tiers}
-	s.Rules.Tiers = tiers
-	return s, err
+	return t.snapshot(ctx, tiers), err
+}
+
+// Latest is Snapshot, but has every change that has been made so far.
+func (t *Table) Latest(ctx context.Context) (Snapshot, error) {
+	tiers, err := t.Identities.Latest(ctx)
+	return t.snapshot(ctx, tiers), err
+}
+
+// WithoutTiers returns a snapshot that can load rows with no other request, and cannot rank them.
+func (t *Table) WithoutTiers(ctx context.Context) Snapshot { return t.snapshot(ctx, nil) }
+
+func (t *Table) snapshot(ctx context.Context, tiers *identity.Tiers) Snapshot {
+	s := Snapshot{Table: t, Rules: t.Rules, Call: t.callOf(ctx), tiers: tiers, state: t.state.Load()}
+	s.Rules.Tiers, s.Rules.Cases = tiers, s.state.Cases
+	return s
+}
+
+// WithCases returns s with the cases of a call that has upgraded the collection.
+func (s Snapshot) WithCases(cases *policy.Cases) Snapshot {
+	s.state = &lineage.State{Cases: cases, Any: true, Upgraded: true}
+	s.Rules.Cases = cases
+	return s
+}
+
+// Upgraded reports whether the collection's rows of format 1 are known to have their links and cases.
+func (s Snapshot) Upgraded() bool { return s.state.Upgraded }
+
+// DecodeRow reads a row, and what the cases say of it.
+func (s Snapshot) DecodeRow(row driver.Row) *stamp.Entry {
+	e := s.Codec.Decode(row)
+	s.Rules.Judge(&e.Stored)
+	return e
 }
 
 // Decode reads rows, and makes sure of the tiers that they will be ranked by.
 func (s Snapshot) Decode(ctx context.Context, rows []driver.Row) ([]*stamp.Entry, error) {
 	entries := make([]*stamp.Entry, len(rows))
 	for i, row := range rows {
-		entries[i] = s.Codec.Decode(row)
+		entries[i] = s.DecodeRow(row)
+	}
+	if s.tiers == nil {
+		return entries, nil
 	}
 	return entries, s.Identities.Confirm(ctx, s.tiers, func(yield func(string) bool) {
 		for _, e := range entries {
@@ -67,13 +103,15 @@ func (s Snapshot) Load(ctx context.Context, rowIDs []string) (Entries, error) {
 }
 
 // Matches is the exact evaluation of a caller's filter.
-func (t *Table) Matches(where filter.Expr, e *stamp.Entry) bool {
-	if where.IsZero() {
-		return true
-	}
-	facts := make(map[string]any, len(e.Metadata)+12)
+func (s Snapshot) Matches(where filter.Expr, e *stamp.Entry) bool {
+	return where.IsZero() || s.MatchesAs(where, e, s.Rules.Home.Version(&e.Stored))
+}
+
+// MatchesAs is Matches, as if e were another version.
+func (s Snapshot) MatchesAs(where filter.Expr, e *stamp.Entry, version stamp.Version) bool {
+	facts := make(map[string]any, len(e.Metadata)+14)
 	maps.Copy(facts, e.Metadata)
-	layout := t.Codec.Layout
+	layout := s.Codec.Layout
 	for _, key := range []string{layout.Origin, layout.Author} {
 		facts[key] = e.Field(key)
 	}
@@ -82,8 +120,16 @@ func (t *Table) Matches(where filter.Expr, e *stamp.Entry) bool {
 	facts[native.FactSources] = e.Lineage.Authors
 	facts[native.FactDerived] = len(e.Lineage.Authors) > 0
 	facts[native.FactLegacy] = e.State == stamp.Legacy
-	facts[native.FactBroken] = t.Rules.WhyUnverified(&e.Stored) != ""
-	facts[native.FactQuarantined] = len(e.Quarantine) > 0
+	facts[native.FactBroken] = s.Rules.WhyUnverified(&e.Stored) != ""
+	facts[native.FactQuarantined] = policy.Held(&e.Stored)
+	facts[native.FactVersion] = string(version)
+	var madeFrom []string
+	for ids, descent := range s.descents {
+		if descent.Has(&e.Stored) {
+			madeFrom = append(madeFrom, ids)
+		}
+	}
+	facts[native.FactMadeFrom] = madeFrom
 	if author := policy.Author(&e.Stored); author != "" {
 		facts[native.FactAuthor] = author
 	}

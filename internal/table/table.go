@@ -1,4 +1,4 @@
-// Package table is an open collection: its rows, its authors' tiers and its hooks.
+// Package table is an open collection: its rows, its authors' tiers, its links and its hooks.
 //
 // Every call starts with [Handle.Begin], and takes a [Snapshot] of the tiers. It
 // reads rows through a [Gate], or loads them by id into a [Batch]. It changes
@@ -82,14 +82,15 @@ type Table struct {
 	Rows       Reader
 	Codec      *stamp.Codec
 	Identities *identity.Directory
-	Journal    lineage.Journal
+	Links      *lineage.Links
 
 	rows, identityRows *backend.Collection
 	native             native.Builder
 	fit                policy.Fit
 	misfit             error // why a change is refused, unless the layout fits
 	locks              idlock.Locks
-	dimension          atomic.Int64 // 0 until it is known
+	state              atomic.Pointer[lineage.State] // never older than the tiers
+	dimension          atomic.Int64                  // 0 until it is known
 	closed             atomic.Bool
 	indexAdvice        sync.Once
 	warnings           warnings
@@ -102,6 +103,8 @@ func Open(ctx context.Context, d driver.Driver, config Config) (*Table, error) {
 		return nil, Invalid("the driver is nil")
 	case strings.EqualFold(config.Name, config.IdentityCollection):
 		return nil, Invalid("that is the identity collection: choose another name")
+	case strings.EqualFold(config.Name, lineage.LinksName(config.IdentityCollection)):
+		return nil, Invalid("that is the collection of links: choose another name")
 	}
 	t := &Table{Config: config, warnings: warnings{last: map[string]time.Time{}}}
 	if err := t.open(ctx, d); err != nil {
@@ -131,7 +134,13 @@ func (t *Table) open(ctx context.Context, d driver.Driver) (err error) {
 		return Invalid("Indexes names the reserved key %q", t.Indexes[i])
 	}
 	t.native = native.Builder{Codec: t.Codec, Info: t.Info}
-	tiers := identity.Policy{Tier: t.identityTier, OfTwo: policy.TierOfTwo}
+	t.Rules.Home = stamp.Home{Collection: t.Name, FullName: t.Info.FullName, RowID: t.Codec.RowID}
+	if t.Info.FullName == nil {
+		t.Rules.Home.FullName = func(name string) string { return name }
+	}
+	t.state.Store(&lineage.State{})
+	t.Links = lineage.NewLinks(d, t.IdentityCollection, t.Keys)
+	tiers := identity.Policy{Tier: t.identityTier, OfTwo: policy.TierOfTwo, Facts: t.takeFacts}
 	t.Identities = identity.New(t.identityRows, t.Keys, t.IdentityRefresh, tiers, t.sendTiers)
 
 	sample, err := t.rows.Sample(ctx, driver.Query{Limit: sampleSize})
@@ -153,6 +162,15 @@ func (t *Table) identityTier(row identity.Claim) trust.Level {
 	return t.Rules.IdentityTier(row.Tier, row.Intact, row.Signer.Keyed())
 }
 
+func (t *Table) takeFacts(facts []stamp.Fact) error {
+	state, err := lineage.NewState(t.Rules, facts)
+	if err != nil {
+		return err
+	}
+	t.state.Store(state)
+	return nil
+}
+
 // Close ends the table. Closing again does nothing.
 func (t *Table) Close() error {
 	if wasClosed := t.closed.Swap(true); wasClosed {
@@ -167,6 +185,7 @@ func (t *Table) Close() error {
 func (t *Table) release() (err error) {
 	if t.Identities != nil {
 		t.Identities.Close()
+		err = t.Links.Close()
 	}
 	for _, rows := range []*backend.Collection{t.rows, t.identityRows} {
 		if rows != nil {

@@ -2,11 +2,13 @@ package testserver
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"testing"
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/conformance"
+	"github.com/memgate/memgate/internal/lineage"
 	"github.com/memgate/memgate/internal/uuid"
 )
 
@@ -14,7 +16,8 @@ import (
 func Scratch(tb testing.TB, h conformance.Harness) string {
 	name := "Memgate_scratch_" + uuid.New()[:8]
 	tb.Cleanup(func() {
-		if err := h.Drop(context.Background(), name); err != nil {
+		// It may have been an identity collection.
+		if err := errors.Join(h.Drop(context.Background(), name), h.Drop(context.Background(), lineage.LinksName(name))); err != nil {
 			tb.Error(err)
 		}
 	})

@@ -51,6 +51,12 @@ type collection struct {
 // graphQLName is what may be written into a query unquoted.
 var graphQLName = regexp.MustCompile(`^[_A-Za-z][_0-9A-Za-z]{0,230}$`)
 
+// className returns a name as Weaviate spells it.
+func className(name string) string {
+	first := min(len(name), 1)
+	return strings.ToUpper(name[:first]) + name[first:]
+}
+
 // Open checks the server's version and reads the class's schema, if it exists.
 func (d *database) Open(ctx context.Context, name string) (driver.Collection, driver.Info, error) {
 	c := &collection{database: d}
@@ -66,7 +72,8 @@ func (d *database) Open(ctx context.Context, name string) (driver.Collection, dr
 	case !graphQLName.MatchString(name) || name[0] == '_':
 		return nil, info, backend.Invalid("a Weaviate class's name is a letter and then letters, digits and underscores")
 	}
-	c.name = strings.ToUpper(name[:1]) + name[1:]
+	c.name = className(name)
+	info.FullName = func(name string) string { return className(name) + "/" + d.opts.Tenant }
 	release, err := d.server.Version(ctx)
 	if err != nil {
 		return nil, info, err

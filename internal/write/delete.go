@@ -24,7 +24,7 @@ func Delete(ctx context.Context, h table.Handle, ids []string) error {
 			return err
 		}
 		if caller.IsOperator() && !call.WantsChanges() {
-			return h.Apply(ctx, rowIDs, purgeJob{table.Distinct(rowIDs)})
+			return h.Apply(ctx, rowIDs, purgeJob{h.Table, table.Distinct(rowIDs)})
 		}
 		return h.Apply(ctx, rowIDs, &deleteJob{Handle: h, caller: caller, ids: ids})
 	})
@@ -54,7 +54,11 @@ func deleteWhere(ctx context.Context, h table.Handle, where filter.Expr) (delete
 	if err != nil {
 		return 0, err
 	}
-	matches := b.Gate(h.View.Own(), sel)
+	snap, err := b.Following(ctx, where)
+	if err != nil {
+		return 0, err
+	}
+	matches := snap.Gate(h.View.Own(), sel)
 	if !caller.IsOperator() {
 		if err := matches.Each(ctx, func(page []*stamp.Entry) error { return mayDeleteAll(b, page) }); err != nil {
 			return 0, err
@@ -64,7 +68,7 @@ func deleteWhere(ctx context.Context, h table.Handle, where filter.Expr) (delete
 		if len(page) == 0 {
 			return nil
 		}
-		job := &deleteJob{Handle: h, caller: caller, where: where}
+		job := &deleteJob{Handle: h, caller: caller, matches: &matches}
 		for _, e := range page {
 			job.ids = append(job.ids, e.ID)
 		}
@@ -88,12 +92,12 @@ func mayDeleteAll(b *table.Batch, page []*stamp.Entry) error {
 	return nil
 }
 
-// A deleteJob removes those of ids that exist and match where, if the caller may delete them all.
+// A deleteJob removes those of ids that exist and still match, if the caller may delete them all.
 type deleteJob struct {
 	table.Handle
 	caller  policy.Caller
 	ids     []string
-	where   filter.Expr
+	matches *table.Gate // nil for all
 	deleted int
 }
 
@@ -110,7 +114,7 @@ func (j *deleteJob) Decide(_ context.Context, b *table.Batch) (plan table.Plan, 
 	var rowIDs []string
 	for i, id := range j.ids {
 		old := b.Find(id)
-		if old == nil || !j.Matches(j.where, old) {
+		if old == nil || j.matches != nil && !j.matches.Matches(j.matches.Where, old) {
 			continue
 		}
 		if err := b.Rules.MayDelete(b.Caller, &old.Stored); err != nil {
@@ -130,10 +134,20 @@ func (j *deleteJob) Verify(_ context.Context, _ *table.Batch, r table.Result) (a
 }
 
 // A purgeJob is the operator's Delete when no hook wants the old rows. The operator
-// may delete anything, so it reads nothing, and works while the tiers cannot be loaded.
-type purgeJob struct{ rowIDs []string }
+// may delete anything, so it needs no tiers, and works while those cannot be loaded.
+type purgeJob struct {
+	*table.Table
+	rowIDs []string
+}
 
-func (purgeJob) Load(context.Context) (*table.Batch, error) { return &table.Batch{}, nil }
+// Load reads the rows only while they may be of format 1, and have the only copy of their links.
+func (j purgeJob) Load(ctx context.Context) (*table.Batch, error) {
+	snap := j.WithoutTiers(ctx)
+	if snap.Upgraded() {
+		return &table.Batch{Snapshot: snap}, nil
+	}
+	return snap.LoadRows(ctx, j.rowIDs)
+}
 
 func (j purgeJob) Decide(context.Context, *table.Batch) (plan table.Plan, _ error) {
 	for _, id := range j.rowIDs {

@@ -92,7 +92,7 @@ func (j *putJob) Load(ctx context.Context) (*table.Batch, error) {
 	}
 	for _, d := range j.drafts {
 		for _, cited := range d.Sources {
-			named = append(named, cited.Source)
+			named = append(named, cited.Ref.Source)
 		}
 	}
 	return j.LoadAs(ctx, j.caller, named)
@@ -100,14 +100,9 @@ func (j *putJob) Load(ctx context.Context) (*table.Batch, error) {
 
 // Decide stamps the drafts, and makes the collection ready for their rows.
 func (j *putJob) Decide(ctx context.Context, b *table.Batch) (table.Plan, error) {
-	records, err := j.stamp(b)
+	records, from, err := j.stamp(b)
 	if err != nil {
 		return table.Plan{}, err
-	}
-	// A write that fails may have been stored, so these are told first.
-	j.Memory.Wrote(b.Rules, b.Caller.Seen, records)
-	for i, d := range j.drafts {
-		j.Journal.Add(d.RowID, records[i])
 	}
 	declared, err := b.PrepareFor(ctx, records, j.dimension)
 	if err != nil {
@@ -117,30 +112,34 @@ func (j *putJob) Decide(ctx context.Context, b *table.Batch) (table.Plan, error)
 	for i, d := range j.drafts {
 		row := j.Codec.Encode(records[i], declared...)
 		row.Vector, row.Fresh = d.Vector, d.Generated
-		if err := j.CheckRoom(row, records[i], declared); err != nil {
+		if err := j.CheckRoom(row); err != nil {
 			return table.Plan{}, j.RecordError(i, d.ID, err)
 		}
 		edits[i] = table.Put(row)
 	}
-	return table.Plan{Edits: edits}, nil
+	return linked(table.Plan{Edits: edits}, j.Memory, b, records, from), nil
 }
 
-// stamp returns the drafts with their stamps, if the caller may write them all.
-func (j *putJob) stamp(b *table.Batch) ([]stamp.Record, error) {
+// stamp returns the drafts with their stamps, and what each was made from, if the caller may write them all.
+func (j *putJob) stamp(b *table.Batch) ([]stamp.Record, []stamp.Link, error) {
 	records := make([]stamp.Record, len(j.drafts))
+	from := make([]stamp.Link, len(j.drafts))
+	writes := make([]policy.Write, len(j.drafts))
 	now := time.Now().UnixMilli()
+	for i, d := range j.drafts {
+		writes[i] = policy.Write{ID: d.ID, Label: d.Trust, Origin: d.Origin, Metadata: d.Metadata, Sources: d.Sources, Fresh: fresh(now)}
+	}
+	b.Rules.CiteWithinBatch(b.Caller, writes, b.Records)
 	var refused []table.Refusal
 	for i, d := range j.drafts {
-		w := policy.Write{ID: d.ID, Generated: d.Generated, Label: d.Trust, Origin: d.Origin, Metadata: d.Metadata, Sources: d.Sources, Time: now}
-		s, err := b.Rules.Stamp(b.Caller, w, b.Records)
-		if why, isRefusal := errors.AsType[policy.Refusal](err); isRefusal {
-			refused = append(refused, table.Refusal{Index: i, ID: d.ID, Why: why})
-		} else if err != nil {
-			return nil, j.RecordError(i, d.ID, table.Invalid("%w", err))
+		written, err := b.Rules.Stamp(b.Caller, writes[i], b.Records)
+		if err != nil {
+			refused = append(refused, table.Refusal{Index: i, ID: d.ID, Why: err})
 		}
-		records[i] = stamp.Record{ID: d.ID, Text: d.Text, Metadata: d.Metadata, Model: d.Model, Stamp: s}
+		records[i] = stamp.Record{ID: d.ID, Text: d.Text, Metadata: d.Metadata, Model: d.Model, Stamp: written.Stamp}
+		from[i].From = written.From
 	}
-	return records, j.Refuse(refused...)
+	return records, from, j.Refuse(refused...)
 }
 
 // Verify says what has been stored when the backend has failed.

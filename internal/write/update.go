@@ -54,17 +54,17 @@ func (j *updateJob) Decide(ctx context.Context, b *table.Batch) (table.Plan, err
 	if old == nil || !b.Rules.MayRead(j.View, "", &old.Stored) {
 		return table.Plan{}, j.notFound()
 	}
-	r, err := j.updated(b, old)
+	r, from, err := j.updated(b, old)
 	if err != nil || reflect.DeepEqual(r.Metadata, old.Metadata) {
 		return table.Plan{}, err
 	}
-	j.Journal.Add(old.Row.ID, r)
 	declared, err := b.PrepareFor(ctx, []stamp.Record{r}, 0)
 	if err != nil {
 		return table.Plan{}, err
 	}
-	if stamped := r.Time != 0; stamped {
-		if err := j.CheckRoom(j.Codec.Encode(r, declared...), r, declared); err != nil {
+	stamped := len(from) > 0
+	if stamped {
+		if err := j.CheckRoom(j.Codec.Encode(r, declared...)); err != nil {
 			return table.Plan{}, err
 		}
 	}
@@ -73,7 +73,11 @@ func (j *updateJob) Decide(ctx context.Context, b *table.Batch) (table.Plan, err
 		return table.Plan{}, table.Invalid("%w", err)
 	}
 	j.patch, j.want = update.Patch, r.Metadata
-	return table.Plan{Edits: []table.Edit{table.Update(update)}, ReadBack: true}, nil
+	plan := table.Plan{Edits: []table.Edit{table.Update(update)}, ReadBack: true}
+	if stamped {
+		plan = linked(plan, j.Memory, b, []stamp.Record{r}, []stamp.Link{{From: from, Update: true}})
+	}
+	return plan, nil
 }
 
 func (j *updateJob) Verify(_ context.Context, _ *table.Batch, r table.Result) (again bool, _ error) {
@@ -94,21 +98,22 @@ func (j *updateJob) notFound() error {
 	return fmt.Errorf("%w: there is no record %.64q that this caller may read", table.ErrNotFound, j.id)
 }
 
-// updated returns old with the changes made, if the caller may make them.
-func (j *updateJob) updated(b *table.Batch, old *stamp.Entry) (r stamp.Record, err error) {
+// updated returns old with the changes made, and what that is made from, if the caller may make them.
+func (j *updateJob) updated(b *table.Batch, old *stamp.Entry) (r stamp.Record, from []stamp.Ref, _ error) {
 	r = old.Record
 	r.Metadata = merged(old.Metadata, j.changes, j.Layout().Defaults)
-	r.Stamp, err = b.Rules.Update(b.Caller, &old.Stored, r.Metadata, time.Now().UnixMilli())
+	written, err := b.Rules.Update(b.Caller, &old.Stored, r.Metadata, fresh(time.Now().UnixMilli()))
 	if err != nil {
-		return r, j.Refuse(table.Refusal{ID: old.ID, Why: err})
+		return r, nil, j.Refuse(table.Refusal{ID: old.ID, Why: err})
 	}
 	if old.Unstampable {
-		return r, table.Invalid("another program wrote %.64q in a form that a change would damage: replace it with Put", old.ID)
+		return r, nil, table.Invalid("another program wrote %.64q in a form that a change would damage: replace it with Put", old.ID)
 	}
 	if _, err := value.Metadata(r.Metadata); err != nil {
-		return r, table.Invalid("metadata: %w", err)
+		return r, nil, table.Invalid("metadata: %w", err)
 	}
-	return r, nil
+	r.Stamp = written.Stamp
+	return r, written.From, nil
 }
 
 // merged returns a copy of metadata with changes made. A key that is removed goes back to its default, if it has one.

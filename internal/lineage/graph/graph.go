@@ -1,134 +1,151 @@
-// Package graph holds which rows were made from which. Edits can give it cycles.
+// Package graph holds links in memory, and walks them.
 package graph
 
 import (
-	"cmp"
 	"maps"
+	"reflect"
 	"slices"
+
+	"github.com/memgate/memgate/internal/policy"
+	"github.com/memgate/memgate/internal/stamp"
+	"github.com/memgate/memgate/trust"
 )
 
-// Graph holds each id once, and four bytes for each link. The zero value is empty.
+// Graph is which versions were made from which. Its nodes are the refs that its links have.
 type Graph struct {
-	index    map[string]int32
-	ids      []string // by node; "" for a junction, which only passes links on
-	children [][]int32
+	links    map[stamp.Key][]stamp.Link // by the version that they are of
+	refs     []stamp.Ref                // by node; one with no id only passes links on
+	children [][]int
+	nodes    map[stamp.Ref]int
+
+	first     map[stamp.Key]int // of each version's nodes
+	byID      map[stamp.Key][]int
+	byLife    map[stamp.Key][]int
+	readAt    map[stamp.Key][]int // those of byID that are a reading of another program's row
+	places    map[string]map[int][]int
+	unchained map[string]bool // the conversations with new places
 }
 
-func (g *Graph) add(id string) int32 {
-	g.ids = append(g.ids, id)
+// New returns a graph with no links.
+func New() *Graph {
+	return &Graph{
+		links: map[stamp.Key][]stamp.Link{}, nodes: map[stamp.Ref]int{}, first: map[stamp.Key]int{},
+		byID: map[stamp.Key][]int{}, byLife: map[stamp.Key][]int{}, readAt: map[stamp.Key][]int{},
+		places: map[string]map[int][]int{}, unchained: map[string]bool{},
+	}
+}
+
+// IsReading reports whether ref is another program's row as it was at one time.
+// What reaches it does not reach that row at other times.
+func IsReading(ref stamp.Ref) bool { return ref.Version.Foreign() && ref.Time != 0 }
+
+func (g *Graph) newNode(ref stamp.Ref) int {
+	g.refs = append(g.refs, ref)
 	g.children = append(g.children, nil)
-	return int32(len(g.ids) - 1) //nolint:gosec // memory runs out first
+	return len(g.refs) - 1
 }
 
-func (g *Graph) node(id string) int32 {
-	n, known := g.index[id]
-	if !known {
-		if g.index == nil {
-			g.index = map[string]int32{}
-		}
-		n = g.add(id)
-		g.index[id] = n
+func (g *Graph) node(ref stamp.Ref) int {
+	if n, known := g.nodes[ref]; known {
+		return n
+	}
+	n := g.newNode(ref)
+	g.nodes[ref] = n
+	g.byID[ref.At] = append(g.byID[ref.At], n)
+	g.byLife[ref.Version.Life()] = append(g.byLife[ref.Version.Life()], n)
+	switch first, known := g.first[ref.Version.Key()]; {
+	case IsReading(ref):
+		g.readAt[ref.At] = append(g.readAt[ref.At], n)
+	case known: // one version can be in two collections, or be known with more or less detail
+		g.join(first, n)
+		g.join(n, first)
+	default:
+		g.first[ref.Version.Key()] = n
 	}
 	return n
 }
 
-func (g *Graph) link(parent, child int32) { g.children[parent] = append(g.children[parent], child) }
+func (g *Graph) join(parent, child int) { g.children[parent] = append(g.children[parent], child) }
 
-// Link records that child was made from parent.
-func (g *Graph) Link(parent, child string) { g.link(g.node(parent), g.node(child)) }
+// IsEmpty reports whether the graph has no links.
+func (g *Graph) IsEmpty() bool { return len(g.links) == 0 }
 
-// Chain records that the ids of each group were made from those of the group before.
-func (g *Graph) Chain(groups [][]string) {
-	for i := 1; i < len(groups); i++ {
-		junction := g.add("")
-		for _, id := range groups[i-1] {
-			g.link(g.node(id), junction)
-		}
-		for _, id := range groups[i] {
-			g.link(junction, g.node(id))
-		}
-	}
+// Has reports whether the graph has this very link.
+func (g *Graph) Has(link stamp.Link) bool {
+	return slices.ContainsFunc(g.LinksOf(link.Of.Version), func(known stamp.Link) bool { return reflect.DeepEqual(known, link) })
 }
 
-// Has reports whether id is at either end of a link.
-func (g *Graph) Has(id string) bool {
-	_, known := g.index[id]
-	return known
+// Add takes in a link, and reports whether it is new.
+func (g *Graph) Add(link stamp.Link) bool {
+	if g.Has(link) {
+		return false
+	}
+	key := link.Of.Version.Key()
+	g.links[key] = append(g.links[key], link)
+	child := g.node(link.Of)
+	for _, ref := range link.From {
+		g.join(g.node(ref), child)
+	}
+	for _, p := range link.Places {
+		if g.places[p.Conversation] == nil {
+			g.places[p.Conversation] = map[int][]int{}
+		}
+		g.places[p.Conversation][p.N] = append(g.places[p.Conversation][p.N], child)
+		g.unchained[p.Conversation] = true
+	}
+	return true
 }
 
-// walk visits what was made from ids, nearest first, and goes no further where
-// visit returns false. visit must do so when it meets a node again.
-func (g *Graph) walk(ids []string, visit func(n int32) bool) {
-	var queue []int32
-	for _, id := range ids {
-		if n, known := g.index[id]; known {
-			queue = append(queue, n)
+// chain joins each write of an old conversation to those before it.
+func (g *Graph) chain() {
+	for _, conversation := range slices.Sorted(maps.Keys(g.unchained)) {
+		var before []int
+		for _, n := range slices.Sorted(maps.Keys(g.places[conversation])) {
+			junction := g.newNode(stamp.Ref{})
+			for _, parent := range before {
+				g.join(parent, junction)
+			}
+			before = g.places[conversation][n]
+			g.children[junction] = slices.Clone(before)
 		}
 	}
-	for ; len(queue) > 0; queue = queue[1:] {
-		for _, n := range g.children[queue[0]] {
-			if visit(n) {
-				queue = append(queue, n)
+	clear(g.unchained)
+}
+
+// LinksOf returns the links of a version.
+func (g *Graph) LinksOf(v stamp.Version) []stamp.Link { return g.links[v.Key()] }
+
+// Ceiling returns the highest that a version could rank when it was written, or "".
+func (g *Graph) Ceiling(v stamp.Version) trust.Level {
+	if links := g.LinksOf(v); len(links) > 0 {
+		return links[0].Ceiling
+	}
+	return ""
+}
+
+// InLife returns the refs that the links have of a life.
+func (g *Graph) InLife(life stamp.Key) (refs []stamp.Ref) {
+	for _, n := range g.byLife[life] {
+		refs = append(refs, g.refs[n])
+	}
+	return refs
+}
+
+// Past returns what the links know of an id.
+func (g *Graph) Past(at stamp.Key) (past policy.Past) {
+	for _, n := range g.byID[at] {
+		ref := g.refs[n]
+		past.Versions = append(past.Versions, ref)
+		for _, link := range g.LinksOf(ref.Version) {
+			for _, from := range link.From {
+				if link.Update && from.At == at && from.Version.Life() != ref.Version.Life() {
+					if past.UpdatedFrom == nil {
+						past.UpdatedFrom = map[stamp.Key][]stamp.Version{}
+					}
+					past.UpdatedFrom[ref.Version.Life()] = append(past.UpdatedFrom[ref.Version.Life()], from.Version.WholeLife())
+				}
 			}
 		}
 	}
-}
-
-// Children returns what was linked to id directly.
-func (g *Graph) Children(id string) (children []string) {
-	g.walk([]string{id}, func(n int32) bool {
-		if g.ids[n] != "" {
-			children = append(children, g.ids[n])
-		}
-		return g.ids[n] == ""
-	})
-	return children
-}
-
-// Below returns what was made from any of ids through one step or more.
-func (g *Graph) Below(ids []string) map[string]bool {
-	below, seen := map[string]bool{}, map[int32]bool{}
-	g.walk(ids, func(n int32) bool {
-		first := !seen[n]
-		seen[n], below[g.ids[n]] = true, true
-		return first
-	})
-	delete(below, "")
-	return below
-}
-
-// Descendants is Below as a sorted list, less ids.
-func (g *Graph) Descendants(ids []string) []string {
-	below := g.Below(ids)
-	for _, id := range ids {
-		delete(below, id)
-	}
-	return slices.Sorted(maps.Keys(below))
-}
-
-// Spread hands the labels of each id in seeds to all that was made from it, and
-// returns what each has been handed. None gets more than most, so it takes time
-// in proportion to the graph however many seeds there are.
-func (g *Graph) Spread(seeds map[string][]string, most int) map[string][]string {
-	handed := map[int32][]string{}
-	// In the labels' order, the result does not depend on how a backend names its rows.
-	byLabels := func(a, b string) int { return cmp.Or(slices.Compare(seeds[a], seeds[b]), cmp.Compare(a, b)) }
-	for _, id := range slices.SortedFunc(maps.Keys(seeds), byLabels) {
-		for _, label := range seeds[id] {
-			g.walk([]string{id}, func(n int32) bool {
-				// Whatever is below a node that is full is full too.
-				if len(handed[n]) == most || slices.Contains(handed[n], label) {
-					return false
-				}
-				handed[n] = append(handed[n], label)
-				return true
-			})
-		}
-	}
-	byID := make(map[string][]string, len(handed))
-	for n, labels := range handed {
-		byID[g.ids[n]] = labels
-	}
-	delete(byID, "")
-	return byID
+	return past
 }

@@ -4,44 +4,63 @@ package recall
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/trust"
 )
 
-// maxCauses is the most records that are kept as the cause of the lowest trust.
-const maxCauses = 32
+const (
+	// maxCauses is the most records that are kept as the cause of the lowest trust.
+	maxCauses = 32
+	// maxRecent is the most versions that a write reads again, and that are kept once one has cited them.
+	maxRecent = 1000
+)
 
-// Memory is what a conversation has seen. It forgets all but the latest
-// [policy.MaxSources] ids that it has read or written, and never a level or an author.
+// Memory is what a conversation has seen. It is safe for concurrent use. Outside a
+// conversation it is nil, and then Read and Wrote do nothing, and Recall finds nothing.
+//
+// A write cites all that no earlier write has, and that includes those writes. So
+// the links lead from each write to all that came before, and the rest can be forgotten.
 type Memory struct {
-	id      string
-	read    *policy.Lineage // with its references oldest first, and repeated until they are trimmed
-	written []note          // oldest first
-	lowest  trust.Level     // of all that was read, as it ranked then
-	causes  []stamp.Source  // the first records that were read at that level
+	mu      sync.Mutex
+	seen    *policy.Lineage // the levels and the authors, which are never forgotten
+	uncited []item          // oldest first
+	recent  []item          // the latest that have been cited, oldest first
+	own     map[stamp.Version]bool
+	added   int            // to uncited, ever
+	tidyAt  int            // the length at which uncited loses its repeats
+	lowest  trust.Level    // of all that was read, as it ranked then
+	causes  []stamp.Source // the first records that were read at that level
 }
 
-// A note is one of a conversation's own records, and the number of the call that wrote it.
-type note struct {
-	policy.Ref
-	n int
+// An item is a version that the conversation has read or written.
+type item struct {
+	stamp.Ref
+	Own bool `json:"own,omitempty"`
+	n   int  // the value of Memory.added with it
 }
 
 // New returns the memory of a conversation that has seen nothing.
-func New(id string) *Memory { return &Memory{id: id, read: policy.NewLineage(), lowest: trust.System} }
+func New() *Memory {
+	return &Memory{seen: policy.NewLineage(), own: map[stamp.Version]bool{}, lowest: trust.System}
+}
 
-// Read adds a source that the conversation has been given. One of its own notes needs no link.
+// Read adds a source that the conversation has been given.
 func (m *Memory) Read(c policy.Citation) {
-	if slices.ContainsFunc(m.written, func(w note) bool { return w.Time == c.Time && w.Source == c.Source }) {
-		c.Source = stamp.Source{}
+	if m == nil {
+		return
 	}
-	m.blame(c.Trust, c.Source)
-	m.read.Add(c)
-	if len(m.read.Refs) > 2*policy.MaxSources {
-		m.trim()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.seen.Inherit(c)
+	if c.Ref.ID == "" || m.own[c.Ref.Version] {
+		m.blame(c.Trust)
+		return
 	}
+	m.blame(c.Trust, c.Ref.Source)
+	m.add(item{Ref: c.Ref})
 }
 
 func (m *Memory) blame(level trust.Level, sources ...stamp.Source) {
@@ -49,117 +68,150 @@ func (m *Memory) blame(level trust.Level, sources ...stamp.Source) {
 		m.lowest, m.causes = level, nil
 	}
 	for _, s := range sources {
-		if s.ID != "" && m.lowest.AtLeast(level) && len(m.causes) < maxCauses && !slices.Contains(m.causes, s) {
+		if m.lowest.AtLeast(level) && len(m.causes) < maxCauses && !slices.Contains(m.causes, s) {
 			m.causes = append(m.causes, s)
 		}
 	}
 }
 
-func (m *Memory) trim() {
-	m.read.Refs = latestFirst(m.read.Refs)
-	slices.Reverse(m.read.Refs)
-}
-
-func latestFirst(refs []policy.Ref) []policy.Ref {
-	refs = slices.Clone(refs)
-	slices.Reverse(refs)
-	refs = policy.Distinct(refs)
-	return refs[:min(len(refs), policy.MaxSources)]
-}
-
-// Wrote adds a record that has been stamped with what seen recalled. Its
-// quarantine is found when it is read again.
-func (m *Memory) Wrote(p policy.Rules, seen *policy.Lineage, r stamp.Record) {
-	r.Quarantine = nil
-	m.read.Inherit(p.Cite(&policy.Record{Record: r, State: stamp.Intact, Sealed: true}))
-	m.note(note{policy.Ref{Source: stamp.Source{ID: r.ID}, Time: r.Time}, seen.Place.N})
-}
-
-func (m *Memory) note(n note) {
-	at := len(m.written)
-	for at > 0 && m.written[at-1].n > n.n {
-		at--
+func (m *Memory) add(it item) {
+	m.added++
+	it.n = m.added
+	m.uncited = append(m.uncited, it)
+	if it.Own {
+		m.own[it.Version] = true
 	}
-	m.written = slices.Insert(m.written, at, n)
-	if len(m.written) > 2*policy.MaxSources {
-		m.written = slices.Clone(m.written[policy.MaxSources:])
+	if len(m.uncited) > m.tidyAt {
+		m.uncited = latest(m.uncited, len(m.uncited))
+		m.tidyAt = 2*len(m.uncited) + maxRecent
 	}
 }
 
-// Recall returns the lineage of the conversation's next write. That cites all
-// earlier writes as one place, and reads again only those of the latest few
-// calls: whatever has lowered or held an earlier one has reached them too. more
-// says that there are earlier ones.
-func (m *Memory) Recall(calls int) (l *policy.Lineage, more bool) {
-	l = policy.NewLineage()
-	l.Merge(m.read)
-	l.Refs = latestFirst(m.read.Refs)
-	l.Place = stamp.Place{Conversation: m.id, N: 1}
-	if len(m.written) == 0 {
-		return l, false
+// latest returns the last n different versions of items, in their order.
+func latest(items []item, n int) (kept []item) {
+	type version struct {
+		at      stamp.Key
+		version stamp.Version
 	}
-	last := m.written[len(m.written)-1]
-	// The latest write is cited by id as well, so that it shows among the record's sources.
-	l.Refs = append([]policy.Ref{last.Ref}, l.Refs...)
-	l.Place.N = last.n + 1
-	for _, w := range slices.Backward(m.written) {
-		if w.n <= last.n-calls {
-			return l, true
+	seen := map[version]bool{}
+	for _, it := range slices.Backward(items) {
+		if v := (version{it.At, it.Version}); !seen[v] && len(kept) < n {
+			seen[v] = true
+			kept = append(kept, it)
 		}
-		l.Notes = append(l.Notes, w.Ref)
 	}
-	return l, false
+	slices.Reverse(kept)
+	return kept
 }
 
-// AnyUnchanged reports whether one of the notes that l recalled is still as it
-// was written. If not, the caller must recall those of more calls.
-func AnyUnchanged(l *policy.Lineage, stored policy.Records) bool {
-	return slices.ContainsFunc(l.Notes, func(note policy.Ref) bool {
-		now := stored.Find(note.Source)
-		return now != nil && now.State == stamp.Intact && now.Time == note.Time && !now.Endorsed
-	})
+// Recalled is a conversation's memory at one moment.
+type Recalled struct {
+	// Lineage is that of its next write.
+	Lineage *policy.Lineage
+	// Rereads are the sources to read again. Of its own writes only those that are
+	// not cited yet are: whatever has reached an earlier one has reached them too.
+	Rereads []stamp.Ref
+	upTo    int
+}
+
+// Recall returns the memory as it is now.
+func (m *Memory) Recall() Recalled {
+	r := Recalled{Lineage: policy.NewLineage()}
+	if m == nil {
+		return r
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	r.Lineage.Merge(m.seen)
+	r.upTo = m.added
+	var reads []stamp.Ref
+	for _, it := range slices.Backward(latest(m.uncited, len(m.uncited))) {
+		if it.Own {
+			r.Lineage.Refs = append(r.Lineage.Refs, it.Ref)
+		} else {
+			reads = append(reads, it.Ref)
+		}
+	}
+	r.Lineage.Refs = append(r.Lineage.Refs, reads...)
+	r.Rereads = slices.Clone(r.Lineage.Refs[:min(len(r.Lineage.Refs), maxRecent)])
+	for _, it := range slices.Backward(m.recent) {
+		r.Lineage.Earlier = append(r.Lineage.Earlier, it.Ref)
+		if !it.Own && len(r.Rereads) < maxRecent {
+			r.Rereads = append(r.Rereads, it.Ref)
+		}
+	}
+	return r
+}
+
+// Wrote adds new versions, whose links to all that was recalled have been stored.
+func (m *Memory) Wrote(recalled Recalled, versions []policy.Citation) {
+	if m == nil {
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	cited := 0
+	for cited < len(m.uncited) && m.uncited[cited].n <= recalled.upTo {
+		cited++
+	}
+	m.recent = append(m.recent, m.uncited[:cited]...)
+	m.uncited = slices.Clone(m.uncited[cited:])
+	if len(m.recent) > 2*maxRecent {
+		m.forget()
+	}
+	for _, c := range versions {
+		m.seen.Inherit(c)
+		m.add(item{Ref: c.Ref, Own: true})
+	}
+}
+
+// forget keeps only the latest of what has been cited.
+func (m *Memory) forget() {
+	m.recent = latest(m.recent, maxRecent)
+	clear(m.own)
+	for _, it := range slices.Concat(m.recent, m.uncited) {
+		if it.Own {
+			m.own[it.Version] = true
+		}
+	}
 }
 
 // Causes returns the records that ranked no higher than level when they were read,
-// or do now. It names the conversation's own notes only if nothing else is known to.
+// or do now. It names one of the conversation's own notes only if nothing else is known to.
 func (m *Memory) Causes(p policy.Rules, level trust.Level, stored policy.Records) (causes []stamp.Source) {
 	if level.AtLeast(trust.System) {
 		return nil
 	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	if level.AtLeast(m.lowest) {
 		causes = slices.Clone(m.causes)
 	}
-	check := func(ref policy.Ref) {
-		if now := stored.Find(ref.Source); now != nil && level.AtLeast(p.Cite(now).Trust) && !slices.Contains(causes, ref.Source) {
-			causes = append(causes, ref.Source)
+	var note []stamp.Source
+	for _, it := range slices.Backward(slices.Concat(m.recent, m.uncited)) {
+		switch {
+		case len(causes) >= maxRecent || it.Own && note != nil || !level.AtLeast(p.TrustOf(it.Ref, stored)):
+		case it.Own:
+			note = []stamp.Source{it.Source}
+		default:
+			causes = append(causes, it.Source)
 		}
 	}
-	for _, ref := range latestFirst(m.read.Refs) {
-		check(ref)
+	if len(causes) == 0 && !level.AtLeast(m.lowest) {
+		return note
 	}
-	for i := len(m.written) - 1; i >= 0 && len(causes) == 0 && !level.AtLeast(m.lowest); i-- {
-		check(m.written[i].Ref)
-	}
-	return causes
+	return policy.Distinct(causes)
 }
 
-// Merge adds all that other has seen. Doing so again changes nothing.
-func (m *Memory) Merge(other *Memory) {
-	if len(m.written) == 0 { // so that it can cite all of other's notes as one
-		m.id = other.id
-	}
-	m.read.Merge(other.read)
+// merge adds all that other has seen. What only other has cited is reached through its uncited writes.
+func (m *Memory) merge(other *Memory) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.seen.Merge(other.seen)
 	m.blame(other.lowest, other.causes...)
-	own := make(map[note]bool, len(m.written))
-	for _, n := range m.written {
-		own[n] = true
+	m.recent = append(m.recent, other.recent...)
+	for _, it := range other.uncited {
+		m.add(it)
 	}
-	for _, n := range other.written {
-		if other.id != m.id { // its places are not before this conversation's
-			m.read.Refs = append(m.read.Refs, n.Ref)
-		} else if !own[n] {
-			m.note(n)
-		}
-	}
-	m.trim()
+	m.forget()
 }

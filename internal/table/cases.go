@@ -1,0 +1,179 @@
+package table
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/lineage"
+	"github.com/memgate/memgate/internal/lineage/graph"
+	"github.com/memgate/memgate/internal/native"
+	"github.com/memgate/memgate/internal/policy"
+	"github.com/memgate/memgate/internal/stamp"
+	"github.com/memgate/memgate/trust"
+)
+
+func (t *Table) newCasework(inMemory bool) *lineage.Casework {
+	return &lineage.Casework{Home: t.Rules.Home, Links: t.Links, Identities: t.Identities, InMemory: inMemory}
+}
+
+// Casework returns the cases for a call that may change them, once it has upgraded the collection.
+func (s Snapshot) Casework(ctx context.Context) (*lineage.Casework, error) {
+	return s.casework(ctx, dryRunOf(ctx) != nil)
+}
+
+// ReadCasework is Casework for a call that changes nothing. It upgrades only its own copy.
+func (s Snapshot) ReadCasework(ctx context.Context) (*lineage.Casework, error) {
+	return s.casework(ctx, true)
+}
+
+func (s Snapshot) casework(ctx context.Context, inMemory bool) (*lineage.Casework, error) {
+	w := s.newCasework(inMemory)
+	if s.state.Any {
+		if err := w.LoadCases(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if s.Upgraded() {
+		return w, nil
+	}
+	return w, s.Upgrade(ctx, w)
+}
+
+// A Descent is all that was made from some records, through any number of steps.
+type Descent struct {
+	// Refs are the versions that the links know of.
+	Refs    []stamp.Ref
+	roots   policy.Roots
+	reached policy.Rules
+}
+
+// Has reports whether a record is among it.
+func (d Descent) Has(r *policy.Record) bool {
+	ref := d.reached.Home.Ref(r)
+	reach := d.reached.Reach(ref)
+	return len(reach.Here)+len(reach.Elsewhere) > 0 && len(d.roots.Taking(ref)) == 0
+}
+
+// MadeFrom returns what a quarantine of these ids would reach, besides the records themselves.
+func (s Snapshot) MadeFrom(ctx context.Context, w *lineage.Casework, ids []string) (Descent, error) {
+	g, err := w.Graph(ctx)
+	if err != nil {
+		return Descent{}, err
+	}
+	b, err := s.LoadIDs(ctx, ids)
+	if err != nil {
+		return Descent{}, err
+	}
+	roots := make([]stamp.Root, len(ids))
+	now := time.Now().UnixMilli()
+	for i, id := range ids {
+		past := g.Past(s.Rules.Home.At(stamp.Source{ID: id}))
+		if r := b.Records[id]; r != nil {
+			roots[i] = s.Rules.RootOn(r, policy.ByID, past, now)
+		} else {
+			roots[i] = s.Rules.RootOnID(id, past, now)
+		}
+	}
+	reached := g.Walk(roots, 1)
+	d := Descent{Refs: slices.Concat(reached...), roots: policy.NewRoots(roots), reached: s.Rules}
+	d.reached.Cases = policy.NewCases(s.Rules.Home, graph.Groups(roots, reached))
+	return d, nil
+}
+
+// Following returns s, ready to match a filter that follows links. It reads those only if where does.
+func (s Snapshot) Following(ctx context.Context, where filter.Expr) (Snapshot, error) {
+	lists := native.Values(where, native.FactMadeFrom)
+	if len(lists) == 0 {
+		return s, nil
+	}
+	w, err := s.ReadCasework(ctx)
+	if err != nil {
+		return s, err
+	}
+	s.descents = map[string]Descent{}
+	for _, list := range lists {
+		var ids []string
+		if err := json.Unmarshal([]byte(list), &ids); err != nil {
+			return s, Invalid("the filter tests the reserved key %q: use MadeFrom", native.FactMadeFrom)
+		}
+		s.descents[list], err = s.MadeFrom(ctx, w, ids)
+		if err != nil {
+			return s, err
+		}
+	}
+	return s, nil
+}
+
+// RootsByID returns those of roots that are in this collection, by the key of their id, in a fixed order.
+func (t *Table) RootsByID(roots []stamp.Root) map[stamp.Key][]stamp.Root {
+	byID := map[stamp.Key][]stamp.Root{}
+	for _, root := range roots {
+		if t.Rules.Home.Has(root.Source, root.At) {
+			byID[root.At] = append(byID[root.At], root)
+		}
+	}
+	for _, list := range byID {
+		slices.SortFunc(list, func(a, b stamp.Root) int { return strings.Compare(a.String(), b.String()) })
+	}
+	return byID
+}
+
+// RootsDigest returns what tells one list of an id's roots from another, or "" for none.
+func RootsDigest(roots []stamp.Root) string {
+	if len(roots) == 0 {
+		return ""
+	}
+	return stamp.Brief("memgate roots", string(packRoots(roots)))
+}
+
+func packRoots(roots []stamp.Root) []byte {
+	data, _ := json.Marshal(roots) // strings and integers always marshal
+	return data
+}
+
+// UnpackRoots returns the roots that a Change.Row holds.
+func UnpackRoots(data []byte) (roots []stamp.Root, err error) {
+	err = json.Unmarshal(data, &roots)
+	return roots, err
+}
+
+// ChangeRoots calls send, which turns the roots before into those after, unless a hook refuses that.
+func (t *Table) ChangeRoots(ctx context.Context, before, after []stamp.Root, send func() error) error {
+	call := t.callOf(ctx)
+	if !call.WantsChanges() || dryRunOf(ctx) != nil {
+		return send()
+	}
+	was, now := t.RootsByID(before), t.RootsByID(after)
+	var changes []Change
+	for _, at := range policy.Distinct(slices.AppendSeq(slices.Collect(maps.Keys(was)), maps.Keys(now))) {
+		if RootsDigest(was[at]) == RootsDigest(now[at]) {
+			continue
+		}
+		change := Change{Identities: t.IdentityCollection, Containment: true, Before: rootsVersion(was[at]), After: rootsVersion(now[at])}
+		if change.Before != nil {
+			change.Row = packRoots(was[at])
+		}
+		changes = append(changes, change)
+	}
+	slices.SortFunc(changes, func(a, b Change) int {
+		return strings.Compare(cmp.Or(a.Before, a.After).ID, cmp.Or(b.Before, b.After).ID)
+	})
+	return call.tell(ctx, changes, send)
+}
+
+func rootsVersion(roots []stamp.Root) *Version {
+	if len(roots) == 0 {
+		return nil
+	}
+	v := &Version{ID: roots[0].ID, Trust: trust.System, Digest: RootsDigest(roots)}
+	for _, root := range roots {
+		v.Trust = v.Trust.Min(policy.Limit(root))
+	}
+	return v
+}
