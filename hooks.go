@@ -55,9 +55,9 @@ type Change struct {
 	// Identities is the identity collection's name if this is no record, but a tier. The
 	// versions then have the author as their ID, and the tier as their Trust.
 	Identities string
-	// Containment, beside Identities, says that this is no tier either, but the quarantines
-	// and the lowerings that start on one record. The versions then have that record's ID.
-	Containment bool
+	// Containment, beside Identities, says that this is no tier either, but what starts on
+	// one record: "quarantine", or "lowering" and a name for that. The versions have the record's ID.
+	Containment string
 	// Before is nil for something new, and After for a delete.
 	Before, After *Version
 	// Row is the whole row of Before, text included, as docs/contributing/format.md specifies.

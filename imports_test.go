@@ -124,7 +124,7 @@ func TestPostgresUsesOnlyExportedNames(t *testing.T) {
 }
 
 func TestThePolicyIsPure(t *testing.T) {
-	allowed := []string{"cmp", "fmt", "maps", "slices", "strconv", "strings", module + "/internal/stamp", module + "/trust"}
+	allowed := []string{"cmp", "fmt", "iter", "maps", "slices", "strconv", "strings", module + "/internal/stamp", module + "/trust"}
 	for _, path := range imports(t)[module+"/internal/policy"] {
 		if !slices.Contains(allowed, path) {
 			t.Errorf("the policy imports %s", path)

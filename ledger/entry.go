@@ -55,9 +55,8 @@ type Record struct {
 	ID string `json:"id"`
 	// Identities names the identity collection if this is no record, but a tier. ID is then the author.
 	Identities string `json:"identities,omitempty"`
-	// Containment, beside Identities, says that this is no tier either, but the
-	// quarantines and the lowerings that start on the record ID.
-	Containment bool `json:"containment,omitempty"`
+	// Containment is as in [memgate.Change]. If it is set, this is no tier either.
+	Containment string `json:"containment,omitempty"`
 	// State is what was served or written. It is empty for a delete or a refusal.
 	State
 	// Before is what a change replaced, and is empty for something new.
@@ -96,8 +95,8 @@ func (s State) by(author string) bool {
 
 func (r Record) key() admin.Key {
 	switch {
-	case r.Containment:
-		return admin.Key{ID: r.ID, Kind: admin.Roots}
+	case r.Containment != "":
+		return admin.Key{ID: r.ID, Kind: admin.Roots, Containment: r.Containment}
 	case r.Identities != "":
 		return admin.Key{ID: r.ID, Kind: admin.Tier}
 	}

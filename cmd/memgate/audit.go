@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -62,6 +63,7 @@ func printAudit(t *textTable, r admin.Audit) error {
 	}
 	section("Top origins"+note, r.Origins)
 	section("Top authors"+note, r.Authors)
+	printQuarantines(t, r.Quarantines)
 	t.row("")
 	t.row("Seals: " + string(r.Seals.Stage))
 	for _, advice := range r.Seals.Advice {
@@ -76,4 +78,26 @@ func printAudit(t *textTable, r admin.Audit) error {
 		t.row("  Nothing needs attention.")
 	}
 	return t.Flush()
+}
+
+func printQuarantines(t *textTable, open []admin.OpenQuarantine) {
+	const most = 20
+	if len(open) == 0 {
+		return
+	}
+	t.row("")
+	t.row("Open quarantines", strconv.Itoa(len(open)))
+	for _, q := range open[:min(len(open), most)] {
+		var notes []string
+		if q.Version != "" {
+			notes = append(notes, "only version "+string(q.Version))
+		}
+		if q.Gone {
+			notes = append(notes, "its record has gone")
+		}
+		t.row("  "+shorten(cmp.Or(q.ID, "(id not known)"), 60), "", strings.Join(notes, "; "))
+	}
+	if len(open) > most {
+		t.row("  --json lists them all")
+	}
 }

@@ -78,9 +78,9 @@ func TestExportAndImport(t *testing.T) {
 	export, _ := c.prints(0, "export")
 
 	other.stdin = export[:len(export)-20]
-	other.says(1, "cut short", "import", "-")
+	other.says(1, "cut short", "import", "-", "--tiers")
 	other.stdin = export
-	other.says(0, "Imported: 0\nAlready here: 1\nRefused: 0\nTiers set: 1", "import", "-", "--tiers")
+	other.says(0, "Imported: 0\nAlready here: 1\nRefused: 0\nTiers set: 0", "import", "-", "--tiers")
 	other.finds("rule=owner", "list", "--where", `{"hash": 12345678901234567891}`)
 	other.finds("", "list", "--where", `{"hash": 12345678901234567892}`)
 	other.says(0, "12345678901234567891", "get", "rule", "--json")

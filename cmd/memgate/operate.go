@@ -28,7 +28,7 @@ func (a *app) operations() []*cobra.Command {
 		cmd.Flags().BoolVar(&a.dryRun, "dry-run", false, dryRunHelp)
 		cmd.PreRunE = func(_ *cobra.Command, args []string) (err error) {
 			if only.isEmpty() {
-				return wrong("say which records, with --id, --author, --derived-from, --origin, --since, --until, --where, --legacy, --unstamped, --broken or --quarantined")
+				return wrong("say which records, with --id, --record-version, --made-from, --author, --derived-from, --origin, --since, --until, --where, --legacy, --unstamped, --broken or --quarantined")
 			}
 			if arguments > 0 {
 				label, err = levelArgument(args[0])

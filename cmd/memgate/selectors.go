@@ -12,6 +12,7 @@ import (
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/ingest"
 	"github.com/memgate/memgate/internal/native"
+	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/trust"
 )
 
@@ -19,6 +20,7 @@ import (
 // is given, in any one of its values.
 type selectors struct {
 	ids, authors, derivedFrom, origins []string
+	versions, madeFrom                 []string
 	unstamped                          []trust.Level
 	since, until                       []time.Time
 	metadata                           []map[string]any // JSON filters, which can be read once the layout is known
@@ -27,6 +29,8 @@ type selectors struct {
 
 func (s *selectors) addFlags(f *pflag.FlagSet) {
 	f.StringArrayVar(&s.ids, "id", nil, "only this id; repeat any selector to match any of its values")
+	f.Var(repeated(&s.versions, "version", parseVersion), "record-version", "only this version of a record, as get --json shows it")
+	f.Var(repeated(&s.madeFrom, "id", parseName), "made-from", "only what was made from the record with this id, through any number of steps")
 	f.Var(repeated(&s.authors, "string", parseName), "author", "only what this author wrote")
 	f.Var(repeated(&s.derivedFrom, "string", parseName), "derived-from", "only what was made from this author's work")
 	f.Var(repeated(&s.origins, "string", parseName), "origin", "only this origin")
@@ -37,6 +41,13 @@ func (s *selectors) addFlags(f *pflag.FlagSet) {
 	f.Var(repeated(&s.unstamped, "level", trust.Parse), "unstamped", "only records with this plain label and no stamp")
 	f.BoolVar(&s.broken, "broken", false, "only records with an unknown label, a bad stamp or a missing seal")
 	f.BoolVar(&s.quarantined, "quarantined", false, "only records in quarantine")
+}
+
+func parseVersion(s string) (string, error) {
+	if !stamp.Version(s).Valid() {
+		return "", errors.New("that is not a version: copy the whole of one from get --json")
+	}
+	return s, nil
 }
 
 // isEmpty reports whether no selector is given.
@@ -96,6 +107,8 @@ func (s *selectors) onProvenance() []filter.Expr {
 		}
 	}
 	add(len(s.ids) > 0, memgate.ByID(s.ids...))
+	add(len(s.versions) > 0, memgate.ByVersion(s.versions...))
+	add(len(s.madeFrom) > 0, memgate.MadeFrom(s.madeFrom...))
 	add(s.legacy, memgate.Legacy())
 	add(s.broken, memgate.Broken())
 	add(s.quarantined, memgate.Quarantined())
@@ -142,6 +155,7 @@ func (a *app) noteUnmatchedValues(ctx context.Context, store *memgate.Store, s *
 		test   func(string) filter.Expr
 	}{
 		{"id", s.ids, func(id string) filter.Expr { return memgate.ByID(id) }},
+		{"record-version", s.versions, func(v string) filter.Expr { return memgate.ByVersion(v) }},
 		{"author", s.authors, memgate.ByAuthor},
 		{"derived-from", s.derivedFrom, memgate.DerivedFrom},
 		{"origin", s.origins, memgate.ByOrigin},

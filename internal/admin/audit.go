@@ -29,9 +29,12 @@ type Audit struct {
 	// Next is advice, in the words of the command.
 	Next []string `json:"next"`
 	// Unstamped counts, by label, the records that have one and no stamp.
-	Unstamped  map[trust.Level]int `json:"unstamped"`
-	Seals      SealAudit           `json:"seals"`
-	Vectorless int                 `json:"vectorless"`
+	Unstamped   map[trust.Level]int `json:"unstamped"`
+	Seals       SealAudit           `json:"seals"`
+	Vectorless  int                 `json:"vectorless"`
+	Quarantines []OpenQuarantine    `json:"quarantines"`
+	// UnsealedLinks counts, where seals are required, the rows of links and cases that have no valid one.
+	UnsealedLinks int `json:"unsealed_links"`
 }
 
 // Count is how many records have a name, such as an author's.
@@ -47,7 +50,8 @@ type auditor struct {
 	readsVectors     bool
 	reasons          map[policy.Reason]int
 	origins, authors tally
-	unclassified     int // records by authors with no tier
+	held             map[stamp.Key]bool // the ids of the records in quarantine
+	unclassified     int                // records by authors with no tier
 	// What verifies now, and would not if seals were required.
 	recordsToSeal, authorsToSeal int
 }
@@ -82,11 +86,21 @@ func (a *Admin) Audit(ctx context.Context) (_ Audit, err error) {
 			return Audit{}, err
 		}
 	}
+	if a.SealStage == table.SealsRequired {
+		u.UnsealedLinks, err = u.countUnsealedFacts(ctx)
+		if err != nil {
+			return Audit{}, err
+		}
+	}
+	u.Quarantines, err = u.openQuarantines(ctx)
+	if err != nil {
+		return Audit{}, err
+	}
 	return u.report(), nil
 }
 
 func newAuditor(snap table.Snapshot) *auditor {
-	u := &auditor{Snapshot: snap, reasons: map[policy.Reason]int{}, origins: tally{}, authors: tally{}}
+	u := &auditor{Snapshot: snap, reasons: map[policy.Reason]int{}, origins: tally{}, authors: tally{}, held: map[stamp.Key]bool{}}
 	u.readsVectors = snap.Info.Name != "chroma" // where every row has one
 	u.Levels, u.Unstamped = map[trust.Level]int{}, map[trust.Level]int{}
 	for _, l := range trust.Levels() {
@@ -111,6 +125,9 @@ func (u *auditor) count(h table.Hit) {
 	u.Approximate = u.Approximate || forgotOrigin || forgotAuthor
 	if u.readsVectors && len(h.Row.Vector) == 0 {
 		u.Vectorless++
+	}
+	if h.Reason == policy.Quarantined {
+		u.held[u.Rules.Home.At(stamp.Source{ID: h.ID})] = true
 	}
 	if h.State == stamp.Labelled {
 		u.Unstamped[trust.Level(h.Label)]++

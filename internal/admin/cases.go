@@ -56,42 +56,24 @@ func (op *operation) adopt(ctx context.Context, records []*policy.Record) error 
 	if err != nil || len(facts.Links)+len(facts.Groups) == 0 {
 		return err
 	}
-	if err := op.takeOnLowerings(ctx, facts.Links); err != nil {
+	if err := facts.Adopt(ctx, op.work); err != nil {
 		return err
 	}
-	changed, err := facts.Adopt(ctx, op.work)
-	if changed {
-		op.useCases()
-	}
-	return err
+	op.useCases()
+	return op.takeOnLowerings(ctx, facts.Links)
 }
 
-// takeOnLowerings lowers the versions of links that are on their way in, if their sources have been lowered.
+// takeOnLowerings lowers the versions of links that have just come in, if their sources have been lowered.
 func (op *operation) takeOnLowerings(ctx context.Context, links []stamp.Link) error {
 	var groups []stamp.Group
 	for _, link := range links {
-		if op.Rules.Cases.IsEmpty() {
-			break
-		}
-		g, err := op.work.Graph(ctx)
-		if err != nil {
-			return err
-		}
-		if !g.Has(link) {
-			groups = append(groups, op.Rules.InheritedLowerings(link)...)
-		}
-	}
-	if len(groups) == 0 {
-		return nil
+		groups = append(groups, op.Rules.InheritedLowerings(link)...)
 	}
 	opened, err := op.work.Open(ctx, groups)
-	if err != nil {
+	if err != nil || len(opened) == 0 {
 		return err
 	}
-	if _, err := op.work.AddLinks(ctx, links); err != nil {
-		return err
-	}
-	err = op.work.Publish(ctx, append(opened, op.work.Quarantines()...))
+	err = op.work.Publish(ctx, opened)
 	op.useCases()
 	return err
 }
@@ -149,11 +131,17 @@ func (op *operation) open(ctx context.Context, roots []stamp.Root) error {
 		groups[i].Root = root
 	}
 	opened, err := op.work.Open(ctx, groups)
-	cases := policy.Distinct(append(opened, op.work.Quarantines()...))
-	if err != nil || len(cases) == 0 {
+	if err != nil {
 		return err
 	}
-	err = op.work.Settle(ctx, cases, op.Exclusively)
+	return op.settle(ctx, policy.Distinct(append(opened, op.work.Quarantines()...)))
+}
+
+func (op *operation) settle(ctx context.Context, cases []*lineage.Case) error {
+	if len(cases) == 0 {
+		return nil
+	}
+	err := op.work.Settle(ctx, cases, op.Exclusively)
 	if errors.Is(err, lineage.ErrOutrun) {
 		op.outrun = err // the rest of the call is still worth making
 		return nil

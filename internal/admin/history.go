@@ -28,10 +28,11 @@ func (a *Admin) WithHistory(ctx context.Context, name string, f func(context.Con
 	return err
 }
 
-// Key names a record, an author's tier, or the quarantines and lowerings that start on an id.
+// Key names a record, an author's tier, or the roots that an id has in its quarantines or in one lowering.
 type Key struct {
-	ID   string
-	Kind Kind
+	ID          string
+	Kind        Kind
+	Containment string // of Roots: see [table.RootsKey]
 }
 
 // Kind says which of those a key names. An undo takes them back in this order.
@@ -69,7 +70,7 @@ func (h History) Now(ctx context.Context, keys []Key) (map[Key]Current, error) {
 		case Record:
 			recordRows = append(recordRows, op.rowID(key))
 		case Roots:
-			if digest := table.RootsDigest(h.rootsOn(key.ID)); digest != "" {
+			if digest := table.RootsDigest(h.rootsOn(key.ID, key.Containment)); digest != "" {
 				found[key] = Current{Digest: digest}
 			}
 		}

@@ -59,16 +59,19 @@ func (im *importer) importCases(ctx context.Context, records []importLine) error
 	links, roots := im.links, im.roots
 	im.links, im.roots = nil, nil
 	if len(links)+len(roots) > 0 {
-		if err := op.takeOnLowerings(ctx, links); err != nil {
+		if err := op.work.AddLinks(ctx, links); err != nil {
 			return err
 		}
-		if _, err := op.work.AddLinks(ctx, links); err != nil {
+		if _, err := op.work.Look(ctx); err != nil {
 			return err
 		}
 		if err := op.startRoots(ctx, op.uncovered(roots)); err != nil {
 			return err
 		}
 		op.useCases()
+		if err := op.takeOnLowerings(ctx, links); err != nil {
+			return err
+		}
 		im.reflag = true
 	}
 	var old []*policy.Record

@@ -39,8 +39,8 @@ type relabelling struct {
 	// still finds them too high, and finishes what was made from them.
 	roots    []stamp.Root
 	rootRows []string
-	unlinked int      // of the records that it lowers
-	capped   []string // the matches that an earlier lowering has
+	unlinked int         // of the records that it lowers
+	capped   []stamp.Ref // the matches that an earlier lowering has
 }
 
 func (a *Admin) relabel(ctx context.Context, name string, r relabelling) (changed int, err error) {
@@ -81,7 +81,7 @@ func (r *relabelling) takePage(ctx context.Context, page []*stamp.Entry) error {
 	for _, e := range page {
 		r.matched[e.Row.ID] = e.WriteDigest()
 		if len(e.Reach.Lowerings) > 0 {
-			r.capped = append(r.capped, e.Row.ID)
+			r.capped = append(r.capped, r.Rules.Home.Ref(&e.Stored))
 		}
 		isRoot, err := r.takeRoot(ctx, e)
 		if err != nil {
@@ -93,9 +93,7 @@ func (r *relabelling) takePage(ctx context.Context, page []*stamp.Entry) error {
 	}
 	err := r.patchPage(ctx, now, r.rule())
 	for _, e := range now {
-		if len(e.Reach.Lowerings) == 0 {
-			delete(r.matched, e.Row.ID)
-		}
+		delete(r.matched, e.Row.ID)
 	}
 	return err
 }
@@ -196,14 +194,18 @@ func (op *operation) lowerLabels(ctx context.Context, roots []stamp.Root, except
 // lift takes the matches out of the earlier lowerings that are below their new label.
 func (r *relabelling) lift(ctx context.Context) error {
 	var lifts []stamp.Root
-	for rowIDs := range slices.Chunk(r.capped, batchSize) {
-		stored, err := r.Load(ctx, rowIDs)
+	for refs := range slices.Chunk(r.capped, batchSize) {
+		ids := make([]string, len(refs))
+		for i, ref := range refs {
+			ids[i] = ref.ID
+		}
+		b, err := r.LoadIDs(ctx, ids)
 		if err != nil {
 			return err
 		}
-		for _, rowID := range rowIDs {
-			if e := stored[rowID]; e != nil && e.WriteDigest() == r.matched[rowID] {
-				lifts = append(lifts, r.Rules.Lifts(&e.Stored, r.label)...)
+		for _, ref := range refs {
+			if now := b.Records[ref.ID]; now != nil && r.Rules.Home.Version(now) == ref.Version {
+				lifts = append(lifts, r.Rules.Lifts(now, r.label)...)
 			}
 		}
 	}

@@ -21,7 +21,7 @@ type selector struct {
 func checkVersions(where filter.Expr) error {
 	for _, v := range native.Values(where, native.FactVersion) {
 		if !stamp.Version(v).Valid() {
-			return table.Invalid("%.64q is not a version: give a hit's Provenance.Version, which list --json shows", v)
+			return table.Invalid("%.64q is not a version: give a hit's Provenance.Version", v)
 		}
 	}
 	return nil

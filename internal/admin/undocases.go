@@ -17,7 +17,7 @@ import (
 // the entries name, and [History.EndUndo] sees to those that have been written since.
 type undoing struct {
 	started, ended []stamp.Root
-	open           map[stamp.Key][]stamp.Root // by id; nil until it is needed
+	open           map[table.RootsKey][]stamp.Root // nil until it is needed
 	lowerings      map[trust.Level]stamp.Key
 }
 
@@ -64,11 +64,11 @@ func quarantinesOf(roots []stamp.Root) []stamp.Root {
 	return slices.DeleteFunc(slices.Clone(roots), func(root stamp.Root) bool { return !root.IsQuarantine() })
 }
 
-func (h History) rootsOn(id string) []stamp.Root {
+func (h History) rootsOn(id, containment string) []stamp.Root {
 	if h.undo.open == nil {
-		h.undo.open = h.op.RootsByID(h.op.work.Roots())
+		h.undo.open = h.op.RootsByKey(h.op.work.Roots())
 	}
-	return h.undo.open[h.op.Rules.Home.At(stamp.Source{ID: id})]
+	return h.undo.open[table.RootsKey{At: h.op.Rules.Home.At(stamp.Source{ID: id}), Containment: containment}]
 }
 
 func (h History) changeRoots(ctx context.Context, start, end []stamp.Root) error {
@@ -79,7 +79,21 @@ func (h History) changeRoots(ctx context.Context, start, end []stamp.Root) error
 	h.undo.ended = append(h.undo.ended, end...)
 	h.undo.open = nil
 	defer h.op.useCases()
-	return h.op.changeRoots(ctx, start, end)
+	if err := h.op.changeRoots(ctx, start, end); err != nil {
+		return err
+	}
+	// A record that is back in a lowering takes with it all that was made from it meanwhile.
+	var calls []stamp.Key
+	for _, root := range end {
+		if root.Lifted {
+			calls = append(calls, root.Lowering)
+		}
+	}
+	cases := h.op.work.Lowerings(calls)
+	for _, c := range cases {
+		h.undo.started = append(h.undo.started, c.Roots()...)
+	}
+	return h.op.settle(ctx, cases)
 }
 
 // restoreRoots gives ids the roots that they had.
@@ -87,7 +101,7 @@ func (h History) restoreRoots(ctx context.Context, steps []Step) (left []error, 
 	left = make([]error, len(steps))
 	var start, end []stamp.Root
 	for i, step := range steps {
-		now := h.rootsOn(step.ID)
+		now := h.rootsOn(step.ID, step.Containment)
 		if step.changedSince(table.RootsDigest(now)) {
 			left[i] = errRootsChanged
 			continue
@@ -144,7 +158,7 @@ func (h History) prepareCases(ctx context.Context, job *undoJob) error {
 
 func (h History) oldRoots(ids []string) (roots []stamp.Root) {
 	for _, id := range ids {
-		roots = append(roots, slices.DeleteFunc(slices.Clone(h.rootsOn(id)), func(root stamp.Root) bool { return !root.Old })...)
+		roots = append(roots, slices.DeleteFunc(slices.Clone(h.rootsOn(id, table.InQuarantines)), func(root stamp.Root) bool { return !root.Old })...)
 	}
 	return roots
 }

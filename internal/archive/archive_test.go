@@ -79,13 +79,13 @@ func TestEveryFaultIsReported(t *testing.T) {
 	header, tier, record, end := lines[0], lines[1], lines[2], lines[3]
 	for name, c := range map[string]struct{ file, want string }{
 		"no header":                 {tier + record + end, "does not start as an export does"},
-		"a later version":           {strings.Replace(header, ":1,", ":2,", 1), "version 2"},
+		"a later version":           {strings.Replace(header, ":2,", ":3,", 1), "version 3"},
 		"an edited tier":            {header + strings.Replace(tier, "owner", "system", 1) + record + end, "changed after the export"},
 		"an edited record":          {header + tier + strings.Replace(record, `,"quarantine":["page"]`, "", 1) + end, "changed after the export"},
 		"a line of an older export": {header + older[1] + record + end, "changed after the export"},
 		"half a line":               {header + tier + record[:30], "it is damaged"},
 		"no last line":              {header + tier + record, "may be cut short"},
-		"a lost line":               {header + record + end, "had 2 tiers and records, and the file has 1"},
+		"a lost line":               {header + record + end, "had 2 lines between its first and its last, and the file has 1"},
 		"a repeated line":           {header + tier + tier + record + end, "the file has 3"},
 	} {
 		_, err := read(strings.NewReader(c.file), keys)

@@ -64,7 +64,7 @@ func (db *database) open(t *testing.T, refresh time.Duration, keys stamp.Keyring
 		return c.Tier
 	}
 	send := func(_ context.Context, _ []driver.Swap, write func() error) error { return write() }
-	d := New(rows, keys, refresh, Policy{Tier: believe, OfTwo: trust.Level.Min}, send)
+	d := New(rows, keys, refresh, Policy{Tier: believe, OfTwo: trust.Level.Min, Facts: func([]stamp.Fact) error { return nil }}, send)
 	t.Cleanup(d.Close)
 	return d
 }

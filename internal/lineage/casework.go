@@ -21,9 +21,10 @@ type Casework struct {
 	// InMemory keeps every change from the database.
 	InMemory bool
 
-	cases []*Case
-	graph *graph.Graph
-	read  map[string]bool // the facts that are in the graph; nil before the first scan
+	cases  []*Case
+	linked bool // see Look
+	graph  *graph.Graph
+	read   map[string]bool // the facts that are in the graph; nil before the first scan
 }
 
 // maxLoads is how often the cases are read while another call keeps changing them.
@@ -95,19 +96,30 @@ func (w *Casework) take(links []stamp.Link) (added []stamp.Link) {
 	return added
 }
 
-// AddLinks stores those of links that are new, and returns them.
-func (w *Casework) AddLinks(ctx context.Context, links []stamp.Link) (added []stamp.Link, _ error) {
+// AddLinks stores those of links that are new. [Casework.Look] must follow.
+func (w *Casework) AddLinks(ctx context.Context, links []stamp.Link) error {
 	if len(links) == 0 {
-		return nil, nil
+		return nil
 	}
 	if _, err := w.Graph(ctx); err != nil {
-		return nil, err
+		return err
 	}
-	added = w.take(links)
+	added := w.take(links)
+	w.linked = true // even if none is new: a call that was cut short may have stored them
 	if w.InMemory {
-		return added, nil
+		return nil
 	}
-	return added, w.Links.Append(ctx, added)
+	return w.Links.Append(ctx, added)
+}
+
+// Look reads the cases again, if links have been added since it last did, and reports
+// whether they have. A quarantine that it does not find then is one that will find the links.
+func (w *Casework) Look(ctx context.Context) (linked bool, _ error) {
+	linked, w.linked = w.linked, false
+	if !linked || w.InMemory {
+		return linked, nil
+	}
+	return true, w.LoadCases(ctx)
 }
 
 // Index returns the cases as this call has them.
@@ -130,6 +142,11 @@ func (w *Casework) Roots() (roots []stamp.Root) {
 // Quarantines returns the cases that are quarantines.
 func (w *Casework) Quarantines() []*Case {
 	return slices.DeleteFunc(slices.Clone(w.cases), func(c *Case) bool { return !c.groups[0].Root.IsQuarantine() })
+}
+
+// Lowerings returns the cases of these lowerings.
+func (w *Casework) Lowerings(calls []stamp.Key) []*Case {
+	return slices.DeleteFunc(slices.Clone(w.cases), func(c *Case) bool { return !slices.Contains(calls, c.groups[0].Root.Lowering) })
 }
 
 // Size returns how many versions the cases would have with more roots.
@@ -241,12 +258,6 @@ func (w *Casework) Announce(ctx context.Context) error {
 func (w *Casework) NoteUpgrade(ctx context.Context) error {
 	if w.InMemory {
 		return nil
-	}
-	// A process that sees the note must see those cases.
-	if len(w.cases) > 0 {
-		if err := w.Announce(ctx); err != nil {
-			return err
-		}
 	}
 	if err := w.Identities.PutFacts(ctx, []stamp.Fact{upgradeNote(w.Home)}); err != nil {
 		return err

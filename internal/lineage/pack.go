@@ -77,7 +77,7 @@ func splitLink(link stamp.Link) (pieces []stamp.Link) {
 		n := len(asJSON(ref)) + len(`"from":[],`)
 		if size+n > maxBody && len(piece.From)+len(piece.Places) > 0 {
 			pieces = append(pieces, piece)
-			piece.From, piece.Places = nil, nil
+			piece.From, piece.Places, piece.Update = nil, nil, false
 			size = len(asJSON(piece))
 		}
 		piece.From = append(piece.From, ref)

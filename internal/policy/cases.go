@@ -34,6 +34,7 @@ type Cases struct {
 	versions []entry // and lives
 	ids      []since
 	earlier  []until
+	lifted   map[[2]stamp.Key]bool // by lowering and version
 }
 
 // A cause is what a hit needs to know of a root.
@@ -48,7 +49,7 @@ type entry struct {
 	cause int32
 }
 
-// A since is an id that has had a held version since a time.
+// A since is an id that has had a held or lowered version since a time.
 type since struct {
 	entry
 	time int64
@@ -81,13 +82,10 @@ func withKey[T keyed](list []T, key stamp.Key) []T {
 
 // NewCases returns the cases that have these groups, as a store of home sees them.
 func NewCases(home stamp.Home, groups []stamp.Group) *Cases {
-	c := &Cases{}
-	lifted := map[[2]stamp.Key]bool{}
+	c := &Cases{lifted: map[[2]stamp.Key]bool{}}
 	for _, g := range groups {
-		if g.Root.Lifted {
-			for _, v := range g.Root.Takes {
-				lifted[[2]stamp.Key{g.Root.Lowering, v.Key()}] = true
-			}
+		for i := 0; g.Root.Lifted && i < len(g.Root.Takes); i++ {
+			c.lifted[[2]stamp.Key{g.Root.Lowering, g.Root.Takes[i].Key()}] = true
 		}
 	}
 	numbers := map[cause]int{}
@@ -102,7 +100,6 @@ func NewCases(home stamp.Home, groups []stamp.Group) *Cases {
 		}
 		c.add(g, numbers[why])
 	}
-	c.versions = slices.DeleteFunc(c.versions, func(e entry) bool { return lifted[[2]stamp.Key{c.causes[e.cause].lowering.Call, e.key}] })
 	return c.sorted()
 }
 
@@ -111,18 +108,18 @@ func (c *Cases) add(g stamp.Group, cause int) {
 	if r.Lifted {
 		return
 	}
+	has := func(version stamp.Key) bool { return !c.lifted[[2]stamp.Key{r.Lowering, version}] }
 	for _, v := range r.Takes {
 		c.versions = append(c.versions, entry{v.Key(), n})
 	}
-	for _, m := range g.Members {
-		c.versions = append(c.versions, entry{m.Version, n})
+	if len(r.Takes) == 0 || has(r.Takes[0].Key()) {
+		c.ids = append(c.ids, since{entry{r.At, n}, r.Since})
 	}
-	if !r.IsQuarantine() {
-		return
-	}
-	c.ids = append(c.ids, since{entry{r.At, n}, r.Since})
 	for _, m := range g.Members {
-		c.ids = append(c.ids, since{entry{m.At, n}, m.Time})
+		if has(m.Version) {
+			c.versions = append(c.versions, entry{m.Version, n})
+			c.ids = append(c.ids, since{entry{m.At, n}, m.Time})
+		}
 	}
 	if r.Until != 0 {
 		c.earlier = append(c.earlier, until{entry{r.At, n}, r.Until, r.Author})
@@ -130,7 +127,7 @@ func (c *Cases) add(g stamp.Group, cause int) {
 }
 
 func (c *Cases) sorted() *Cases {
-	return &Cases{slices.Clone(c.causes), sortByKey(c.versions), sortByKey(c.ids), sortByKey(c.earlier)}
+	return &Cases{slices.Clone(c.causes), sortByKey(c.versions), sortByKey(c.ids), sortByKey(c.earlier), c.lifted}
 }
 
 // IsEmpty reports whether no version is held or lowered.
@@ -174,6 +171,7 @@ func (p Rules) Reach(ref stamp.Ref) (r stamp.Reach) {
 	}
 	for n := range p.Cases.having(ref) {
 		switch why := p.Cases.causes[n]; {
+		case p.Cases.lifted[[2]stamp.Key{why.lowering.Call, ref.Version.Key()}]:
 		case why.lowering.Call != 0:
 			r.Lowerings = append(r.Lowerings, why.lowering)
 		case why.here || why.id == "" && p.Home.Has(ref.Source, ref.At):

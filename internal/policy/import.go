@@ -3,6 +3,7 @@ package policy
 import (
 	"slices"
 
+	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/trust"
 )
 
@@ -15,9 +16,13 @@ func (p Rules) MayImport(r *Record, was trust.Level) error {
 }
 
 // Exported returns r with the label that the lowerings leave it, since an export carries none of those.
-func Exported(r Record) Record {
-	if change := Lower(&r, loweredTo(&r)); change.Kind != Leave {
+func (p Rules) Exported(r Record) Record {
+	limit := loweredTo(&r)
+	switch change := Lower(&r, limit); {
+	case change.Kind != Leave:
 		r.Stamp = change.Stamp
+	case (r.State == stamp.Legacy || r.State == stamp.Labelled) && !limit.AtLeast(p.ceilingOf(&r)):
+		r.State, r.Label = stamp.Labelled, string(limit)
 	}
 	return r
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/memgate/memgate/trust"
 )
 
-var rules = policy.Rules{Legacy: trust.Trusted, Default: trust.Trusted, Tiers: policytest.Tiers{
+var rules = policy.Rules{Home: policytest.Home, Legacy: trust.Trusted, Default: trust.Trusted, Tiers: policytest.Tiers{
 	"boss": trust.Owner, "peer": trust.PeerTrusted, "guest": trust.External, "eve": trust.Untrusted,
 }}
 
@@ -104,7 +104,7 @@ func TestUpdate(t *testing.T) {
 	} {
 		who := caller(c.author)
 		who.Seen.Level = c.seen
-		s, err := rules.Update(who, c.old, nil, 1)
+		s, err := rules.Update(who, c.old, nil, policy.Fresh{Time: 1})
 		got := strings.Join(s.Lineage.Authors, " ")
 		if err != nil {
 			got = "refused"
@@ -120,11 +120,11 @@ func TestUpdate(t *testing.T) {
 func TestStamp(t *testing.T) {
 	cite := func(r *policy.Record) []policy.Citation {
 		r.ID = "source"
-		return []policy.Citation{rules.Cite(r)}
+		return []policy.Citation{rules.Cite(r, 1)}
 	}
 	editing := func(old *policy.Record) policy.Write {
 		old.ID = "r"
-		return policy.Write{Sources: []policy.Citation{rules.Cite(old)}}
+		return policy.Write{Sources: []policy.Citation{rules.Cite(old, 1)}}
 	}
 	for name, c := range map[string]struct {
 		author string
@@ -153,32 +153,33 @@ func TestStamp(t *testing.T) {
 	}
 }
 
-func TestLinkTo(t *testing.T) {
+func TestAnOldLinkLeavesOutARecordThatTookTheID(t *testing.T) {
 	citing := intact("owner", "boss", "peer")
-	citing.Time = 100
+	citing.Time, citing.Lineage.Sources = 100, []stamp.Source{{ID: "source"}}
 	for name, c := range map[string]struct {
 		author, label string
 		birth         stamp.Birth
-		want          policy.Link
+		linked        bool
 	}{
-		"anew by a source author":      {author: "peer", birth: stamp.Birth{Time: 200, New: true}, want: policy.Same},
-		"anew by a stranger":           {author: "eve", birth: stamp.Birth{Time: 200, New: true}, want: policy.Ended},
-		"the same, with a slow clock":  {author: "eve", birth: stamp.Birth{Time: 50, New: true}, want: policy.Ended},
-		"the same, and then edited":    {author: "boss", birth: stamp.Birth{Time: 200, New: true, Shared: true, Author: "eve"}, want: policy.Ended},
-		"in the citing record's batch": {author: "boss", birth: stamp.Birth{Time: 100, New: true}, want: policy.Same},
-		"edited by another":            {author: "eve", birth: stamp.Birth{Time: 50, New: true, Shared: true}, want: policy.Same},
-		"anew by nobody, lower":        {label: "untrusted", birth: stamp.Birth{Time: 200, New: true}, want: policy.Ended},
-		"anew by nobody":               {birth: stamp.Birth{Time: 200, New: true}, want: policy.Doubtful},
-		"with no birth":                {author: "eve", want: policy.Doubtful},
+		"anew by a source author":      {author: "peer", birth: stamp.Birth{Time: 200, New: true}, linked: true},
+		"anew by a stranger":           {author: "eve", birth: stamp.Birth{Time: 200, New: true}},
+		"the same, with a slow clock":  {author: "eve", birth: stamp.Birth{Time: 50, New: true}},
+		"the same, and then edited":    {author: "boss", birth: stamp.Birth{Time: 200, New: true, Shared: true, Author: "eve"}},
+		"in the citing record's batch": {author: "boss", birth: stamp.Birth{Time: 100, New: true}, linked: true},
+		"edited by another":            {author: "eve", birth: stamp.Birth{Time: 50, New: true, Shared: true}, linked: true},
+		"anew by nobody, lower":        {label: "untrusted", birth: stamp.Birth{Time: 200, New: true}},
+		"anew by nobody":               {birth: stamp.Birth{Time: 200, New: true}, linked: true},
+		"with no birth":                {author: "eve", linked: true},
 	} {
 		source := intact(cmp.Or(c.label, "owner"), c.author)
-		source.Time = 300
+		source.ID, source.Time = "source", 300
 		if c.birth != (stamp.Birth{}) {
 			c.birth.Version = stamp.BirthVersion
 			source.Lineage.Birth = c.birth
 		}
-		if got := policy.LinkTo(source, citing); got != c.want {
-			t.Errorf("%s: got %d, want %d", name, got, c.want)
+		link := rules.OldLink(citing, policy.Records{"source": source})
+		if linked := link.From[0].Version == rules.Home.Version(source); linked != c.linked {
+			t.Errorf("%s: the link is %+v", name, link)
 		}
 	}
 }
@@ -212,12 +213,12 @@ func TestANarrowerViewNeverAllowsMore(t *testing.T) {
 		w := policy.Write{ID: r.ID, Metadata: r.Metadata}
 		if s, err := p.Stamp(narrow, w, policy.Records{r.ID: r}); err == nil {
 			labelled := w
-			labelled.Label, _ = p.Rank(&policy.Record{Record: stamp.Record{Stamp: s}, State: stamp.Intact, Sealed: true})
+			labelled.Label, _ = p.Rank(&policy.Record{Record: stamp.Record{Stamp: s.Stamp}, State: stamp.Intact, Sealed: true})
 			if _, err := p.Stamp(wide, labelled, policy.Records{r.ID: r}); err != nil {
 				t.Fatalf("over %+v, %+v writes %+v, and %+v cannot: %v", r, inner, s, outer, err)
 			}
 		}
-		w.Sources = []policy.Citation{p.Cite(r)}
+		w.Sources = []policy.Citation{p.Cite(r, 1)}
 		wideStamp, wideErr := p.Stamp(wide, w, policy.Records{r.ID: r})
 		narrowStamp, narrowErr := p.Stamp(narrow, w, policy.Records{r.ID: r})
 		switch {
@@ -240,8 +241,8 @@ func TestAWriteRanksNoHigherThanItsSource(t *testing.T) {
 	g := policytest.New(3)
 	for range draws {
 		p, source := g.Rules(), g.Record()
-		s, err := p.Stamp(caller(g.Author()), policy.Write{ID: "new", Sources: []policy.Citation{p.Cite(source)}}, policy.Records{source.ID: source})
-		level, _ := p.Rank(&policy.Record{Record: stamp.Record{Stamp: s}, State: stamp.Intact, Sealed: true})
+		s, err := p.Stamp(caller(g.Author()), policy.Write{ID: "new", Sources: []policy.Citation{p.Cite(source, 1)}}, policy.Records{source.ID: source})
+		level, _ := p.Rank(&policy.Record{Record: stamp.Record{Stamp: s.Stamp}, State: stamp.Intact, Sealed: true})
 		if from, _ := p.Rank(source); err != nil || !from.AtLeast(level) || !reflect.DeepEqual(s.Quarantine, source.Quarantine) {
 			t.Fatalf("from %+v, which ranks %s, came %+v, which ranks %s (%v)", source, from, s, level, err)
 		}
@@ -253,7 +254,7 @@ func TestOnlyAnEndorsementRepairsAndOnlyAReleaseFrees(t *testing.T) {
 	for range draws {
 		p, r, label := g.Rules(), g.Record(), g.Level()
 		for call, change := range map[string]policy.Change{
-			"Relabel": p.Relabel(r, label, false), "Lower": policy.Lower(r, label), "Reseal": policy.Reseal(r, false, false), "Hold": policy.Hold(r, "x"),
+			"Relabel": p.Relabel(r, label, false), "Lower": policy.Lower(r, label), "Reseal": policy.Reseal(r, false, false), "AddToFlag": p.AddToFlag(r),
 		} {
 			if change.Kind == policy.Vouch && p.WhyUnverified(r) != "" && r.State != stamp.Legacy && call != "Reseal" ||
 				change.Kind == policy.Vouch && call == "Reseal" && !r.Sealed ||

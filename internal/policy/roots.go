@@ -125,7 +125,7 @@ func (p Rules) Releases(root stamp.Root, r Releasing) bool {
 // author may give the next one any label.
 func (p Rules) LoweringOn(r *Record, past Past, l stamp.Lowering) stamp.Root {
 	ref, lives := p.Home.Ref(r), p.lives(r)
-	root := stamp.Root{Source: ref.Source, At: ref.At, Takes: []stamp.Version{ref.Version}, Lowering: l.Call, Level: l.Level}
+	root := loweringOn(ref, l)
 	for _, earlier := range past.Versions {
 		if slices.Contains(lives, earlier.Version.WholeLife()) && earlier.Version != ref.Version {
 			root.Takes = append(root.Takes, earlier.Version)
@@ -136,15 +136,23 @@ func (p Rules) LoweringOn(r *Record, past Past, l stamp.Lowering) stamp.Root {
 	return root
 }
 
+func loweringOn(ref stamp.Ref, l stamp.Lowering) stamp.Root {
+	root := RootOnVersion(ref)
+	root.Lowering, root.Level = l.Call, l.Level
+	return root
+}
+
 // Lifts returns the roots by which r, to which the operator has given a label, leaves the lowerings below that.
 func (p Rules) Lifts(r *Record, label trust.Level) (roots []stamp.Root) {
 	if p.WhyUnverified(r) != "" || r.Label != string(label) {
 		return nil
 	}
 	ref := p.Home.Ref(r)
-	for _, l := range r.Reach.Lowerings {
+	for _, l := range Distinct(r.Reach.Lowerings) {
 		if !l.Level.AtLeast(label) {
-			roots = append(roots, stamp.Root{Source: ref.Source, At: ref.At, Takes: []stamp.Version{ref.Version}, Lowering: l.Call, Level: l.Level, Lifted: true})
+			root := loweringOn(ref, l)
+			root.Lifted = true
+			roots = append(roots, root)
 		}
 	}
 	return roots
@@ -155,8 +163,9 @@ func (p Rules) Lifts(r *Record, label trust.Level) (roots []stamp.Root) {
 func (p Rules) InheritedLowerings(link stamp.Link) (groups []stamp.Group) {
 	for _, from := range link.From {
 		for _, l := range p.Reach(from).Lowerings {
-			root := stamp.Root{Source: link.Of.Source, At: link.Of.At, Takes: []stamp.Version{link.Of.Version}, Lowering: l.Call, Level: l.Level}
-			groups = append(groups, stamp.Group{Root: root})
+			if !slices.Contains(p.Reach(link.Of).Lowerings, l) {
+				groups = append(groups, stamp.Group{Root: loweringOn(link.Of, l)})
+			}
 		}
 	}
 	return groups

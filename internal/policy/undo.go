@@ -30,14 +30,14 @@ func (p Rules) MayUndo(now, old *Record, then trust.Level, changed bool) error {
 }
 
 // UndoLowers reports whether putting old in the place of now brings back a lower
-// label for the same version, and returns it. That must reach what was made from the version.
+// label for the same version than any lowering has, and returns it. That must reach what was made from the version.
 func (p Rules) UndoLowers(now, old *Record) (trust.Level, bool) {
 	label := p.ceilingOf(old)
 	if p.WhyUnverified(old) != "" {
 		label = trust.Untrusted
 	}
 	same := now != nil && p.Home.Version(now) == p.Home.Version(old) && p.WhyUnverified(now) == ""
-	return label, same && !label.AtLeast(p.ceilingOf(now))
+	return label, same && !label.AtLeast(p.ceilingOf(now).Min(lowest(now.Reach)))
 }
 
 // UndoReleases returns the ids whose quarantine of format 1 ends when old takes the

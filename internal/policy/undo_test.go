@@ -14,21 +14,20 @@ func TestMayUndo(t *testing.T) {
 	for name, c := range map[string]struct {
 		now, old *policy.Record
 		then     trust.Level
-		since    policy.Since
+		changed  bool
 		refusal  string
 	}{
-		"a replacement":                       {external, owner, trust.Owner, policy.Since{}, ""},
-		"a delete":                            {nil, owner, trust.Owner, policy.Since{}, ""},
-		"a quarantine":                        {held, owner, trust.Owner, policy.Since{}, ""},
-		"under a later change":                {owner, nil, "", policy.Since{Changed: true}, "changed since"},
-		"under a later quarantine":            {held, owner, trust.Owner, policy.Since{HoldsChanged: true}, "quarantined since"},
-		"under one that has been released":    {external, owner, trust.Owner, policy.Since{HoldsChanged: true}, ""},
-		"an addition that is held":            {held, nil, "", policy.Since{HoldsChanged: true}, ""},
-		"a record whose author has risen":     {nil, intact("by-author", "boss"), trust.External, policy.Since{}, "would rank owner"},
-		"one that is as high now in any case": {owner, intact("by-author", "boss"), trust.External, policy.Since{}, ""},
-		"one whose rank was not kept":         {nil, external, "", policy.Since{}, "would rank external"},
+		"a replacement":                       {external, owner, trust.Owner, false, ""},
+		"a delete":                            {nil, owner, trust.Owner, false, ""},
+		"a record that is held":               {held, owner, trust.Owner, false, ""},
+		"a delete of one that was held":       {nil, held, trust.Untrusted, false, ""},
+		"under a later change":                {owner, nil, "", true, "changed since"},
+		"an addition that is held":            {held, nil, "", false, ""},
+		"a record whose author has risen":     {nil, intact("by-author", "boss"), trust.External, false, "would rank owner"},
+		"one that is as high now in any case": {owner, intact("by-author", "boss"), trust.External, false, ""},
+		"one whose rank was not kept":         {nil, external, "", false, "would rank external"},
 	} {
-		if err := rules.MayUndo(c.now, c.old, c.then, c.since); (err == nil) != (c.refusal == "") || err != nil && !strings.Contains(err.Error(), c.refusal) {
+		if err := rules.MayUndo(c.now, c.old, c.then, c.changed); (err == nil) != (c.refusal == "") || err != nil && !strings.Contains(err.Error(), c.refusal) {
 			t.Errorf("%s: got %v, want %q", name, err, c.refusal)
 		}
 	}

@@ -20,6 +20,9 @@ import (
 // and quarantines, and returns how many records.
 func Export(ctx context.Context, h table.Handle, w io.Writer, where filter.Expr) (written int, err error) {
 	err = run(ctx, h, "export", table.Selection{Where: where, Vectors: true}, func(ctx context.Context, r read) error {
+		if _, err := r.Latest(ctx); err != nil { // a backup must not lack a quarantine that has returned
+			return err
+		}
 		gate, err := r.gate(ctx)
 		if err != nil {
 			return err
@@ -161,7 +164,7 @@ func (x *exporter) writeRecords(ctx context.Context, page []*stamp.Entry) error 
 		if x.LacksKeyOf(hit.Entry) {
 			x.Warn("some records are exported as broken, since they are "+table.OtherKeyAdvice, "id", hit.ID)
 		}
-		record := archive.Record{Stored: policy.Exported(hit.Stored), At: x.Rules.Home.At(stamp.Source{ID: hit.ID}), Vector: hit.Row.Vector, Rank: hit.Trust}
+		record := archive.Record{Stored: x.Rules.Exported(hit.Stored), At: x.Rules.Home.At(stamp.Source{ID: hit.ID}), Vector: hit.Row.Vector, Rank: hit.Trust}
 		if err := x.out.Record(record, x.signer(hit.State == stamp.Intact, hit.Signer)); err != nil {
 			return err
 		}

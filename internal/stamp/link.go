@@ -12,7 +12,7 @@ type Link struct {
 	// Of has no id if it only stands for sources that several versions share.
 	Of   Ref   `json:"of"`
 	From []Ref `json:"from,omitempty"`
-	// Update says that Of keeps the text of the one in From that has its id.
+	// Update says that Of keeps the text of the first in From.
 	Update bool `json:"update,omitempty"`
 	// Ceiling is the highest that Of could rank when it was written, if that is known.
 	Ceiling trust.Level `json:"ceiling,omitempty"`

@@ -1,12 +1,9 @@
 package table
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/memgate/memgate/filter"
@@ -15,7 +12,6 @@ import (
 	"github.com/memgate/memgate/internal/native"
 	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/stamp"
-	"github.com/memgate/memgate/trust"
 )
 
 func (t *Table) newCasework(inMemory bool) *lineage.Casework {
@@ -108,72 +104,4 @@ func (s Snapshot) Following(ctx context.Context, where filter.Expr) (Snapshot, e
 		}
 	}
 	return s, nil
-}
-
-// RootsByID returns those of roots that are in this collection, by the key of their id, in a fixed order.
-func (t *Table) RootsByID(roots []stamp.Root) map[stamp.Key][]stamp.Root {
-	byID := map[stamp.Key][]stamp.Root{}
-	for _, root := range roots {
-		if t.Rules.Home.Has(root.Source, root.At) {
-			byID[root.At] = append(byID[root.At], root)
-		}
-	}
-	for _, list := range byID {
-		slices.SortFunc(list, func(a, b stamp.Root) int { return strings.Compare(a.String(), b.String()) })
-	}
-	return byID
-}
-
-// RootsDigest returns what tells one list of an id's roots from another, or "" for none.
-func RootsDigest(roots []stamp.Root) string {
-	if len(roots) == 0 {
-		return ""
-	}
-	return stamp.Brief("memgate roots", string(packRoots(roots)))
-}
-
-func packRoots(roots []stamp.Root) []byte {
-	data, _ := json.Marshal(roots) // strings and integers always marshal
-	return data
-}
-
-// UnpackRoots returns the roots that a Change.Row holds.
-func UnpackRoots(data []byte) (roots []stamp.Root, err error) {
-	err = json.Unmarshal(data, &roots)
-	return roots, err
-}
-
-// ChangeRoots calls send, which turns the roots before into those after, unless a hook refuses that.
-func (t *Table) ChangeRoots(ctx context.Context, before, after []stamp.Root, send func() error) error {
-	call := t.callOf(ctx)
-	if !call.WantsChanges() || dryRunOf(ctx) != nil {
-		return send()
-	}
-	was, now := t.RootsByID(before), t.RootsByID(after)
-	var changes []Change
-	for _, at := range policy.Distinct(slices.AppendSeq(slices.Collect(maps.Keys(was)), maps.Keys(now))) {
-		if RootsDigest(was[at]) == RootsDigest(now[at]) {
-			continue
-		}
-		change := Change{Identities: t.IdentityCollection, Containment: true, Before: rootsVersion(was[at]), After: rootsVersion(now[at])}
-		if change.Before != nil {
-			change.Row = packRoots(was[at])
-		}
-		changes = append(changes, change)
-	}
-	slices.SortFunc(changes, func(a, b Change) int {
-		return strings.Compare(cmp.Or(a.Before, a.After).ID, cmp.Or(b.Before, b.After).ID)
-	})
-	return call.tell(ctx, changes, send)
-}
-
-func rootsVersion(roots []stamp.Root) *Version {
-	if len(roots) == 0 {
-		return nil
-	}
-	v := &Version{ID: roots[0].ID, Trust: trust.System, Digest: RootsDigest(roots)}
-	for _, root := range roots {
-		v.Trust = v.Trust.Min(policy.Limit(root))
-	}
-	return v
 }

@@ -28,7 +28,7 @@ type Version struct {
 // Change is memgate.Change.
 type Change struct {
 	Identities    string
-	Containment   bool
+	Containment   string
 	Before, After *Version
 	Row           []byte
 }

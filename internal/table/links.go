@@ -20,6 +20,13 @@ func (b *Batch) link(ctx context.Context, plan Plan) error {
 	if err := b.keepOldLineage(ctx, plan); err != nil {
 		return err
 	}
+	// A link that is stored in vain would make another program's row count as made from its sources.
+	replacesForeign := func(l stamp.Link) bool { old := b.Records[l.Of.ID]; return old != nil && old.State != stamp.Intact }
+	if slices.ContainsFunc(plan.Links, replacesForeign) {
+		if err := b.checkSources(ctx, plan.Links); err != nil {
+			return err
+		}
+	}
 	if len(plan.Links) > 0 {
 		if err := b.Links.Append(ctx, plan.Links); err != nil {
 			return err

@@ -77,11 +77,14 @@ func (s Snapshot) hasOldLink(ctx context.Context, w *lineage.Casework, r *policy
 	return slices.ContainsFunc(g.LinksOf(ref.Version), func(l stamp.Link) bool { return l.Old && l.Of == ref }), nil
 }
 
-// Adopt gives w what it lacks of facts, and reports whether it lacked anything.
-func (facts OldFacts) Adopt(ctx context.Context, w *lineage.Casework) (changed bool, _ error) {
-	added, err := w.AddLinks(ctx, facts.Links)
-	if err != nil {
-		return false, err
+// Adopt gives w what it lacks of facts, and completes the quarantines.
+func (facts OldFacts) Adopt(ctx context.Context, w *lineage.Casework) error {
+	if err := w.AddLinks(ctx, facts.Links); err != nil {
+		return err
+	}
+	linked, err := w.Look(ctx)
+	if err != nil || !linked && len(facts.Groups) == 0 {
+		return err
 	}
 	open := map[string]bool{}
 	for _, root := range w.Roots() {
@@ -89,12 +92,12 @@ func (facts OldFacts) Adopt(ctx context.Context, w *lineage.Casework) (changed b
 	}
 	groups := slices.DeleteFunc(slices.Clone(facts.Groups), func(g stamp.Group) bool { return open[g.Root.String()] })
 	if _, err := w.Open(ctx, groups); err != nil {
-		return false, err
+		return err
 	}
-	if len(added)+len(groups) == 0 || len(w.Quarantines()) == 0 {
-		return len(added) > 0, nil
+	if len(w.Quarantines()) == 0 {
+		return nil
 	}
-	return true, w.Publish(ctx, w.Quarantines())
+	return w.Publish(ctx, w.Quarantines())
 }
 
 // Upgrade adopts all of the collection's old rows, and notes that it has. It can be repeated.
@@ -108,13 +111,12 @@ func (s Snapshot) Upgrade(ctx context.Context, w *lineage.Casework) error {
 			return err
 		}
 		held.Groups = append(held.Groups, facts.Groups...)
-		_, err = w.AddLinks(ctx, facts.Links)
-		return err
+		return w.AddLinks(ctx, facts.Links)
 	})
 	if err != nil {
 		return err
 	}
-	if _, err := held.Adopt(ctx, w); err != nil {
+	if err := held.Adopt(ctx, w); err != nil {
 		return err
 	}
 	return w.NoteUpgrade(ctx)

@@ -76,6 +76,8 @@ func (j *updateJob) Decide(ctx context.Context, b *table.Batch) (table.Plan, err
 	plan := table.Plan{Edits: []table.Edit{table.Update(update)}, ReadBack: true}
 	if stamped {
 		plan = linked(plan, j.Memory, b, []stamp.Record{r}, []stamp.Link{{From: from, Update: true}})
+	} else {
+		plan.Linked = func() { j.Memory.Read(b.Rules.Cite(&old.Stored, time.Now().UnixMilli())) }
 	}
 	return plan, nil
 }

@@ -24,10 +24,10 @@ const additionsPath = "../../../testdata/additions.json"
 
 var additions = map[string]stamp.Stamp{
 	"sources": {Label: "trusted", Time: 1_800_000_000_000, Lineage: stamp.Lineage{Authors: []string{"ann", "eve"}}},
-	"conversation and holds": {Label: "trusted", Time: 1_800_000_000_000, Quarantine: []string{"a", stamp.MoreHolds},
-		Lineage: stamp.Lineage{Sources: []stamp.Source{{ID: "a"}, stamp.Place{Conversation: "c", N: 2}.Source()}, HoldCount: 1}},
+	"conversation and holds": {Label: "trusted", Time: 1_800_000_000_000, Quarantine: []string{"a", stamp.MoreHolds}, OldFlag: true,
+		Lineage: stamp.Lineage{Sources: []stamp.Source{{ID: "a"}, {Collection: "memgate:conversation:1", ID: "c/2"}}, OldLineage: stamp.OldLineage{HoldCount: 1}}},
 	"birth": {Label: "owner", Author: "bob", Time: 1_800_000_000_001, Lineage: stamp.Lineage{
-		Birth: stamp.Birth{Version: 1, Time: 1_800_000_000_000, New: true, Shared: true, Author: "ann"},
+		OldLineage: stamp.OldLineage{Birth: stamp.Birth{Version: 1, Time: 1_800_000_000_000, New: true, Shared: true, Author: "ann"}},
 	}},
 }
 

@@ -48,7 +48,7 @@ var goldenCases = map[string]struct {
 	"nested, renamed and quarantined": {trust: trust.Untrusted,
 		opts: memgate.Options{Layout: memgate.Layout{Text: "page_content", Metadata: "metadata", Trust: "level"}},
 		record: stamp.Record{ID: "note 4", Text: "hello", Metadata: map[string]any{"topic": "x"},
-			Stamp: stamp.Stamp{Label: "system", Time: 1_800_000_000_000, Quarantine: []string{"note 1", "note 4"}}}},
+			Stamp: stamp.Stamp{Label: "system", Time: 1_800_000_000_000, Quarantine: []string{"note 1", "note 4"}, OldFlag: true}}},
 }
 
 var strictInfo = driver.Info{Layout: driver.Layout{Text: "text"}, ValidID: uuid.Canonical, Fit: func(_ string, v any) (any, bool) {

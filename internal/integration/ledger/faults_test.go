@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/connect"
 	"github.com/memgate/memgate/internal/harness"
 	"github.com/memgate/memgate/internal/must"
@@ -33,7 +34,7 @@ func TestWithAFullDiskChangesAreRefusedAndNoReadIsLost(t *testing.T) {
 	w.put("", "x", strings.Repeat("long ", 20_000))
 	before := w.hits()
 	w.exec(`PRAGMA max_page_count = 1`) // which means as many as there are
-	for _, err := range []error{errOf(w.store.Put(ctx, record("x", "new"))), w.store.Delete(ctx, "x"), errOf(w.store.Quarantine(ctx, memgate.ByID("x")))} {
+	for _, err := range []error{errOf(w.store.Put(ctx, record("x", "new"))), w.store.Delete(ctx, "x"), errOf(w.store.Quarantine(ctx, filter.Expr{}))} {
 		refused(t, err, memgate.ErrUnavailable, "the ledger could not enter the change, so it was not made: database or disk is full")
 	}
 	same(t, "the records are as they were", reflect.DeepEqual(w.hits(), before), true)
@@ -138,7 +139,7 @@ func victim(plan string) {
 
 // A change with no entry would outlast the rollback.
 func TestAProcessKilledAtAnyStepLeavesNoChangeWithoutAnEntry(t *testing.T) {
-	for role, steps := range map[string]int{"changes": 6 * 4, "rollback": 2 * 4} {
+	for role, steps := range map[string]int{"changes": 8 * 4, "rollback": 3 * 4} {
 		for step := 1; step <= steps+1; step++ {
 			t.Run(fmt.Sprint(role, "/", step), func(t *testing.T) {
 				ctx, path, book := t.Context(), filepath.Join(t.TempDir(), "store"), filepath.Join(t.TempDir(), "ledger")
@@ -160,13 +161,13 @@ func TestAProcessKilledAtAnyStepLeavesNoChangeWithoutAnEntry(t *testing.T) {
 					run("changes", 0)
 				}
 				same(t, "it was killed", run(role, step), step <= steps)
-				same(t, "the store is unchanged", w.moment().equals(first), role == "changes" && step <= 2 || role == "rollback" && step > 6)
+				same(t, "the store is unchanged", w.moment().equals(first), role == "changes" && step <= 2 || role == "rollback" && step > 10)
 
 				w.book, _ = openLedger(t, "sqlite:"+book, nil)
 				opts.Hooks = []memgate.Hook{w.book.Hook()}
 				r, err := w.book.Rollback(ctx, testserver.Open(t, w.h, w.name, opts), "eve", time.Time{}, nil)
 				must.Succeed(t, err)
-				if len(r.Left) > 0 || !w.moment().equals(first) {
+				if len(r.Left) > 0 || !w.moment().equals(first) || w.hits()["b"].Trust != trust.Trusted || w.hits()["d"].Trust != trust.Trusted {
 					t.Errorf("the rollback gave %+v, and left %v", r, w.moment())
 				}
 				must.Succeed(t, errOf(w.book.Verify(ctx)))

@@ -184,7 +184,7 @@ func TestNoUndoRaisesARecordOrLiftsALaterQuarantine(t *testing.T) {
 				if slices.Contains(restored, id) && !highest[id].AtLeast(h.Trust) {
 					t.Fatalf("undo %d raised %s to %s, above %s", n, id, h.Trust, highest[id])
 				}
-				if heldSince[id] > n && len(was[id].Provenance.QuarantinedBy) > len(h.Provenance.QuarantinedBy) {
+				if sameVersion := h.Provenance.Version == was[id].Provenance.Version; sameVersion && heldSince[id] > n && len(was[id].Provenance.QuarantinedBy) > len(h.Provenance.QuarantinedBy) {
 					t.Fatalf("undo %d lifted the quarantine of %s from entry %d", n, id, heldSince[id])
 				}
 			}

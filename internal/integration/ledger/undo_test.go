@@ -71,12 +71,15 @@ func TestAnUndoLiftsNoLaterQuarantineOrRevocation(t *testing.T) {
 	w, ctx, x := simpleWorld(t), t.Context(), memgate.ByID("x")
 	added, replaced := w.put("", "x", "old"), w.put("eve", "x", "bad")
 	first := w.did(w.store.Quarantine(ctx, x))
-	w.leaves(replaced, "has been quarantined since")
 	w.did(w.store.Release(ctx, x))
 	w.did(w.store.Quarantine(ctx, x))
-	w.leaves(first, "has been quarantined since") // although the row is as that left it
+	w.leaves(first, "since") // although the row is as that left it
 	w.leaves(added, "has been changed since")
-	w.did(w.store.Release(ctx, x))
+	w.has("x=bad/untrusted")
+	restored := w.did(w.book.Undo(ctx, w.store, replaced, nil))
+	w.has("x=old/trusted")
+	w.undo(restored)
+	w.has("x=bad/untrusted") // the hold has stayed on that version
 	w.undo(replaced)
 	w.has("x=old/trusted")
 	w.did(w.store.Quarantine(ctx, x))

@@ -196,19 +196,21 @@ func TestStoredHoldsEndOneByOne(t *testing.T) {
 	})
 }
 
-// The digest names its first 32 holds, and has a marker for the other three.
-func TestMoreThan32HoldsEndOnlyWithTheLast(t *testing.T) {
-	t.Run("the named ones first", func(t *testing.T) {
+// The digest names its first 32 holds, and has a marker for the other three. Nothing
+// says which those are, so it has a quarantine of its own, as has what was made from it.
+func TestARecordWithMoreThan32HoldsIsReleasedByItself(t *testing.T) {
+	t.Run("last", func(t *testing.T) {
 		onEachCopyOfNotes(t, func(_ *testing.T, n notes) {
 			n.release(memgate.ByID(feed(0, 32)...), feed(0, 32)...)
 			n.release(memgate.ByOrigin("feed"), feed(32, 34)...)
-			n.release(memgate.ByID("feed-34"), "digest", "from digest")
+			n.release(memgate.ByID("digest", "from digest"), "digest", "from digest")
 		})
 	})
-	t.Run("the named ones last", func(t *testing.T) {
+	t.Run("first", func(t *testing.T) {
 		onEachCopyOfNotes(t, func(_ *testing.T, n notes) {
-			n.release(memgate.ByID(feed(1, 35)...), feed(1, 34)...)
-			n.release(memgate.ByID("feed-00", "feed-34"), "feed-00", "digest", "from digest")
+			n.release(memgate.ByID("digest", "from digest"))
+			n.release(memgate.ByID(feed(0, 33)...), feed(0, 33)...)
+			n.release(memgate.ByID("feed-33"), "feed-33", "digest", "from digest")
 		})
 	})
 }

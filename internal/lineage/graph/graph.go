@@ -70,14 +70,9 @@ func (g *Graph) join(parent, child int) { g.children[parent] = append(g.children
 // IsEmpty reports whether the graph has no links.
 func (g *Graph) IsEmpty() bool { return len(g.links) == 0 }
 
-// Has reports whether the graph has this very link.
-func (g *Graph) Has(link stamp.Link) bool {
-	return slices.ContainsFunc(g.LinksOf(link.Of.Version), func(known stamp.Link) bool { return reflect.DeepEqual(known, link) })
-}
-
 // Add takes in a link, and reports whether it is new.
 func (g *Graph) Add(link stamp.Link) bool {
-	if g.Has(link) {
+	if slices.ContainsFunc(g.LinksOf(link.Of.Version), func(known stamp.Link) bool { return reflect.DeepEqual(known, link) }) {
 		return false
 	}
 	key := link.Of.Version.Key()
@@ -137,14 +132,13 @@ func (g *Graph) Past(at stamp.Key) (past policy.Past) {
 		ref := g.refs[n]
 		past.Versions = append(past.Versions, ref)
 		for _, link := range g.LinksOf(ref.Version) {
-			for _, from := range link.From {
-				if link.Update && from.At == at && from.Version.Life() != ref.Version.Life() {
-					if past.UpdatedFrom == nil {
-						past.UpdatedFrom = map[stamp.Key][]stamp.Version{}
-					}
-					past.UpdatedFrom[ref.Version.Life()] = append(past.UpdatedFrom[ref.Version.Life()], from.Version.WholeLife())
-				}
+			if !link.Update || len(link.From) == 0 || link.From[0].Version.Life() == ref.Version.Life() {
+				continue
 			}
+			if past.UpdatedFrom == nil {
+				past.UpdatedFrom = map[stamp.Key][]stamp.Version{}
+			}
+			past.UpdatedFrom[ref.Version.Life()] = append(past.UpdatedFrom[ref.Version.Life()], link.From[0].Version.WholeLife())
 		}
 	}
 	return past

@@ -15,33 +15,31 @@ import (
 	"github.com/memgate/memgate/trust"
 )
 
-var rules = policy.Rules{Tiers: policytest.Tiers{"ann": trust.Owner, "bob": trust.Owner}}
+var rules = policy.Rules{Home: policytest.Home, Tiers: policytest.Tiers{"ann": trust.Owner, "bob": trust.Owner}}
 
-func record(id string, label trust.Level, author string) stamp.Record {
-	return stamp.Record{ID: id, Stamp: stamp.Stamp{Label: string(label), Author: author, Time: 1}}
+func record(id string, label trust.Level, author string) *policy.Record {
+	s := stamp.Stamp{Label: string(label), Author: author, Time: 1}
+	return &policy.Record{Record: stamp.Record{ID: id, Stamp: s}, State: stamp.Intact}
 }
-
-func stored(r stamp.Record) *policy.Record { return &policy.Record{Record: r, State: stamp.Intact} }
 
 func read(m *recall.Memory, id string, label trust.Level, author string) {
-	m.Read(rules.Cite(stored(record(id, label, author))))
+	m.Read(rules.Cite(record(id, label, author), 1))
 }
 
-func write(m *recall.Memory, id string) {
-	m.Wrote(rules, next(m), record(id, trust.Owner, "ann"))
+func wrote(m *recall.Memory, recalled recall.Recalled, id string) {
+	m.Wrote(recalled, []policy.Citation{rules.Cite(record(id, trust.Owner, "ann"), 1)})
 }
+
+func write(m *recall.Memory, id string) { wrote(m, m.Recall(), id) }
 
 // next returns the lineage of the conversation's next write.
-func next(m *recall.Memory) *policy.Lineage {
-	lineage, _ := m.Recall(1)
-	return lineage
-}
+func next(m *recall.Memory) *policy.Lineage { return m.Recall().Lineage }
 
-func wantRefs(t *testing.T, what string, refs []policy.Ref, want ...string) {
+func wantRefs(t *testing.T, what string, refs []stamp.Ref, want ...string) {
 	t.Helper()
 	var got []string
 	for _, ref := range refs {
-		got = append(got, strings.TrimPrefix(ref.Source.Collection+"/"+ref.Source.ID, "/"))
+		got = append(got, ref.ID)
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("%s: got %q, want %q", what, got, want)
@@ -49,7 +47,7 @@ func wantRefs(t *testing.T, what string, refs []policy.Ref, want ...string) {
 }
 
 func TestAWriteCitesWhatWasReadLatestFirst(t *testing.T) {
-	m := recall.New("c")
+	m := recall.New()
 	read(m, "a", trust.Owner, "ann")
 	read(m, "b", trust.External, "bob")
 	read(m, "c", trust.Owner, "")
@@ -61,138 +59,117 @@ func TestAWriteCitesWhatWasReadLatestFirst(t *testing.T) {
 	}
 }
 
-func TestOldIDsAreForgottenButNotTheirLevelOrAuthor(t *testing.T) {
-	m := recall.New("c")
+func TestNothingIsForgottenUntilAWriteHasCitedIt(t *testing.T) {
+	m := recall.New()
 	read(m, "poison", trust.Untrusted, "eve")
-	for i := range 2500 {
-		read(m, strconv.Itoa(i), trust.Owner, "")
+	for i := range 5000 {
+		read(m, strconv.Itoa(i%2500), trust.Owner, "")
 	}
-	lineage := next(m)
-	if len(lineage.Refs) != 1000 {
-		t.Fatalf("it cites %d records, want 1000", len(lineage.Refs))
+	recalled := m.Recall()
+	if len(recalled.Lineage.Refs) != 2501 || len(recalled.Rereads) != 1000 {
+		t.Fatalf("it cites %d records, and reads %d again", len(recalled.Lineage.Refs), len(recalled.Rereads))
 	}
-	wantRefs(t, "the oldest source", lineage.Refs[999:], "1500")
-	if lineage.Level != trust.Untrusted || !lineage.Authors["eve"] {
-		t.Errorf("the level is %s and the authors are %v", lineage.Level, lineage.Authors)
-	}
-}
+	wantRefs(t, "the oldest source", recalled.Lineage.Refs[2500:], "poison")
 
-func TestEarlierWritesAreCitedAsOnePlace(t *testing.T) {
-	m := recall.New("c")
-	for _, id := range []string{"first", "second", "third"} {
-		write(m, id)
-	}
-	read(m, "first", trust.Owner, "ann") // its own note, which needs no link
-
-	lineage, more := m.Recall(2)
-	if lineage.Place != (stamp.Place{Conversation: "c", N: 4}) || !more {
-		t.Errorf("the place is %v, and more is %v", lineage.Place, more)
-	}
-	wantRefs(t, "sources", lineage.Refs, "third")
-	wantRefs(t, "notes of two calls", lineage.Notes, "third", "second")
-
-	lineage, more = m.Recall(3)
-	wantRefs(t, "notes of all calls", lineage.Notes, "third", "second", "first")
-	if more {
-		t.Error("it reports notes before the first")
-	}
-}
-
-func TestAnyUnchanged(t *testing.T) {
-	m := recall.New("c")
 	write(m, "note")
-	for name, change := range map[string]func(*policy.Record){
-		"rewritten": func(r *policy.Record) { r.Time++ },
-		"endorsed":  func(r *policy.Record) { r.Endorsed = true },
-		"broken":    func(r *policy.Record) { r.State = stamp.Broken },
-	} {
-		note := stored(record("note", trust.Owner, "ann"))
-		if !recall.AnyUnchanged(next(m), policy.Records{"note": note}) {
-			t.Fatal("a note that is as it was written counts as changed")
-		}
-		change(note)
-		if recall.AnyUnchanged(next(m), policy.Records{"note": note}) {
-			t.Errorf("a note that is %s counts as unchanged", name)
-		}
+	lineage := next(m)
+	wantRefs(t, "sources afterwards", lineage.Refs, "note")
+	if len(lineage.Earlier) != 1000 || lineage.Level != trust.Untrusted || !lineage.Authors["eve"] {
+		t.Errorf("it keeps %d records, the level %s and the authors %v", len(lineage.Earlier), lineage.Level, lineage.Authors)
 	}
-	if recall.AnyUnchanged(next(m), nil) {
-		t.Error("a deleted note counts as unchanged")
-	}
+}
+
+func TestAWriteCitesOnlyWhatNoEarlierOneHas(t *testing.T) {
+	m := recall.New()
+	read(m, "page", trust.Owner, "")
+	write(m, "first")
+	write(m, "second")
+	read(m, "first", trust.Owner, "ann") // its own note, which needs no link
+	recalled := m.Recall()
+	wantRefs(t, "sources", recalled.Lineage.Refs, "second")
+	wantRefs(t, "what is read again", recalled.Rereads, "second", "page")
+}
+
+func TestWritesThatOverlapAreAllCited(t *testing.T) {
+	m := recall.New()
+	first, second := m.Recall(), m.Recall()
+	read(m, "page", trust.Owner, "")
+	wrote(m, first, "first")
+	wrote(m, second, "second")
+	wantRefs(t, "sources", next(m).Refs, "second", "first", "page")
 }
 
 func TestCausesAreTheRecordsThatWereOrAreLowest(t *testing.T) {
-	m := recall.New("c")
+	m := recall.New()
 	read(m, "high", trust.Owner, "")
 	read(m, "low", trust.External, "")
 	read(m, "lowered since", trust.Owner, "")
-	now := policy.Records{"lowered since": stored(record("lowered since", trust.Untrusted, ""))}
+	now := policy.Records{"lowered since": record("lowered since", trust.Untrusted, "")}
 
 	causes := m.Causes(rules, trust.External, nil)
-	if !slices.Equal(causes, []stamp.Source{{ID: "low"}}) {
+	if !slices.Equal(causes, []stamp.Source{{Collection: "memories", ID: "low"}}) {
 		t.Errorf("the causes of external are %v", causes)
 	}
 	causes = m.Causes(rules, trust.Untrusted, now)
-	if !slices.Equal(causes, []stamp.Source{{ID: "lowered since"}}) {
+	if !slices.Equal(causes, []stamp.Source{{Collection: "memories", ID: "lowered since"}}) {
 		t.Errorf("the causes of untrusted are %v", causes)
 	}
 }
 
-func TestMergingCitesAnotherConversationsNotesByID(t *testing.T) {
-	m, other := recall.New("c"), recall.New("other")
+func save(by stamp.Signer) []byte {
+	m := recall.New()
+	read(m, "page", trust.External, "bob")
+	write(m, "note")
+	read(m, "later", trust.Owner, "")
+	return m.Save(by)
+}
+
+func resume(m *recall.Memory, saved string, keys stamp.Keyring) (*recall.Memory, error) {
+	p := rules
+	p.Seals = len(keys) > 0
+	return m.Resume([]byte(saved), keys, p, 1)
+}
+
+func TestResumeRestoresWhatWasSaved(t *testing.T) {
+	saved := save(stamp.Signer{})
+	m, err := resume(nil, string(saved), nil)
+	must.Succeed(t, err)
+	wantRefs(t, "sources", next(m).Refs, "note", "later")
+	again := m.Save(stamp.Signer{})
+	if !bytes.Equal(again, saved) {
+		t.Errorf("saved again it is\n%s\nand it was\n%s", again, saved)
+	}
+}
+
+func TestResumeAddsToAMemory(t *testing.T) {
+	m := recall.New()
 	write(m, "mine")
-	read(other, "poison", trust.Untrusted, "")
-	write(other, "theirs")
 	for range 2 { // the second time changes nothing
-		m.Merge(other)
+		_, err := resume(m, string(save(stamp.Signer{})), nil)
+		must.Succeed(t, err)
 		lineage := next(m)
-		wantRefs(t, "sources", lineage.Refs, "mine", "theirs", "poison")
-		if lineage.Level != trust.Untrusted || lineage.Place != (stamp.Place{Conversation: "c", N: 2}) {
-			t.Errorf("the level is %s and the place is %v", lineage.Level, lineage.Place)
+		wantRefs(t, "sources", lineage.Refs, "note", "mine", "later")
+		if lineage.Level != trust.External {
+			t.Errorf("the level is %s", lineage.Level)
 		}
 	}
 }
 
-func save(by stamp.Signer) []byte {
-	m := recall.New("c")
-	read(m, "page", trust.External, "bob")
-	write(m, "note")
-	return m.Save("memories", by)
-}
-
-func TestLoadRestoresWhatWasSaved(t *testing.T) {
-	saved := save(stamp.Signer{})
-	m, err := recall.Load(saved, "memories", nil, rules)
-	must.Succeed(t, err)
-	wantRefs(t, "sources", next(m).Refs, "note", "page")
-	again := m.Save("memories", stamp.Signer{})
-	if !bytes.Equal(again, saved) {
-		t.Errorf("saved again it is\n%s\nand it was\n%s", again, saved)
-	}
-
-	m, err = recall.Load(saved, "elsewhere", nil, rules)
-	must.Succeed(t, err)
-	lineage := next(m)
-	wantRefs(t, "sources in another collection", lineage.Refs, "memories/note", "memories/page")
-	if lineage.Level != trust.External || lineage.Place.Conversation == "c" {
-		t.Errorf("in another collection the level is %s and the place is %v", lineage.Level, lineage.Place)
-	}
-}
-
-func TestLoadRefusesWhatItCannotVerify(t *testing.T) {
+func TestResumeRefusesWhatItCannotVerify(t *testing.T) {
 	keys := stamp.NewKeyring([][]byte{bytes.Repeat([]byte("k"), 32)})
 	otherKeys := stamp.NewKeyring([][]byte{bytes.Repeat([]byte("o"), 32)})
 	sealed := string(save(keys.Current()))
-	_, err := recall.Load([]byte(sealed), "memories", keys, policy.Rules{Seals: true})
+	_, err := resume(nil, sealed, keys)
 	must.Succeed(t, err)
 
 	for _, c := range []struct{ saved, want string }{
 		{sealed[:20], "not what Save returned"},
 		{strings.ReplaceAll(sealed, "external", "system"), "changed after Save"},
-		{strings.Replace(sealed, `conversation":1`, `conversation":2`, 1), "version 2"},
+		{strings.Replace(sealed, `conversation":2`, `conversation":3`, 1), "version 3"},
 		{string(save(stamp.Signer{})), "has no seal"},
 		{string(save(otherKeys.Current())), "a key that this store lacks"},
 	} {
-		_, err := recall.Load([]byte(c.saved), "memories", keys, policy.Rules{Seals: true})
+		_, err := resume(nil, c.saved, keys)
 		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want an error with %q", err, c.want)
 		}

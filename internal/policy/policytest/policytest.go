@@ -17,6 +17,11 @@ type Tiers map[string]trust.Level
 // Of returns an author's tier, or unclassified.
 func (t Tiers) Of(author string) trust.Level { return cmp.Or(t[author], trust.Unclassified) }
 
+// Home is a collection that keeps every id as it is.
+var Home = stamp.Home{Collection: "memories", FullName: unchanged, RowID: unchanged}
+
+func unchanged(s string) string { return s }
+
 // Generator draws values, the same ones for the same seed.
 type Generator struct{ rng *rand.Rand }
 
@@ -46,7 +51,7 @@ func (g Generator) Rules() policy.Rules {
 			tiers[author] = g.Level()
 		}
 	}
-	return policy.Rules{Tiers: tiers, Legacy: g.Level(), Default: g.Level(), Seals: g.OneIn(4)}
+	return policy.Rules{Home: Home, Tiers: tiers, Legacy: g.Level(), Default: g.Level(), Seals: g.OneIn(4)}
 }
 
 // Lowered returns tiers with one author perhaps lower.
