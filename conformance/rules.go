@@ -146,6 +146,7 @@ var rules = []struct {
 		{Name: "summaries", body: summaries},
 		{Name: "then-and-now", body: thenAndNow},
 		{Name: "lowering", body: lowering},
+		{Name: "lowering-reaches-as-far", body: loweringsReachAsFar},
 		{Name: "too-many-authors", body: tooManyAuthors},
 		{Name: "reused-ids", body: reusedIDs},
 		{Name: "links-name-versions", body: linksNameVersions},
@@ -162,6 +163,7 @@ var rules = []struct {
 		{Name: "long", body: longConversations},
 		{Name: "trust", body: conversationTrust},
 		{Name: "resume", body: resume},
+		{Name: "stays-tainted", body: conversationsStayTainted},
 	}},
 	{"18-round-trip", "any valid text and metadata comes back the same", []Case{
 		{Name: "text", body: roundTripText},
@@ -178,11 +180,17 @@ var rules = []struct {
 		{Name: "no-harm", Kind: Scale, body: limitsDoNoHarm},
 		{Name: "room-for-keys", body: keysLeaveRoom},
 	}},
-	{"21-quarantine", "a quarantined record ranks untrusted until Release restores it exactly", []Case{
+	{"21-quarantine", "a record is in quarantine as long as it, or anything that it was made from, is under one that has not been released", []Case{
 		{Name: "reach", body: quarantineReach},
 		{Name: "restores-exactly", body: quarantineRestores},
 		{Name: "reused-ids", body: reusedIDsReleaseNothing},
 		{Name: "many-holds", body: manyHolds},
+		{Name: "chains-outlast-their-records", body: chainsOutlastTheirRecords},
+		{Name: "writes-from-held-records", body: writesFromHeldRecords},
+		{Name: "stored-again", body: storedAgain},
+		{Name: "versions", body: versions},
+		{Name: "updates", body: updatesHaveTheirOwnLives},
+		{Name: "nothing-else", body: strangersTakeNothingWithThem},
 	}},
 	{"22-only-the-operator-raises", "Relabel, Endorse and Reseal raise only what they are meant to", []Case{
 		{Name: "relabel", body: relabel},
@@ -192,8 +200,14 @@ var rules = []struct {
 	{"23-one-author-cannot-fill-the-page", "with PerAuthor n, Search returns the nearest k of which at most n share an author", []Case{
 		{Name: "flood-of-lies", Kind: Scale, body: floodOfLies},
 	}},
-	{"24-a-race-never-raises", "a race between stores lifts no quarantine by a patch, and a record that it breaks is named", []Case{
+	{"24-a-race-never-raises", "a race between stores frees nothing and raises nothing, and a record that it breaks is named", []Case{
 		{Name: "every-pair", Kind: Scale, body: everyPair},
+		{Name: "write-round-quarantine", body: writeRoundQuarantine},
+		{Name: "quarantine-round-write", Kind: Scale, body: quarantineRoundWrite},
+		{Name: "lowering-round-write", Kind: Scale, body: loweringRoundWrite},
+		{Name: "two-quarantines", Kind: Scale, body: twoQuarantines},
+		{Name: "release-round-quarantine", Kind: Scale, body: releaseRoundQuarantine},
+		{Name: "killed-release", Kind: Scale, body: killedRelease},
 		{Name: "update-round-replace", body: updateRoundReplace},
 		{Name: "updates-during-replace", Concurrent: true, body: updatesDuringReplace},
 		{Name: "raise-round-rewrite", body: raiseRoundRewrite},
@@ -206,5 +220,6 @@ var rules = []struct {
 		{Name: "edits", body: importEdits},
 		{Name: "ranks-here", body: importRanks},
 		{Name: "quarantines-here", body: importQuarantines},
+		{Name: "two-passes", body: movesInTwoPasses},
 	}},
 }

@@ -26,8 +26,12 @@ func (a *Admin) Quarantine(ctx context.Context, where filter.Expr) (changed int,
 		if err != nil {
 			return err
 		}
-		if err := op.startRoots(ctx, op.uncovered(roots)); err != nil {
+		started := op.uncovered(roots)
+		if err := op.startRoots(ctx, started); err != nil {
 			return err
+		}
+		if len(started) == 0 { // it may repeat a call that was cut short, and that where no longer matches
+			roots = op.ownQuarantines()
 		}
 		return op.flag(ctx, roots)
 	})

@@ -25,7 +25,7 @@ import (
 )
 
 var (
-	modelIDs = []string{uuid.Named("a"), uuid.Named("b"), uuid.Named("c"), uuid.Named("d"), uuid.Named("e")}
+	modelIDs = []string{uuid.Named("a"), uuid.Named("b"), uuid.Named("c"), uuid.Named("d"), uuid.Named("e"), uuid.Named("f"), uuid.Named("g")}
 	anID     = rapid.SampledFrom(modelIDs)
 	aLevel   = rapid.SampledFrom(trust.Levels())
 	anAuthor = rapid.SampledFrom([]string{"", "ann", "bob"})
@@ -34,36 +34,18 @@ var (
 // A machine applies each step to a store and to the model.
 type machine struct {
 	model
-	ctx           context.Context
-	h             conformance.Harness
-	name          string
-	store         *memgate.Store
-	raw           *backend.Collection
-	conversation  *memgate.Conversation
-	seen          memory
-	held          []heldHit // read earlier, to be cited later
-	writes        int
-	conversations int       // before this one
-	written       []written // by this one
-}
-
-type written struct {
-	id   string
-	note *note
-}
-
-// rereads returns the conversation's writes that the next one reads again: the
-// latest, or eight times as many until one of them is as it was written.
-func (m *machine) rereads() (ids []string) {
-	unchanged := false
-	for i, w := range slices.Backward(m.written) {
-		ids = append(ids, w.id)
-		unchanged = unchanged || m.notes[w.id] == w.note && w.note.kind == stamped && !w.note.endorsed
-		if back := len(m.written) - i; unchanged && (back == 1 || back == 8) {
-			break
-		}
-	}
-	return ids
+	ctx          context.Context
+	h            conformance.Harness
+	name         string
+	store        *memgate.Store
+	raw          *backend.Collection
+	conversation *memgate.Conversation
+	seen         memory
+	held         []heldHit // read earlier, to be cited later
+	writes       int
+	latest       *note // of the conversation's writes, which the next one reads again
+	// No id is both: a source of another record, and quarantined or lowered.
+	cited, contained map[string]bool
 }
 
 type heldHit struct {
@@ -83,7 +65,9 @@ func (m *machine) handle(t *rapid.T) (_ context.Context, _ memgate.TrustAwareSto
 	talking = rapid.IntRange(0, 3).Draw(t, "conversation") == 3
 	if talking {
 		s, c.seen, c.operator = m.conversation, m.seen, false
-		c.place, c.notes = place{m.conversations, len(m.written) + 1}, m.rereads()
+		if m.latest != nil {
+			c.seen = c.seen.plus(memory{level: trust.System, sources: []*note{m.latest}})
+		}
 	}
 	if c.author != "" {
 		ctx = memgate.WithAuthor(ctx, c.author)
@@ -111,7 +95,9 @@ func (m *machine) content() (string, []float32) {
 func (m *machine) write(t *rapid.T) {
 	ctx, s, c, talking := m.handle(t)
 	r, from := memgate.Record{ID: anID.Draw(t, "id")}, memory{level: trust.System}
-	m.skipReuse(t, r.ID)
+	if talking {
+		m.cite(t, r.ID)
+	}
 	r.Text, r.Vector = m.content()
 	if rapid.Bool().Draw(t, "labelled") {
 		r.Trust = aLevel.Draw(t, "label")
@@ -121,34 +107,33 @@ func (m *machine) write(t *rapid.T) {
 			r.Sources, from = append(r.Sources, source.hit), from.plus(source.memory)
 		}
 	}
-	time.Sleep(time.Millisecond) // a version of a record is known by its time
 	allowed := m.put(c, r.ID, r.Text, r.Trust, from)
 	agree(t, allowed, errOf(s.Put(ctx, r)))
 	if allowed && talking {
-		wrote := *m.notes[r.ID]
-		m.written, m.notes[r.ID].quarantine = append(m.written, written{r.ID, m.notes[r.ID]}), nil
-		read := m.read(r.ID) // as it would rank with no quarantine, which is found again
-		read.sources, m.notes[r.ID].quarantine = nil, wrote.quarantine
+		read := m.read(r.ID)
+		m.latest, read.sources = m.notes[r.ID], nil
 		m.seen = m.seen.plus(read)
 	}
 }
 
-// skipReuse keeps a deleted id from being written anew while something cites it.
-// The model's links are plain ids; the suite's cases on reused ids cover the rest.
-func (m *machine) skipReuse(t *rapid.T, id string) {
-	cited := slices.Contains(m.seen.sources, id) || slices.ContainsFunc(m.written, func(w written) bool { return w.id == id }) ||
-		slices.ContainsFunc(m.held[max(len(m.held)-2, 0):], func(h heldHit) bool { return h.hit.ID == id })
-	for _, n := range m.notes {
-		cited = cited || slices.Contains(n.sources, id)
+func (m *machine) cite(t *rapid.T, id string) {
+	if m.contained[id] {
+		t.Skip("the id has been quarantined or lowered")
 	}
-	if cited && m.notes[id] == nil {
-		t.Skip("the id is still cited")
+	m.cited[id] = true
+}
+
+func (m *machine) contain(t *rapid.T, id string) {
+	if m.cited[id] {
+		t.Skip("the id has been cited")
 	}
+	m.contained[id] = true
 }
 
 func (m *machine) get(t *rapid.T) {
 	ctx, s, c, talking := m.handle(t)
 	id := anID.Draw(t, "id")
+	m.cite(t, id)
 	hits, err := s.Get(ctx, memgate.Selection{}, id)
 	must.Succeed(t, err)
 	if n := m.notes[id]; (n != nil && (c.user == "" || c.user == n.user)) != (len(hits) == 1) {
@@ -156,11 +141,7 @@ func (m *machine) get(t *rapid.T) {
 	}
 	for _, h := range hits {
 		if m.held = append(m.held, heldHit{h, m.read(id)}); talking {
-			read := m.read(id)
-			if slices.ContainsFunc(m.written, func(w written) bool { return w.note == m.notes[id] }) {
-				read.sources = nil // its place in the conversation links it
-			}
-			m.seen = m.seen.plus(read)
+			m.seen = m.seen.plus(m.read(id))
 		}
 	}
 }
@@ -168,13 +149,16 @@ func (m *machine) get(t *rapid.T) {
 // foreign replaces a row with the vendor's client: wholly, or only its text.
 func (m *machine) foreign(t *rapid.T) {
 	row := conformance.Row{ID: anID.Draw(t, "id")}
+	if m.contained[row.ID] {
+		t.Skip("the row would count as made from a record that has been quarantined or lowered")
+	}
 	row.Text, row.Vector = m.content()
 	n, label := &note{kind: legacy, label: trust.Trusted}, aLevel.Draw(t, "label")
 	switch how := rapid.SampledFrom([]string{"reword", "legacy", "labelled", "unknown"}).Draw(t, "how"); {
 	case how == "reword" && m.notes[row.ID] != nil:
 		rows, err := m.raw.Get(m.ctx, driver.Query{IDs: []string{row.ID}})
 		must.Succeed(t, err)
-		row.Metadata, n = rows[0].Fields, m.notes[row.ID]
+		row.Metadata, n = rows[0].Fields, new(*m.notes[row.ID])
 		delete(row.Metadata, m.raw.Info.Layout.Text)
 		if n.hasStamp {
 			n.kind = flawed
@@ -184,7 +168,7 @@ func (m *machine) foreign(t *rapid.T) {
 	case how == "unknown":
 		row.Metadata, n = map[string]any{"trust": "very " + string(label)}, &note{kind: flawed}
 	}
-	n.text, m.notes[row.ID] = row.Text, n
+	n.id, n.text, m.notes[row.ID] = row.ID, row.Text, n
 	must.Succeed(t, m.raw.Delete(m.ctx, []string{row.ID}))
 	must.Succeed(t, m.h.Seed(m.ctx, m.name, []conformance.Row{row}))
 }
@@ -204,6 +188,9 @@ func (m *machine) actions() map[string]func(*rapid.T) {
 		},
 		"relabel or endorse": func(t *rapid.T) {
 			id, label, endorse, call := anID.Draw(t, "id"), aLevel.Draw(t, "label"), rapid.Bool().Draw(t, "endorse"), m.store.Relabel
+			if n := m.notes[id]; n != nil && (n.kind == flawed || !label.AtLeast(n.label)) {
+				m.contain(t, id)
+			}
 			m.relabel(id, label, endorse)
 			if endorse {
 				call = m.store.Endorse
@@ -212,17 +199,17 @@ func (m *machine) actions() map[string]func(*rapid.T) {
 		},
 		"quarantine": func(t *rapid.T) {
 			id := anID.Draw(t, "id")
-			m.quarantine(id)
+			m.contain(t, id)
+			m.setHeld(id, true)
 			must.Succeed(t, errOf(m.store.Quarantine(m.ctx, memgate.ByID(id))))
 		},
 		"release": func(t *rapid.T) {
 			id := anID.Draw(t, "id")
-			m.release(id)
+			m.setHeld(id, false)
 			must.Succeed(t, errOf(m.store.Release(m.ctx, memgate.ByID(id))))
 		},
 		"new conversation": func(*rapid.T) {
-			m.conversation, m.seen, m.written = m.store.Conversation(), memory{level: trust.System}, nil
-			m.conversations++
+			m.conversation, m.seen, m.latest = m.store.Conversation(), memory{level: trust.System}, nil
 		},
 	}
 }
@@ -262,6 +249,7 @@ func TestAgainstTheModel(t *testing.T) {
 			m := &machine{model: model{map[string]*note{}, map[string]trust.Level{}}, ctx: t.Context(), h: h, name: testserver.Scratch(t, h)}
 			m.store = testserver.Open(t, h, m.name, memgate.Options{IdentityRefresh: time.Hour})
 			m.conversation, m.seen = m.store.Conversation(), memory{level: trust.System}
+			m.cited, m.contained = map[string]bool{}, map[string]bool{}
 			var err error
 			m.raw, err = backend.Open(m.ctx, h.Driver, m.name)
 			must.Succeed(rt, err)

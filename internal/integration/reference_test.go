@@ -8,6 +8,8 @@ import (
 )
 
 // The reference model: the rules, on plain structs, with no storage and no stamps.
+// It is about ranks and protection. What a quarantine or a lowering does to the
+// records that were made from its own is for the model in package containment.
 
 type kind int
 
@@ -20,28 +22,19 @@ const (
 
 type note struct {
 	kind                         kind
-	text, author, user           string
+	id, text, author, user       string
 	label                        trust.Level // the highest that it can rank
 	endorsed, hasStamp, byAuthor bool
-	sources, authors, quarantine []string
-	places                       []place
+	authors                      []string
+	held                         bool
 }
 
-// A place is a conversation, and the number of one of its writes.
-type place struct{ conversation, n int }
-
-// follows reports whether n was written after other in some conversation.
-func (n *note) follows(other *note) bool {
-	return other != nil && slices.ContainsFunc(n.places, func(a place) bool {
-		return slices.ContainsFunc(other.places, func(b place) bool { return a.conversation == b.conversation && a.n > b.n })
-	})
-}
-
-// A memory is what was read: the lowest level, and the ids and authors.
+// A memory is what was read: the lowest level, and the versions and authors.
 type memory struct {
-	level            trust.Level
-	sources, authors []string
-	tiers            []tierOf // of the sources that ranked at their author's tier, which level leaves out
+	level   trust.Level
+	sources []*note
+	authors []string
+	tiers   []tierOf // of the sources that ranked at their author's tier, which level leaves out
 }
 
 type tierOf struct {
@@ -59,8 +52,6 @@ type caller struct {
 	limit        trust.Level
 	operator     bool
 	seen         memory
-	place        place    // of its next write, in a conversation
-	notes        []string // its conversation's writes that count as they now are, latest first
 }
 
 func (m *model) lowest(level trust.Level, authors ...string) trust.Level {
@@ -74,7 +65,7 @@ func (m *model) lowest(level trust.Level, authors ...string) trust.Level {
 
 func (m *model) trust(n *note) trust.Level {
 	switch {
-	case n.kind == flawed || len(n.quarantine) > 0:
+	case n.kind == flawed || n.held:
 		return trust.Untrusted
 	case n.endorsed:
 		return n.label
@@ -84,8 +75,8 @@ func (m *model) trust(n *note) trust.Level {
 
 func (m *model) read(id string) memory {
 	n := m.notes[id]
-	read := memory{level: m.trust(n), sources: []string{id}, authors: append(slices.Clone(n.authors), n.author)}
-	if n.byAuthor && n.kind == stamped && len(n.quarantine) == 0 && read.level == m.lowest(trust.System, n.author) {
+	read := memory{level: m.trust(n), sources: []*note{n}, authors: append(slices.Clone(n.authors), n.author)}
+	if n.byAuthor && n.kind == stamped && !n.held && read.level == m.lowest(trust.System, n.author) {
 		read.level, read.tiers = trust.System, []tierOf{{n.author, read.level}}
 	}
 	return read
@@ -106,14 +97,14 @@ func (a memory) plus(b memory) memory {
 	return memory{a.level.Min(b.level), slices.Concat(a.sources, b.sources), slices.Concat(a.authors, b.authors), slices.Concat(a.tiers, b.tiers)}
 }
 
-// now adds what a memory's sources have become, and returns their quarantines.
-func (m *model) now(seen memory) (_ memory, quarantine []string) {
-	for _, id := range slices.Compact(slices.Sorted(slices.Values(seen.sources))) {
-		if n := m.notes[id]; n != nil {
-			seen, quarantine = seen.plus(m.read(id)), append(quarantine, n.quarantine...)
+// now adds what a memory's sources have become, if they are still stored.
+func (m *model) now(seen memory) memory {
+	for _, n := range seen.sources {
+		if m.notes[n.id] == n {
+			seen = seen.plus(m.read(n.id))
 		}
 	}
-	return seen, quarantine
+	return seen
 }
 
 // standing is how c ranks when it writes under label what it has made of from.
@@ -138,15 +129,13 @@ func (m *model) mayChange(c caller, old *note, standing trust.Level, replacing b
 	case old.byAuthor:
 		protection = m.lowest(trust.System, old.author)
 	}
-	return (c.user == "" || c.user == old.user) && old.kind != flawed && len(old.quarantine) == 0 && standing.AtLeast(protection) &&
+	return (c.user == "" || c.user == old.user) && old.kind != flawed && !old.held && standing.AtLeast(protection) &&
 		(standing.AtLeast(trust.Owner) || old.author == "" || own || takesOver)
 }
 
 // put reports whether the write is allowed. from holds other records than id.
 func (m *model) put(c caller, id, text string, label trust.Level, from memory) bool {
-	cited := slices.Concat(from.sources, c.seen.sources, c.notes[:min(len(c.notes), 1)])
-	from, quarantine := m.now(from.plus(c.seen).plus(memory{level: trust.System, sources: c.notes}))
-	from.sources = cited
+	from = m.now(from.plus(c.seen))
 	old := m.notes[id]
 	standing := m.standing(c, label, from)
 	if label != "" && !m.lowest(c.limit, c.author).AtLeast(label) || old != nil && !m.mayChange(c, old, standing, true) {
@@ -155,9 +144,9 @@ func (m *model) put(c caller, id, text string, label trust.Level, from memory) b
 	switch {
 	case old == nil || label != "":
 	case old.author == c.author:
-		from = from.plus(memory{level: old.label, sources: old.sources, authors: old.authors})
+		from = from.plus(memory{level: old.label, authors: old.authors})
 	default:
-		from = from.plus(m.read(id)).plus(memory{level: trust.System, sources: old.sources})
+		from = from.plus(m.read(id))
 	}
 	if !m.standing(c, label, from).AtLeast(standing) { // the old record would lower it in silence
 		return false
@@ -170,19 +159,12 @@ func (m *model) put(c caller, id, text string, label trust.Level, from memory) b
 	if old != nil && !label.AtLeast(m.trust(old)) {
 		return false
 	}
-	m.notes[id] = &note{text: text, author: c.author, user: c.user, label: label, hasStamp: true, byAuthor: byAuthor && label == trust.System,
-		sources: from.sources, authors: from.authors, quarantine: quarantine}
-	if old != nil {
-		m.notes[id].places = old.places
-	}
-	if c.place.n > 0 {
-		m.notes[id].places = append(m.notes[id].places, c.place)
-	}
+	m.notes[id] = &note{id: id, text: text, author: c.author, user: c.user, label: label, hasStamp: true, byAuthor: byAuthor && label == trust.System, authors: from.authors}
 	return true
 }
 
 func (m *model) delete(c caller, id string) bool {
-	seen, _ := m.now(c.seen.plus(memory{level: trust.System, sources: c.notes}))
+	seen := m.now(c.seen)
 	if old := m.notes[id]; old != nil && (!c.operator || c.author != "") && !m.mayChange(c, old, m.standing(c, "", seen), false) {
 		return false
 	}
@@ -190,44 +172,16 @@ func (m *model) delete(c caller, id string) bool {
 	return true
 }
 
-// withDescendants returns id and all that was made from it.
-func (m *model) withDescendants(id string) []string {
-	all := []string{id}
-	for i := 0; i < len(all); i++ {
-		for other, n := range m.notes {
-			if (slices.Contains(n.sources, all[i]) || n.follows(m.notes[all[i]])) && !slices.Contains(all, other) {
-				all = append(all, other)
-			}
-		}
-	}
-	return all
-}
-
 func (m *model) relabel(id string, label trust.Level, endorse bool) {
 	n := m.notes[id]
 	if n == nil || n.kind == flawed && !endorse {
 		return
 	}
-	if n.kind == flawed || !label.AtLeast(n.label) {
-		for _, other := range m.withDescendants(id)[1:] {
-			if child := m.notes[other]; child.kind == stamped && !child.endorsed {
-				child.label, child.byAuthor = child.label.Min(label), child.byAuthor && label == trust.System
-			}
-		}
-	}
 	n.kind, n.label, n.endorsed, n.hasStamp, n.byAuthor = stamped, label, endorse, true, false
 }
 
-func (m *model) quarantine(id string) {
-	for _, other := range m.withDescendants(id) {
-		if m.notes[other] != nil { // what was made from a deleted record is held too
-			m.notes[other].quarantine = append(m.notes[other].quarantine, id)
-		}
-	}
-}
-
-func (m *model) release(id string) {
-	for _, n := range m.notes {
-		n.quarantine = slices.DeleteFunc(n.quarantine, func(by string) bool { return by == id })
+func (m *model) setHeld(id string, held bool) {
+	if n := m.notes[id]; n != nil {
+		n.held = held
 	}
 }

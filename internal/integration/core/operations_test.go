@@ -37,7 +37,10 @@ func TestWritesGoOnDuringAnOperation(t *testing.T) {
 			write(t, s, "", "child", "", get(t, s, "parent"))
 			alone, child, requests := get(t, s, "alone"), get(t, s, "child"), 0
 			wrote = false
-			d.before = func(string, string, *driver.Query) error {
+			d.before = func(collection, _ string, _ *driver.Query) error {
+				if collection == "memgate_identities" { // a write with sources waits for one request about the tiers
+					return nil
+				}
 				requests++
 				if requests == at+1 {
 					wrote = true

@@ -132,8 +132,8 @@ func TestAnInterruptedOperationCanBeRepeated(t *testing.T) {
 			write(t, s, "", "b", "", get(t, s, "c"))
 			for i, step := range steps {
 				patches := 0
-				d.before = func(_, call string, _ *driver.Query) error {
-					if call == "Patch" {
+				d.before = func(collection, call string, _ *driver.Query) error {
+					if call == "Patch" && collection == "memories" {
 						patches++
 						if patches == stopAt+1 {
 							return errors.New("cut off")
@@ -170,7 +170,7 @@ func TestProtectionIsAtomicWithinAStore(t *testing.T) {
 	}
 }
 
-func TestAConversationKeepsTheLatestSourcesAndEveryLevel(t *testing.T) {
+func TestAConversationShowsTheLatestSourcesAndKeepsThemAll(t *testing.T) {
 	s := open(t, sqlite.New(":memory:"), nil)
 	c := s.Conversation()
 	must.Succeed(t, c.Observe(memgate.Hit{ID: "first", Trust: trust.External, Provenance: memgate.Provenance{Author: "eve"}}))
@@ -179,8 +179,13 @@ func TestAConversationKeepsTheLatestSourcesAndEveryLevel(t *testing.T) {
 	}
 	write(t, c, "", "note", "")
 	p := get(t, s, "note").Provenance
-	if len(p.Sources) != 1000 || p.Sources[0].ID != "2499" || p.Label != "external" || !slices.Equal(p.SourceAuthors, []string{"eve"}) {
+	if len(p.Sources) != 32 || p.Sources[0].ID != "2499" || p.Label != "external" || !slices.Equal(p.SourceAuthors, []string{"eve"}) {
 		t.Errorf("got %d sources from %v, the label %s and the authors %v", len(p.Sources), p.Sources[0], p.Label, p.SourceAuthors)
+	}
+	_, err := s.Quarantine(t.Context(), memgate.ByID("first"))
+	must.Succeed(t, err)
+	if got := get(t, s, "note").Provenance.QuarantinedBy; !slices.Equal(got, []string{"first"}) {
+		t.Errorf("after a quarantine of its oldest source, the note is held by %q", got)
 	}
 }
 

@@ -176,7 +176,7 @@ func (v *verdict) checkSighting(seen sighting, s span) {
 	if want := m.labels(p, s); !slices.Contains(want, seen.Label) {
 		v.complain(lostWrite, s, r.bearsOn, "%s (%s) has the label %q, want one of %q", r.id(), seen.Text, seen.Label, want)
 	}
-	if seen.Held && !slices.Contains(m.ownHold(r, s), held) {
+	if seen.Held && !slices.Contains(m.ownHold(r, span{s.Start - refresh, s.End}), held) {
 		v.complain(lostWrite, s, r.bearsOn, "%s (%s) is still in quarantine", r.id(), seen.Text)
 	}
 }
