@@ -30,18 +30,19 @@ func MayHold(versions int) error {
 //
 // It is sorted lists, which take half the memory of maps.
 type Cases struct {
-	causes   []cause
-	versions []entry // and lives
-	ids      []since
-	earlier  []until
-	lifted   map[[2]stamp.Key]bool // by lowering and version
+	causes    []cause
+	lowerings []stamp.Lowering
+	versions  []entry // and lives
+	ids       []since
+	earlier   []until
+	lifted    map[[2]stamp.Key]bool // by lowering and version
 }
 
 // A cause is what a hit needs to know of a root.
 type cause struct {
 	id       string // empty where that is the version's own
 	here     bool
-	lowering stamp.Lowering
+	lowering int32 // its place in Cases.lowerings, where a quarantine has the first
 }
 
 type entry struct {
@@ -82,15 +83,19 @@ func withKey[T keyed](list []T, key stamp.Key) []T {
 
 // NewCases returns the cases that have these groups, as a store of home sees them.
 func NewCases(home stamp.Home, groups []stamp.Group) *Cases {
-	c := &Cases{lifted: map[[2]stamp.Key]bool{}}
+	c := &Cases{lowerings: []stamp.Lowering{{}}, lifted: map[[2]stamp.Key]bool{}}
 	for _, g := range groups {
 		for i := 0; g.Root.Lifted && i < len(g.Root.Takes); i++ {
 			c.lifted[[2]stamp.Key{g.Root.Lowering, g.Root.Takes[i].Key()}] = true
 		}
 	}
-	numbers := map[cause]int{}
+	numbers, lowerings := map[cause]int{}, map[stamp.Key]int32{0: 0}
 	for _, g := range groups {
-		why := cause{lowering: stamp.Lowering{Call: g.Root.Lowering, Level: g.Root.Level}}
+		if _, known := lowerings[g.Root.Lowering]; !known {
+			lowerings[g.Root.Lowering] = int32(len(c.lowerings)) //nolint:gosec // MaxHeld is far less
+			c.lowerings = append(c.lowerings, stamp.Lowering{Call: g.Root.Lowering, Level: g.Root.Level})
+		}
+		why := cause{lowering: lowerings[g.Root.Lowering]}
 		if g.Root.IsQuarantine() && len(g.Members) > 0 {
 			why.id, why.here = g.Root.ID, home.Has(g.Root.Source, g.Root.At)
 		}
@@ -127,7 +132,7 @@ func (c *Cases) add(g stamp.Group, cause int) {
 }
 
 func (c *Cases) sorted() *Cases {
-	return &Cases{slices.Clone(c.causes), sortByKey(c.versions), sortByKey(c.ids), sortByKey(c.earlier), c.lifted}
+	return &Cases{slices.Clone(c.causes), c.lowerings, sortByKey(c.versions), sortByKey(c.ids), sortByKey(c.earlier), c.lifted}
 }
 
 // IsEmpty reports whether no version is held or lowered.
@@ -170,10 +175,11 @@ func (p Rules) Reach(ref stamp.Ref) (r stamp.Reach) {
 		return r
 	}
 	for n := range p.Cases.having(ref) {
-		switch why := p.Cases.causes[n]; {
-		case p.Cases.lifted[[2]stamp.Key{why.lowering.Call, ref.Version.Key()}]:
-		case why.lowering.Call != 0:
-			r.Lowerings = append(r.Lowerings, why.lowering)
+		why := p.Cases.causes[n]
+		switch l := p.Cases.lowerings[why.lowering]; {
+		case p.Cases.lifted[[2]stamp.Key{l.Call, ref.Version.Key()}]:
+		case l.Call != 0:
+			r.Lowerings = append(r.Lowerings, l)
 		case why.here || why.id == "" && p.Home.Has(ref.Source, ref.At):
 			r.Here = append(r.Here, cmp.Or(why.id, ref.ID))
 		default:

@@ -81,6 +81,9 @@ func (p Rules) Stamp(c Caller, w Write, stored Records) (Written, error) {
 		Sources: p.shown(w.ID, slices.Concat(from.Refs, c.Seen.Refs), inherited),
 		Authors: sorted(from.Authors), Linked: len(refs)+len(c.Seen.Refs) > 0,
 	}
+	if c.Author != "" {
+		predecessor = old // a name shows that it is the same author's, even where it is hidden
+	}
 	p.giveVersion(&s, w.ID, c.Author, predecessor, w.Fresh)
 	return Written{Stamp: s, From: refs}, nil
 }
