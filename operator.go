@@ -30,25 +30,33 @@ func (s *Store) Identities(ctx context.Context) (map[string]trust.Level, error) 
 	return admin.Of(s).Tiers(ctx)
 }
 
-// Quarantine makes the records that where matches rank untrusted, with all that
-// was made from them in this collection, until [Store.Release]. It returns how
-// many records it changed. A record that this Store writes meanwhile is held too,
-// if one of its sources is. [ByID] also reaches what was made from a record that has been deleted.
+// Quarantine makes the records that where matches rank untrusted until [Store.Release],
+// with all that was made from them, in every collection that shares the identities.
+// Deleting, rewriting, undoing or importing a record frees nothing. It returns how
+// many records of this collection it changed.
+//
+// It takes each match with its author's earlier and later versions of it. [ByID] also
+// takes what the record was updated from, and what its author had under the id before.
+// If no stamped record has the id, it takes all that has had it. [ByVersion] takes
+// that version alone.
+//
+// It holds at once in this Store, and in others within Options.IdentityRefresh. No write
+// that overlaps it escapes. All quarantines together can have a million versions.
 func (s *Store) Quarantine(ctx context.Context, where filter.Expr) (changed int, err error) {
 	return admin.Of(s).Quarantine(ctx, where)
 }
 
-// Release ends the quarantine of the records that where matches, wherever it
-// reached, and returns how many records it changed. A record is restored when
-// no quarantine is left on it. The quarantine of a record that has since been
-// deleted is ended only by naming it with [ByID].
+// Release ends the quarantines that began on the records that where matches, wherever
+// they reached, and returns how many records of this collection it changed. A record
+// is restored when no quarantine reaches it. [ByID] ends every one that began on that
+// id, and is the way to end one whose record has been deleted.
 func (s *Store) Release(ctx context.Context, where filter.Expr) (changed int, err error) {
 	return admin.Of(s).Release(ctx, where)
 }
 
 // Relabel sets the label of the records that where matches, stamps those that
 // have no stamp, and returns how many records it changed. Lowering a record
-// lowers what was made from it in this collection.
+// lowers all that a quarantine of it would reach, until each of those is relabelled or endorsed.
 //
 // It leaves what [Broken] matches, other than legacy records. The author's and
 // source authors' tiers still apply, so it ends an endorsement.
@@ -77,8 +85,8 @@ type ResealOptions struct {
 	Unkeyed bool
 }
 
-// Reseal moves this collection's records, and the identities, from the older
-// of Options.SealKeys to the first. It never repairs a broken stamp or adopts
+// Reseal moves this collection's records, the identities and the links from the
+// older of Options.SealKeys to the first. It never repairs a broken stamp or adopts
 // a record that has none. It returns how many records and identities it changed.
 // opts may be nil.
 func (s *Store) Reseal(ctx context.Context, opts *ResealOptions) (changed int, err error) {
@@ -89,6 +97,9 @@ func (s *Store) Reseal(ctx context.Context, opts *ResealOptions) (changed int, e
 // rows that are already there. It also gives the derived records that lack it the
 // key by which a search excludes a flood of them. Reads are right without it, but
 // may be slower, or incomplete under such a flood. It can be repeated.
+//
+// It also creates the collection of links, so that an agent needs no grant to, and
+// gives that the links of the rows that an earlier memgate wrote.
 func (s *Store) Prepare(ctx context.Context) error { return admin.Of(s).BuildIndexes(ctx) }
 
 // Reembed gives the records that where matches new vectors from Options.Embedder,
@@ -103,7 +114,7 @@ func (s *Store) Reembed(ctx context.Context, where filter.Expr) (changed int, er
 
 // Export streams the tiers and the records that where matches to w, as JSON Lines
 // that [Store.Import] takes into any backend. It returns how many records it wrote.
-// They have their vectors, stamps, quarantines and ranks. The export is not
+// They have their vectors, stamps, links, quarantines and ranks. The export is not
 // encrypted, and is no snapshot: records that change meanwhile may be missing.
 func (s *Store) Export(ctx context.Context, w io.Writer, where filter.Expr) (n int, err error) {
 	return search.Export(ctx, s.store.Handle, w, where)
@@ -111,8 +122,8 @@ func (s *Store) Export(ctx context.Context, w io.Writer, where filter.Expr) (n i
 
 // ImportOptions says what [Store.Import] does beside adding records.
 type ImportOptions struct {
-	// Tiers sets the export's tiers for the authors who have none here. They
-	// hold in every collection that shares the identity collection.
+	// Tiers sets the export's tiers for the authors who have none here, or a higher
+	// one. They hold in every collection that shares the identity collection.
 	Tiers bool
 	// Reembed takes the vectors from Options.Embedder, and not from the export.
 	Reembed bool
@@ -127,12 +138,12 @@ type ImportResult struct {
 }
 
 // Import adds the records of an export, each with the stamp that it had. It leaves
-// alone the ids and tiers that exist, so it can be repeated. opts may be nil.
+// alone the ids that are taken, so it can be repeated. opts may be nil.
 //
-// It raises nothing. It refuses a line that was edited, or whose record would rank
-// higher here than in the export, and goes on. Those lines, or a file that was cut
-// short, make the error [ErrIncomplete]. A record takes on the quarantines that its
-// sources have here.
+// It raises nothing, and drops no quarantine or revocation that either side has. It
+// refuses a line that was edited, a record that would rank higher here than in the
+// export, and a tier that would raise a record of this collection, and goes on. Those
+// lines, or a file that was cut short, make the error [ErrIncomplete].
 //
 // It brings back what has been deleted since the export, poison too. No digest
 // covers the vectors.

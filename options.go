@@ -26,9 +26,10 @@ type Options struct {
 	// DefaultTrust is the label of writes with neither label nor author. The
 	// default is trusted.
 	DefaultTrust trust.Level
-	// IdentityCollection holds authors' tiers. The default is memgate_identities.
+	// IdentityCollection holds authors' tiers, and the quarantines. The default is memgate_identities.
+	// The links between records are in a collection with that name and _links.
 	IdentityCollection string
-	// IdentityRefresh is the longest that a tier changed by another Store goes
+	// IdentityRefresh is the longest that a tier or a quarantine from another Store goes
 	// unseen. The default is one second.
 	IdentityRefresh time.Duration
 	// SealKeys turns seals on: whatever lacks a valid one ranks untrusted. The

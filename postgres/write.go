@@ -25,7 +25,8 @@ type change struct {
 }
 
 // write locks the rows with the items' ids, lets decide add to a change for
-// each item, and makes that change. row is nil if there is none.
+// each item, and makes that change. row is nil if there is none. An item with no id
+// has no row to lock.
 //
 // It cannot deadlock with another. It locks in the order of the ids, then
 // inserts in one order, which waits for no row that is only locked. What it
@@ -69,7 +70,7 @@ func (c *collection) change(ctx context.Context, tx pgx.Tx, t *table, ids []stri
 		}
 	}
 	args := c.args()
-	locked, err := t.fetch(ctx, tx, parts{fields: true}, t.relation+" t WHERE "+t.among(ids, args)+" AND "+t.shows()+" ORDER BY t."+quote(t.ID)+" FOR UPDATE OF t", args)
+	locked, err := t.lock(ctx, tx, ids, args)
 	if err != nil {
 		return err
 	}
@@ -86,6 +87,13 @@ func (c *collection) change(ctx context.Context, tx pgx.Tx, t *table, ids []stri
 		err = exec(ctx, tx, "DELETE FROM "+t.relation+" t WHERE "+t.among(ch.deletes, args)+" AND "+t.owns(), args)
 	}
 	return err
+}
+
+func (t *table) lock(ctx context.Context, tx pgx.Tx, ids []string, args pgx.NamedArgs) ([]stored, error) {
+	if !slices.ContainsFunc(ids, func(id string) bool { return id != "" }) {
+		return nil, nil
+	}
+	return t.fetch(ctx, tx, parts{fields: true}, t.relation+" t WHERE "+t.among(ids, args)+" AND "+t.shows()+" ORDER BY t."+quote(t.ID)+" FOR UPDATE OF t", args)
 }
 
 // binary is the mode that sends vectors as bytes, for a second round trip. A
@@ -188,7 +196,12 @@ func swapID(s driver.Swap) string { return s.Row.ID }
 func (c *collection) Put(ctx context.Context, rows []driver.Row) error {
 	err := driver.ErrChanged
 	for try := 0; try < putTries && errors.Is(err, driver.ErrChanged); try++ {
-		err = write(ctx, c, rows, rowID, func(t *table, row driver.Row, old *stored, ch *change) error { return ch.put(t, row, old) })
+		// A lock takes the grant to update, which a role that only adds links should not have.
+		idOf := rowID
+		if try == 0 && !slices.ContainsFunc(rows, func(row driver.Row) bool { return !row.Fresh }) {
+			idOf = func(driver.Row) string { return "" }
+		}
+		err = write(ctx, c, rows, idOf, func(t *table, row driver.Row, old *stored, ch *change) error { return ch.put(t, row, old) })
 	}
 	return err
 }

@@ -33,7 +33,15 @@ func TestEachMissingGrantIsDenied(t *testing.T) {
 	refused(t, put(t, s, "b"), memgate.ErrDenied, "INSERT, UPDATE and DELETE")
 	admin.exec(`GRANT INSERT, UPDATE, DELETE ON memories TO ` + role)
 	must.Succeed(t, put(t, s, "b"))
-	must.Succeed(t, s.Prepare(t.Context()))
+
+	operator := admin.open("memories", postgres.Options{})
+	must.Succeed(t, operator.Prepare(t.Context()))
+	admin.exec(`GRANT SELECT ON memgate_identities TO ` + role)
+	note := memgate.Record{ID: "note", Vector: search(t, s, memgate.Query{Vector: trusted.Vector, Vectors: true})[0].Vector, Sources: search(t, s, trusted)}
+	refused(t, errOf(s.Put(t.Context(), note)), memgate.ErrDenied, `add rows in the collection "memgate_identities_links"`)
+	admin.exec(`GRANT SELECT, INSERT ON memgate_identities_links TO ` + role)
+	must.Succeed(t, errOf(s.Put(t.Context(), note)))
+	refused(t, errOf(s.Quarantine(t.Context(), memgate.ByID("a"))), memgate.ErrDenied, "identities")
 
 	stranger := admin.with(func(c *pgx.ConnConfig) { c.User, c.Password = "nobody_"+role, "hunter2" })
 	_, err := stranger.try("memories", postgres.Options{})

@@ -26,11 +26,11 @@ import (
 
 const adminKey, readKey = "a-key-that-is-long-enough-to-sign-tokens", "key-that-reads"
 
-// token returns a JWT that may write one collection, and read the others.
-func token(writes string, reads ...string) string {
+// token returns a JWT that may write one collection and, given its identities, has an agent's grants on those and on the links.
+func token(writes string, identities ...string) string {
 	access := fmt.Sprintf(`{"collection":%q,"access":"rw"}`, writes)
-	for _, name := range reads {
-		access += fmt.Sprintf(`,{"collection":%q,"access":"r"}`, name)
+	for _, name := range identities {
+		access += fmt.Sprintf(`,{"collection":%q,"access":"r"},{"collection":"%[1]s_links","access":"rw"}`, name)
 	}
 	encode := base64.RawURLEncoding.EncodeToString
 	signed := encode([]byte(`{"alg":"HS256","typ":"JWT"}`)) + "." + encode([]byte(`{"access":[`+access+`]}`))
@@ -66,7 +66,8 @@ func TestCredentialsOverTLS(t *testing.T) {
 		name, opts := testserver.Scratch(t, admin), memgate.Options{IdentityCollection: testserver.Scratch(t, admin)}
 		operator, note := testserver.Open(t, admin, name, opts), memgate.Record{ID: "note", Vector: near}
 		_, err := operator.Put(t.Context(), note)
-		must.Succeed(t, err)
+		must.Succeed(t, errors.Join(err, operator.Prepare(t.Context())))
+		note.Sources = []memgate.Hit{{ID: "page", Trust: trust.Trusted}}
 		agent := testserver.Open(t, with(token(name, opts.IdentityCollection)), name, opts)
 		_, err = agent.Put(t.Context(), note)
 		must.Succeed(t, errors.Join(err, operator.SetTier(t.Context(), "ann", trust.External)))

@@ -111,13 +111,14 @@ func agentGrants(class, tenant string) []string {
 	return []string{
 		"read_collections " + class, "read_data " + data, "create_data " + data, "update_data " + data, "delete_data " + data,
 		"read_collections " + class + "_ids", "read_data " + class + "_ids",
+		"read_collections " + class + "_ids_links", "read_data " + class + "_ids_links", "create_data " + class + "_ids_links", "update_data " + class + "_ids_links",
 	}
 }
 
 func operatorGrants(class string) []string {
 	ids := class + "_ids"
 	return append(agentGrants(class, ""), "create_collections "+class, "update_collections "+class, "create_tenants "+class,
-		"create_collections "+ids, "create_data "+ids, "update_data "+ids)
+		"create_collections "+ids, "create_data "+ids, "update_data "+ids, "delete_data "+ids, "update_collections "+ids, "create_collections "+ids+"_links")
 }
 
 func TestCredentials(t *testing.T) {
@@ -169,6 +170,9 @@ func TestCredentials(t *testing.T) {
 		if changed, err := operator.Quarantine(t.Context(), filter.Eq("topic", "x")); changed != 2 || err != nil {
 			t.Errorf("quarantined %d of 2 (%v)", changed, err)
 		}
+		must.Succeed(t, second(operator.Release(t.Context(), memgate.Quarantined())))
+		must.Succeed(t, operator.Prepare(t.Context()))
+		put(t, agent, memgate.Record{Text: "summary", Vector: near, Sources: search(t, agent, trust.Owner, filter.Expr{})})
 		denied(t, "another class", second(memgate.Open(t.Context(), g.gRPC(t, "agent", ""), "GRPC", nil)))
 
 		s, err := memgate.Open(t.Context(), g.graphQL(t, "agent", ""), "Docs", &memgate.Options{IdentityCollection: "Docs_ids"})
