@@ -113,7 +113,8 @@ func (l *Ledger) undo(ctx context.Context, store *memgate.Store, name string, op
 		if err := t.BeginUndo(ctx); err != nil {
 			return err
 		}
-		for kind, keys := range u.ordered() {
+		ordered := u.ordered()
+		for kind, keys := range ordered {
 			size := undoBatch
 			if admin.Kind(kind) == admin.Roots { // each batch of these rewrites whole cases
 				size = max(len(keys), 1)
@@ -126,7 +127,7 @@ func (l *Ledger) undo(ctx context.Context, store *memgate.Store, name string, op
 		}
 		u.mergeRoots()
 		l.callOf(ctx).back = nil
-		return t.EndUndo(ctx)
+		return t.EndUndo(ctx, len(ordered[admin.Roots]) > 0)
 	})
 	return u.result, err
 }

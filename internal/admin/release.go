@@ -29,9 +29,12 @@ func (a *Admin) Release(ctx context.Context, where filter.Expr) (changed int, er
 			return err
 		}
 		if len(ended) > 0 {
-			if err := op.changeRoots(ctx, nil, ended); err != nil {
-				return err
-			}
+			err = op.changeRoots(ctx, nil, ended)
+		} else {
+			err = op.work.Announce(ctx) // it may repeat a call that removed a case, and did not say so
+		}
+		if err != nil {
+			return err
 		}
 		return op.unflag(ctx, flagged)
 	})

@@ -35,10 +35,17 @@ func (u *undoing) lowering(level trust.Level) stamp.Lowering {
 func (h History) BeginUndo(ctx context.Context) error { return h.op.openCaughtUp(ctx) }
 
 // EndUndo makes the flags and the labels of this collection's other rows follow the cases.
-func (h History) EndUndo(ctx context.Context) error {
+// hasRoots says that the entries have keys of that kind.
+func (h History) EndUndo(ctx context.Context, hasRoots bool) error {
 	op := h.op
 	if op.work.InMemory {
 		return nil
+	}
+	// It may repeat an undo that changed a case, and did not say so.
+	if hasRoots && len(h.undo.started)+len(h.undo.ended) == 0 {
+		if err := op.work.Announce(ctx); err != nil {
+			return err
+		}
 	}
 	if err := op.lowerLabels(ctx, h.undo.started, nil); err != nil {
 		return err

@@ -149,7 +149,7 @@ func (w *Casework) Lowerings(calls []stamp.Key) []*Case {
 	return slices.DeleteFunc(slices.Clone(w.cases), func(c *Case) bool { return !slices.Contains(calls, c.groups[0].Root.Lowering) })
 }
 
-// Size returns how many versions the cases would have with more roots.
+// Size returns how many versions the quarantines, or the lowerings, would have with more roots of that kind.
 func (w *Casework) Size(ctx context.Context, roots []stamp.Root) (n int, _ error) {
 	g, err := w.Graph(ctx)
 	if err != nil {
@@ -157,7 +157,9 @@ func (w *Casework) Size(ctx context.Context, roots []stamp.Root) (n int, _ error
 	}
 	groups := graph.Groups(roots, g.Walk(roots, 1))
 	for _, c := range w.cases {
-		groups = append(groups, c.groups...)
+		if c.groups[0].Root.IsQuarantine() == roots[0].IsQuarantine() {
+			groups = append(groups, c.groups...)
+		}
 	}
 	for _, group := range groups {
 		n += max(len(group.Root.Takes), 1) + len(group.Members)

@@ -14,8 +14,8 @@ import (
 // under a quarantine that has not been released. A quarantine is a set of roots.
 // The links say what was made from those, and the cases keep the answer.
 
-// MaxHeld is the most versions that all quarantines and lowerings may have together,
-// since every process keeps them in memory.
+// MaxHeld is the most versions that all quarantines may have together, since every
+// process keeps them in memory. The lowerings may have as many again.
 const MaxHeld = 1_000_000
 
 // MayHold returns an error if that many are too many.
@@ -23,7 +23,7 @@ func MayHold(versions int) error {
 	if versions <= MaxHeld {
 		return nil
 	}
-	return fmt.Errorf("quarantines and lowerings would have more than %d versions, which is their limit: revoke the author, select fewer records, or release some", MaxHeld)
+	return fmt.Errorf("that would hold or lower more than %d versions in all, which is the limit: lower the author's tier, select fewer records, or release some", MaxHeld)
 }
 
 // Cases is the quarantines and the lowerings at one moment. It never changes. Nil has none.
