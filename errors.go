@@ -23,6 +23,8 @@ var (
 	// ErrUnavailable is a failure of the backend or the embedder. Part of a
 	// write may have been stored, and repeating it is safe. If a Put is known to
 	// have stored its first records, a [RecordError] names the one after them.
+	// It is also a batch of which another process's write has made a part protected,
+	// after the rest was stored.
 	ErrUnavailable = driver.ErrUnavailable
 	// ErrDenied is a backend that refused the credentials, or a call that they do
 	// not cover. Such an error is [ErrUnavailable] too, but repeating will not help.

@@ -51,6 +51,7 @@ type Collection interface {
 	Prepare(ctx context.Context, s Schema) error
 	// Put stores rows, whose ids differ. Each replaces the whole of any row
 	// with its id, at once. A vector of the wrong dimension is ErrInvalid.
+	// Only [Row.Absent] and [Row.Takeover] allow an exception.
 	Put(ctx context.Context, rows []Row) error
 	// Patch sets the given top-level fields, each row's at once. A nil value
 	// removes a field. It keeps all else, and skips rows that are missing.
@@ -90,6 +91,14 @@ type Row struct {
 	Measure float64
 	// Fresh, on Put, promises that no row has this id yet.
 	Fresh bool
+	// Absent, on Put, says that no row had this id when memgate looked. A backend
+	// that is no [Swapper], but can add a row without overwriting one, should keep
+	// any row that has come since, and name it in a [PartialError].
+	Absent bool
+	// Takeover, on Put, says that the old row's writer must have no part in this
+	// one, and that the old row may be lost if the write fails. A backend that
+	// merges writes should delete it, and then treat this row as Absent.
+	Takeover bool
 }
 
 // Query is a read.

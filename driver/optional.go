@@ -3,6 +3,7 @@ package driver
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/memgate/memgate/filter"
 )
@@ -54,10 +55,27 @@ type Ranker interface {
 // ErrChanged is a [Swapper]'s answer when a row is no longer as it was read.
 var ErrChanged = errors.New("another writer has changed the row")
 
+// PartialError is [ErrChanged] from a backend that has no transactions. It has
+// skipped the rows that were no longer as they were read, and written all others.
+type PartialError struct {
+	// Skipped has the ids of the skipped rows. A backend that finds them by reading
+	// back also names a row that it wrote, if another writer changed that at once.
+	Skipped []string
+}
+
+func (e *PartialError) Error() string {
+	return fmt.Sprintf("another writer has changed %d of the rows", len(e.Skipped))
+}
+
+// Unwrap returns [ErrChanged].
+func (e *PartialError) Unwrap() error { return ErrChanged }
+
 // Swapper is a Collection that can write a row only if nobody has changed it
 // since it was read. Protection then holds between processes too.
 type Swapper interface {
-	// Swap makes all of the swaps at once, or none and returns [ErrChanged].
+	// Swap makes all of the swaps at once, or none and returns [ErrChanged]. A
+	// backend that cannot makes each one that it can, and returns a [*PartialError]
+	// for the rest. A delete of a row that has gone may count as made.
 	Swap(ctx context.Context, swaps []Swap) error
 }
 
@@ -68,6 +86,10 @@ type Swap struct {
 	Delete bool
 	// Was is the Fields that the row had when it was read, or nil if there was no row.
 	Was map[string]any
+	// CompareKeys names the keys that best show a change, as in a [Patch]. Under,
+	// if set, is the object field that holds them.
+	CompareKeys []string
+	Under       string
 }
 
 // VectorPatcher is a Collection that can replace a vector and keep the rest of the

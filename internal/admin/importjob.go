@@ -117,7 +117,11 @@ func (j *importJob) Decide(ctx context.Context, b *table.Batch) (plan table.Plan
 func (j *importJob) Verify(_ context.Context, _ *table.Batch, r table.Result) (again bool, _ error) {
 	j.result.Imported += r.Done
 	j.op.changed += r.Done
-	j.lines = j.lines[r.Done:]
+	if skipped := r.Skipped(); len(skipped) > 0 {
+		j.lines = slices.DeleteFunc(j.lines, func(l importLine) bool { return !skipped[l.draft.RowID] })
+	} else {
+		j.lines = j.lines[r.Done:]
+	}
 	return errors.Is(r.Err, driver.ErrChanged), r.Err
 }
 

@@ -87,10 +87,12 @@ func (op *operation) restoreTiers(ctx context.Context, steps []Step, rowIDs []st
 		}
 		left[i] = op.Rules.MayUndo(nil, nil, "", step.changedSince(digest))
 		if left[i] == nil {
-			swaps = append(swaps, driver.Swap{Row: olds[i], Delete: step.removes(), Was: now.Fields})
+			swaps = append(swaps, driver.Swap{Row: olds[i], Delete: step.removes(), Was: now.Fields, CompareKeys: []string{stamp.KeyDigest}})
 		}
 	}
-	if err := op.Identities.Restore(ctx, swaps); err != nil {
+	done, err := op.Identities.Restore(ctx, swaps)
+	if err != nil {
+		op.changed += done
 		return left, err
 	}
 	op.changed += len(swaps)
@@ -179,13 +181,17 @@ func (j *undoJob) judge(b *table.Batch) {
 	}
 }
 
-func (j *undoJob) Verify(_ context.Context, _ *table.Batch, result table.Result) (again bool, _ error) {
+func (j *undoJob) Verify(ctx context.Context, b *table.Batch, result table.Result) (again bool, _ error) {
 	j.op.changed += result.Done
+	skipped := result.Skipped()
+	if len(skipped) > 0 { // the other steps were taken
+		result.After, result.Err = b.Load(ctx, j.rowIDs)
+	}
 	if result.Err != nil {
 		return false, result.Err
 	}
 	for _, r := range j.allowed {
-		if digestOf(result.After[j.rowIDs[r.step]]) != digestOf(r.old) {
+		if rowID := j.rowIDs[r.step]; skipped[rowID] || digestOf(result.After[rowID]) != digestOf(r.old) {
 			j.left[r.step] = errRaced
 		}
 	}

@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -59,23 +60,38 @@ func (c *Collection) Delete(ctx context.Context, ids []string) error {
 }
 
 // Swap makes any number of puts, or of deletes, and returns how many are known
-// to have been made. A driver that is no [driver.Swapper] makes them whatever
-// has become of the rows.
+// to have been made. Those are the first, unless the error is a [driver.PartialError].
+// A driver that is no [driver.Swapper] may make them whatever has become of the rows.
 func (c *Collection) Swap(ctx context.Context, swaps []driver.Swap) (done int, _ error) {
-	return inBatches(ctx, c, swaps, func(s driver.Swap) int { return Size(s.Row) }, func(ctx context.Context, batch []driver.Swap) error {
-		if err := (Passing{c.raw}).Swap(ctx, batch); !errors.Is(err, errors.ErrUnsupported) {
-			return err
+	var skipped []string
+	done, err := inBatches(ctx, c, swaps, func(s driver.Swap) int { return Size(s.Row) }, func(ctx context.Context, batch []driver.Swap) error {
+		err := c.swapBatch(ctx, batch)
+		if ids := Skipped(err); len(ids) > 0 {
+			skipped = append(skipped, ids...)
+			return nil
 		}
-		rows := make([]driver.Row, len(batch))
-		ids := make([]string, len(batch))
-		for i, s := range batch {
-			rows[i], ids[i] = s.Row, s.Row.ID
-		}
-		if batch[0].Delete {
-			return c.raw.Delete(ctx, ids)
-		}
-		return c.raw.Put(ctx, rows)
+		return err
 	})
+	if err != nil && len(skipped) > 0 {
+		return slices.IndexFunc(swaps, func(s driver.Swap) bool { return slices.Contains(skipped, s.Row.ID) }), err
+	}
+	return done - len(skipped), cmp.Or(err, Partial(skipped))
+}
+
+func (c *Collection) swapBatch(ctx context.Context, batch []driver.Swap) error {
+	if err := (Passing{c.raw}).Swap(ctx, batch); !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	rows := make([]driver.Row, len(batch))
+	ids := make([]string, len(batch))
+	for i, s := range batch {
+		rows[i], ids[i] = s.Row, s.Row.ID
+		rows[i].Absent = s.Was == nil
+	}
+	if batch[0].Delete {
+		return c.raw.Delete(ctx, ids)
+	}
+	return c.raw.Put(ctx, rows)
 }
 
 // PatchVectors replaces the vectors of any number of rows, and returns how many are
@@ -90,6 +106,9 @@ func (c *Collection) PatchVectors(ctx context.Context, swaps []driver.Swap) (don
 			batch[i].Row.Fields = s.Was
 		}
 		_, err := c.Swap(ctx, batch)
+		if len(Skipped(err)) > 0 {
+			return driver.ErrChanged // setting a vector twice does no harm
+		}
 		return err
 	})
 }

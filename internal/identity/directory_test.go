@@ -145,7 +145,8 @@ func TestReadersSeeThatAnIdentityWasRemoved(t *testing.T) {
 	writer, reader := db.open(t, time.Hour, nil), db.open(t, alwaysStale, nil)
 	must.Succeed(t, writer.Set(t.Context(), levels{"ann": trust.Owner, "eve": trust.Owner}))
 	wantTiers(t, reader, levels{"ann": trust.Owner, "eve": trust.Owner})
-	must.Succeed(t, writer.Restore(t.Context(), []driver.Swap{{Row: driver.Row{ID: RowID("eve")}, Delete: true}}))
+	_, restoreErr := writer.Restore(t.Context(), []driver.Swap{{Row: driver.Row{ID: RowID("eve")}, Delete: true}})
+	must.Succeed(t, restoreErr)
 	wantTiers(t, reader, levels{"ann": trust.Owner})
 }
 

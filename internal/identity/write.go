@@ -118,15 +118,17 @@ func (d *Directory) change(ctx context.Context, swaps []driver.Swap, write func(
 	return d.send(ctx, swaps, func() error { return d.announce(ctx, ids, write) })
 }
 
-// Restore puts rows back as they were, or removes them.
-func (d *Directory) Restore(ctx context.Context, swaps []driver.Swap) error {
-	return d.withTurn(ctx, func() error {
+// Restore puts rows back as they were, or removes them. It returns how many it has written.
+func (d *Directory) Restore(ctx context.Context, swaps []driver.Swap) (done int, err error) {
+	err = d.withTurn(ctx, func() error {
 		defer d.cached.Store(nil)
 		for _, removes := range []bool{false, true} {
 			some := slices.DeleteFunc(slices.Clone(swaps), func(s driver.Swap) bool { return s.Delete != removes })
 			for batch := range slices.Chunk(some, d.batchSize()) {
 				err := d.change(ctx, batch, func() error {
-					if _, err := d.rows.Swap(ctx, batch); err != nil || !removes {
+					n, err := d.rows.Swap(ctx, batch)
+					done += n
+					if err != nil || !removes {
 						return err
 					}
 					return d.patchToken(ctx, map[string]any{KeyEpoch: newToken()}) // no hint can say that a row is gone
@@ -138,6 +140,7 @@ func (d *Directory) Restore(ctx context.Context, swaps []driver.Swap) error {
 		}
 		return nil
 	})
+	return done, err
 }
 
 // Reseal signs again, with the first key, the identities that moves picks. It

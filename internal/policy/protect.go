@@ -54,6 +54,12 @@ func takesOver(callerTrust trust.Level, label string) bool {
 	return callerTrust.AtLeast(trust.Trusted) && label == string(trust.Untrusted)
 }
 
+// IsTakeover reports whether next, in replacing old, takes its id from an untrusted
+// writer. Keeping that writer out of next then matters more than keeping old.
+func IsTakeover(old, next *Record) bool {
+	return old.Label == string(trust.Untrusted) && next.Label != string(trust.Untrusted)
+}
+
 // highestLabel returns the lower of c's tier and its view's cap.
 func (p Rules) highestLabel(c Caller) trust.Level {
 	if c.Author == "" {

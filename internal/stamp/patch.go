@@ -87,10 +87,12 @@ func (c *Codec) flagPatch(e *Entry, fields map[string]any) driver.Patch {
 // process has done to the rest since e was read.
 func (c *Codec) patch(e *Entry, fields map[string]any) driver.Patch {
 	maps.DeleteFunc(fields, e.has)
-	return driver.Patch{
-		ID: e.Row.ID, Under: c.Layout.Metadata, Fields: fields, Was: e.Row.Fields,
-		CompareKeys: []string{KeyDigest, KeyQuarantine, c.Layout.Trust, KeyTime},
-	}
+	return driver.Patch{ID: e.Row.ID, Under: c.Layout.Metadata, Fields: fields, Was: e.Row.Fields, CompareKeys: c.CompareKeys()}
+}
+
+// CompareKeys returns the keys that best show that a row has changed, stamped or not.
+func (c *Codec) CompareKeys() []string {
+	return []string{KeyDigest, KeyQuarantine, c.Layout.Trust, KeyTime}
 }
 
 // Shows reports whether e has all that p sets.

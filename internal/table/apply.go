@@ -38,11 +38,22 @@ type Plan struct {
 // Result is what became of a plan.
 type Result struct {
 	Plan
-	// Done is how many edits are known to have been sent. If they are of one kind, those are the first.
+	// Done is how many edits are known to have been sent. If they are of one kind
+	// and none was skipped, those are the first.
 	Done int
 	// After has the edited rows as they have become, if the plan asked and Err is nil.
 	After Entries
 	Err   error
+}
+
+// Skipped returns the ids of the rows that the backend has left out because another
+// process changed them. If there are any, Err says so, and all other edits were made.
+func (r Result) Skipped() map[string]bool {
+	skipped := map[string]bool{}
+	for _, rowID := range backend.Skipped(r.Err) {
+		skipped[rowID] = true
+	}
+	return skipped
 }
 
 // Apply is the one loop that changes rows. It locks rowIDs against this table's

@@ -5,6 +5,7 @@ import (
 
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/backend"
+	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/stamp"
 )
 
@@ -96,17 +97,16 @@ type requests struct {
 
 func (b *Batch) requestsFor(edits []Edit) (r requests) {
 	for _, e := range edits {
-		swap := driver.Swap{Row: e.row, Delete: e.kind == remove, Was: b.fields(e.row.ID)}
 		changesFields := len(e.patch.Fields) > 0
 		switch e.kind {
 		case purge:
 			r.purges = append(r.purges, e.row.ID)
 		case remove:
-			r.deletes = append(r.deletes, swap)
+			r.deletes = append(r.deletes, b.swapFor(e))
 		case put:
-			r.puts = append(r.puts, swap)
+			r.puts = append(r.puts, b.swapFor(e))
 		case setVector:
-			r.vectors = append(r.vectors, swap)
+			r.vectors = append(r.vectors, b.swapFor(e))
 			if changesFields {
 				r.vectorPatches = append(r.vectorPatches, e.patch)
 			}
@@ -125,6 +125,16 @@ func (b *Batch) requestsFor(edits []Edit) (r requests) {
 	return r
 }
 
+func (b *Batch) swapFor(e Edit) driver.Swap {
+	if old := b.Stored[e.row.ID]; old != nil && e.kind == put {
+		e.row.Takeover = policy.IsTakeover(&old.Stored, &b.Codec.Decode(e.row).Stored)
+	}
+	return driver.Swap{
+		Row: e.row, Delete: e.kind == remove, Was: b.fields(e.row.ID),
+		CompareKeys: b.Codec.CompareKeys(), Under: b.Codec.Layout.Metadata,
+	}
+}
+
 // send makes edits, one kind after another, and returns how many are known to have been sent.
 func (t *Table) send(ctx context.Context, b *Batch, edits []Edit) (done int, _ error) {
 	r := b.requestsFor(edits)
@@ -139,12 +149,19 @@ func (t *Table) send(ctx context.Context, b *Batch, edits []Edit) (done int, _ e
 		},
 		func() (int, error) { return t.rows.PatchIfOrRestate(ctx, r.patches, r.restated) },
 	}
+	var skipped []string
 	for _, step := range steps {
 		n, err := step()
 		done += n
-		if err != nil {
+		if ids := backend.Skipped(err); len(ids) > 0 {
+			skipped = append(skipped, ids...)
+		} else if err != nil {
 			return done, AfterChanges(done, err)
 		}
 	}
-	return len(edits), nil
+	done = len(edits) - len(skipped)
+	if len(skipped) > 0 {
+		t.callOf(ctx).Count(done) // the call counts only a batch that has no error
+	}
+	return done, backend.Partial(skipped)
 }

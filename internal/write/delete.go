@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/native"
@@ -26,7 +27,9 @@ func Delete(ctx context.Context, h table.Handle, ids []string) error {
 		if caller.IsOperator() && !call.WantsChanges() {
 			return h.Apply(ctx, rowIDs, purgeJob{h.Table, table.Distinct(rowIDs)})
 		}
-		return h.Apply(ctx, rowIDs, &deleteJob{Handle: h, caller: caller, ids: ids})
+		job := &deleteJob{Handle: h, caller: caller, ids: ids}
+		err = h.Apply(ctx, rowIDs, job)
+		return table.AfterChanges(job.deleted, err)
 	})
 	return h.Wrap("delete from", err)
 }
@@ -128,9 +131,12 @@ func (j *deleteJob) Decide(_ context.Context, b *table.Batch) (plan table.Plan, 
 	return plan, j.Refuse(refused...)
 }
 
+// Verify has the records that lost a race judged again.
 func (j *deleteJob) Verify(_ context.Context, _ *table.Batch, r table.Result) (again bool, _ error) {
-	j.deleted = r.Done
-	return false, r.Err
+	j.deleted += r.Done
+	skipped := r.Skipped()
+	j.ids = slices.DeleteFunc(slices.Clone(j.ids), func(id string) bool { return !skipped[j.Codec.RowID(id)] })
+	return len(skipped) > 0, r.Err
 }
 
 // A purgeJob is the operator's Delete when no hook wants the old rows. The operator

@@ -51,7 +51,9 @@ func Put(ctx context.Context, h table.Handle, drafts []table.Draft) ([]string, e
 		if err != nil {
 			return err
 		}
-		return h.Apply(ctx, rowIDs, &putJob{Handle: h, caller: caller, drafts: drafts, dimension: dimension})
+		job := &putJob{Handle: h, caller: caller, drafts: drafts, dimension: dimension}
+		err = h.Apply(ctx, rowIDs, job)
+		return job.explain(drafts, err)
 	})
 	return ids, h.Wrap("put into", err)
 }
@@ -78,7 +80,7 @@ func checkDrafts(ctx context.Context, h table.Handle, drafts []table.Draft) (row
 type putJob struct {
 	table.Handle
 	caller    policy.Caller
-	drafts    []table.Draft
+	drafts    []table.Draft // those that are not yet known to be stored
 	dimension int
 }
 
@@ -142,14 +144,18 @@ func (j *putJob) stamp(b *table.Batch) ([]stamp.Record, []stamp.Link, error) {
 	return records, from, j.Refuse(refused...)
 }
 
-// Verify says what has been stored when the backend has failed.
+// Verify drops the drafts that are stored, and has those that lost a race judged again.
 func (j *putJob) Verify(ctx context.Context, _ *table.Batch, r table.Result) (again bool, _ error) {
 	if r.Err == nil {
 		return false, nil
 	}
+	if skipped := r.Skipped(); len(skipped) > 0 {
+		j.drafts = slices.DeleteFunc(slices.Clone(j.drafts), func(d table.Draft) bool { return !skipped[d.RowID] })
+		return true, r.Err
+	}
 	if r.Done > 0 {
-		cause := fmt.Errorf("the %d records before it were stored, and it and the rest may not be: %w", r.Done, r.Err)
-		return false, j.RecordError(r.Done, j.drafts[r.Done].ID, cause)
+		j.drafts = j.drafts[r.Done:]
+		return false, r.Err
 	}
 	// The batch agrees with itself, but its dimension may not be the collection's.
 	withVector := slices.IndexFunc(j.drafts, func(d table.Draft) bool { return len(d.Vector) > 0 })
@@ -157,4 +163,15 @@ func (j *putJob) Verify(ctx context.Context, _ *table.Batch, r table.Result) (ag
 		return false, j.RecordError(withVector, j.drafts[withVector].ID, r.Err)
 	}
 	return false, r.Err
+}
+
+// explain adds to the job's error which of all its drafts have been stored, if any have.
+func (j *putJob) explain(all []table.Draft, err error) error {
+	stored := len(all) - len(j.drafts)
+	if err == nil || stored == 0 {
+		return err
+	}
+	first := slices.IndexFunc(all, func(d table.Draft) bool { return d.RowID == j.drafts[0].RowID })
+	cause := fmt.Errorf("the %d records before it were stored, and it and the rest may not be: %w", first, table.AfterChanges(stored, err))
+	return j.RecordError(first, all[first].ID, cause)
 }
