@@ -256,7 +256,7 @@ func TestCloudTakesTurnsAndWaitsWhenBusy(t *testing.T) {
 	var refusals atomic.Int32
 	server := toServer(t)
 	s, q := onCloud(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if op := path.Base(r.URL.Path); (op == "query" || op == "upsert") && refusals.Add(1) <= 30 {
+		if op := path.Base(r.URL.Path); (op == "query" || op == "add") && refusals.Add(1) <= 30 {
 			refuse(w, http.StatusTooManyRequests, "ChromaError", "other clients are busy")
 			return
 		}

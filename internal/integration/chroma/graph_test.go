@@ -57,7 +57,7 @@ func TestAPutWritesNothingIfTheFirstReadFails(t *testing.T) {
 	var reads, writes atomic.Int32
 	h := testserver.Intercept(t, "chroma", func(w http.ResponseWriter, r *http.Request) bool {
 		op := path.Base(r.URL.Path)
-		if op == "upsert" {
+		if op == "add" {
 			writes.Add(1)
 		}
 		fail := op == "get" && reads.Add(1) == 1

@@ -61,7 +61,7 @@ func peek(r *http.Request, into any) error {
 
 func (q *quotas) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	collection, op := path.Split(r.URL.Path)
-	kind := map[string]string{"get": "read", "query": "read", "upsert": "write", "update": "write", "delete": "write"}[op]
+	kind := map[string]string{"get": "read", "query": "read", "add": "write", "upsert": "write", "update": "write", "delete": "write"}[op]
 	if kind == "" {
 		q.server.ServeHTTP(w, r)
 		return

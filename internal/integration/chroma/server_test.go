@@ -118,7 +118,7 @@ func TestAServerThatCannotReadBase64(t *testing.T) {
 		switch op := path.Base(r.URL.Path); {
 		case op == "pre-flight-checks":
 			fmt.Fprint(w, `{"max_batch_size":5461}`)
-		case op == "upsert" && peek(r, &plain) != nil:
+		case (op == "add" || op == "upsert") && peek(r, &plain) != nil:
 			refuse(w, http.StatusUnprocessableEntity, "ChromaError", "expected a sequence")
 		default:
 			return false
