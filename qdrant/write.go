@@ -3,6 +3,7 @@ package qdrant
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 
 	pb "github.com/qdrant/go-client/qdrant"
@@ -17,6 +18,11 @@ import (
 
 // Put upserts whole points, and waits until they can be read.
 func (c *collection) Put(ctx context.Context, rows []driver.Row) error {
+	return c.upsert(ctx, rows, func(*shape, *pb.UpsertPoints) {})
+}
+
+// upsert is Put, under the condition that restrict adds to the request.
+func (c *collection) upsert(ctx context.Context, rows []driver.Row, restrict func(*shape, *pb.UpsertPoints)) error {
 	written := false
 	err := c.with(ctx, func(s *shape) error {
 		points := make([]*pb.PointStruct, len(rows))
@@ -27,7 +33,9 @@ func (c *collection) Put(ctx context.Context, rows []driver.Row) error {
 			}
 			points[i] = &pb.PointStruct{Id: encodeID(row.ID), Payload: payload, Vectors: s.vectorOf(row)}
 		}
-		reply, err := c.points.Upsert(ctx, &pb.UpsertPoints{CollectionName: c.name, Wait: new(true), Ordering: s.ordering(), Points: points})
+		request := &pb.UpsertPoints{CollectionName: c.name, Wait: new(true), Ordering: s.ordering(), Points: points}
+		restrict(s, request)
+		reply, err := c.points.Upsert(ctx, request)
 		written = err == nil
 		return completed(err, reply.GetResult())
 	})
@@ -84,36 +92,55 @@ func (c *collection) PatchIf(ctx context.Context, patches []driver.Patch) error 
 				return backend.Invalid("%w", err)
 			}
 			// Naming a missing point is an error, and a filter that finds none is not.
-			unchanged, _ := updating.translate(driver.Query{Filter: asRead(p), Under: p.Under})
-			selector := &pb.Filter{Must: append([]*pb.Condition{pb.NewHasID(encodeID(p.ID))}, unchanged.GetMust()...)}
+			selector := updating.asRead(p.ID, p.Was, p.Under, p.CompareKeys)
 			set := &pb.PointsUpdateOperation_SetPayload{Payload: payload, PointsSelector: pb.NewPointsSelectorFilter(selector)}
 			if p.Under != "" {
 				set.Key = new(path("", p.Under))
 			}
 			operations[i] = pb.NewPointsUpdateSetPayload(set)
 		}
-		reply, err := c.points.UpdateBatch(ctx, &pb.UpdateBatchPoints{
-			CollectionName: c.name, Wait: new(true), Ordering: s.ordering(), Operations: operations,
-		})
-		return completed(err, reply.GetResult()...)
+		return c.update(ctx, s, operations)
 	})
 }
 
-// asRead matches a point whose CompareKeys are as p found them.
-func asRead(p driver.Patch) filter.Expr {
-	was := p.Was
-	if p.Under != "" {
-		was, _ = was[p.Under].(map[string]any)
-	}
+func (c *collection) update(ctx context.Context, s *shape, operations []*pb.PointsUpdateOperation) error {
+	reply, err := c.points.UpdateBatch(ctx, &pb.UpdateBatchPoints{
+		CollectionName: c.name, Wait: new(true), Ordering: s.ordering(), Operations: operations,
+	})
+	return completed(err, reply.GetResult()...)
+}
+
+// asRead matches the point with this id while keys have the values that they
+// have in fields. It compares as many of them as s allows.
+func (s *shape) asRead(id string, fields map[string]any, under string, keys []string) *pb.Filter {
+	fields = inside(fields, under)
 	var same []filter.Expr
-	for _, key := range p.CompareKeys {
-		if v := was[key]; v == nil {
+	for _, key := range keys {
+		if v := fields[key]; v == nil {
 			same = append(same, filter.Missing(key))
-		} else if value.IsScalar(v) {
+		} else if matchesItself(v) {
 			same = append(same, filter.Eq(key, v))
 		}
 	}
-	return filter.And(same...)
+	unchanged, _ := s.translate(driver.Query{Filter: filter.And(same...), Under: under})
+	return &pb.Filter{Must: append([]*pb.Condition{pb.NewHasID(encodeID(id))}, unchanged.GetMust()...)}
+}
+
+// inside returns the object field under, or fields itself if under is empty.
+func inside(fields map[string]any, under string) map[string]any {
+	if under != "" {
+		fields, _ = fields[under].(map[string]any)
+	}
+	return fields
+}
+
+// matchesItself reports whether a test for v is sure to find it. An integer index
+// lacks fractions, and a range is of floats. A miss would refuse every write to the point.
+func matchesItself(v any) bool {
+	if n, isNumber := value.Float(v); isNumber {
+		return n == math.Trunc(n) && math.Abs(n) < 1<<53
+	}
+	return value.IsScalar(v)
 }
 
 // forUpdates returns s with the limits that strict mode puts on the filter of an
