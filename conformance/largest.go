@@ -38,7 +38,7 @@ func largestBatches(r *run) {
 	next := func(call string) (whole []driver.Swap, patches []driver.Patch) {
 		for i, row := range rows {
 			rows[i].Fields = object{"a": fmt.Sprint(call, " ", i)}
-			whole = append(whole, driver.Swap{Row: rows[i], Was: row.Fields})
+			whole = append(whole, driver.Swap{Row: rows[i], Was: row.Fields, CompareKeys: []string{"a"}})
 			patches = append(patches, driver.Patch{ID: row.ID, Fields: rows[i].Fields, Was: row.Fields, CompareKeys: []string{"a"}})
 		}
 		return whole, patches

@@ -55,20 +55,91 @@ func rankAgreesWithSearch(r *run) {
 	}
 }
 
-func swapComparesRows(r *run) {
-	c, name := r.prepared()
-	swap := func(swaps ...driver.Swap) error { return r.optional(name).Swap(r.ctx, swaps) }
-	old, other := r.row(0, object{"a": "old"}), r.row(1, object{"a": "x"})
-	r.needs("driver.Swapper", swap(driver.Swap{Row: old}))
-	row, gone := r.row(0, object{"a": "new"}), r.row(2, object{"a": "x"})
-	for _, stale := range []driver.Swap{{Row: row}, {Row: row, Was: other.Fields}, {Row: row, Delete: true, Was: other.Fields}, {Row: gone, Was: gone.Fields}} {
-		r.refused("Swap of a row that has changed or gone", swap(driver.Swap{Row: other, Delete: stale.Delete}, stale), driver.ErrChanged)
-		r.holds(c, old)
+// keepsTakenIDs reports whether the driver keeps a row that has taken an id since it was seen to be free.
+func (r *run) keepsTakenIDs() bool {
+	c, _ := r.prepared()
+	insert := []driver.Swap{{Row: r.row(0, object{"a": "first"})}}
+	r.must(errOf(c.Swap(r.ctx, insert)))
+	insert[0].Row.Fields = object{"a": "second"}
+	_, err := c.Swap(r.ctx, insert)
+	if errors.Is(err, driver.ErrChanged) {
+		return true
 	}
-	r.must(swap(driver.Swap{Row: row, Was: old.Fields}))
-	r.holds(c, row)
-	r.must(swap(driver.Swap{Row: row, Delete: true, Was: row.Fields}))
+	r.must(err)
+	return false
+}
+
+func swapComparesRows(r *run) {
+	swapComparesRowsUnder(r, "")
+	if r.raw(r.collection()).Info.Nested {
+		swapComparesRowsUnder(r, "inner")
+	}
+}
+
+func swapComparesRowsUnder(r *run, under string) {
+	name := r.collection()
+	c := r.raw(name)
+	schema := schemaOf(c)
+	schema.Under = under
+	r.must(c.Prepare(r.ctx, schema))
+	row := func(i int, a string) driver.Row {
+		if under != "" {
+			return r.row(i, object{under: object{"a": a}})
+		}
+		return r.row(i, object{"a": a})
+	}
+	swapper := r.optional(name)
+	swap := func(swaps ...driver.Swap) error {
+		for i := range swaps {
+			swaps[i].Under, swaps[i].CompareKeys = under, []string{"a"}
+		}
+		return swapper.Swap(r.ctx, swaps)
+	}
+	old, next, gone, other, otherNext := row(0, "old"), row(0, "new"), row(2, "x"), row(1, "x"), row(1, "y")
+	r.needs("driver.Swapper", swap(driver.Swap{Row: old}))
+	for _, test := range []struct {
+		stale, sound driver.Swap
+		ifPartial    []driver.Row
+	}{
+		{driver.Swap{Row: next}, driver.Swap{Row: gone}, []driver.Row{old, other, gone}},
+		{driver.Swap{Row: next, Was: other.Fields}, driver.Swap{Row: otherNext, Was: other.Fields}, []driver.Row{old, otherNext}},
+		{driver.Swap{Row: gone, Was: other.Fields}, driver.Swap{Row: otherNext, Was: other.Fields}, []driver.Row{old, otherNext}},
+		{driver.Swap{Row: next, Delete: true, Was: other.Fields}, driver.Swap{Row: other, Delete: true, Was: other.Fields}, []driver.Row{old}},
+	} {
+		r.must(c.Put(r.ctx, []driver.Row{other}))
+		err := swap(test.sound, test.stale)
+		r.refused("Swap of a row that has changed or gone", err, driver.ErrChanged)
+		if skipped := backend.Skipped(err); skipped != nil {
+			same(r, "PartialError.Skipped", skipped, []string{test.stale.Row.ID})
+			r.holds(c, test.ifPartial...)
+		} else {
+			r.holds(c, old, other)
+		}
+		r.must(c.Delete(r.ctx, []string{other.ID, gone.ID}))
+	}
+	r.must(swap(driver.Swap{Row: next, Was: old.Fields}))
+	r.holds(c, next)
+	r.must(swap(driver.Swap{Row: next, Delete: true, Was: next.Fields}))
 	r.holds(c)
+}
+
+func putNamesWhatItSkips(r *run) {
+	c, name := r.prepared()
+	first, strangers, replaced := r.row(0, object{"a": "first"}), r.row(1, object{"a": "old", "b": "planted"}), r.row(2, object{"a": "old"})
+	r.must(c.Put(r.ctx, []driver.Row{first, strangers, replaced}))
+	rows := make([]driver.Row, 4)
+	for i := range rows {
+		rows[i] = r.row(i, object{"a": "new"})
+	}
+	rows[0].Absent, rows[1].Takeover, rows[3].Absent = true, true, true
+	err := r.optional(name).Put(r.ctx, rows)
+	if skipped := backend.Skipped(err); skipped != nil {
+		same(r, "PartialError.Skipped", skipped, []string{first.ID})
+		rows[0] = first
+	} else {
+		r.must(err)
+	}
+	r.holds(c, rows...)
 }
 
 func patchIfComparesRows(r *run) {

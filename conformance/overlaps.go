@@ -1,198 +1,143 @@
 package conformance
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 
 	"github.com/memgate/memgate"
-	"github.com/memgate/memgate/driver"
-	"github.com/memgate/memgate/internal/backend"
+	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/trust"
 )
 
-// A stepper calls before ahead of each of a store's requests, which an error then fails.
-type stepper struct {
-	driver.Driver
-	before func() error
+var strangerScope = memgate.Scope{Author: "stranger", MaxTrust: trust.Untrusted}
+
+func (r *run) strangersRecord(id, key string) memgate.Record {
+	return memgate.Record{ID: id, Text: "poison", Vector: r.vector(), Metadata: object{key: "planted"}}
 }
 
-func (s *stepper) Open(ctx context.Context, name string) (driver.Collection, driver.Info, error) {
-	c, info, err := s.Driver.Open(ctx, name)
-	return stepped{backend.Passing{Collection: c}, s}, info, err
+// count returns how many of these records are stored.
+func (r *run) count(s *memgate.Store, ids ...string) int {
+	hits, err := s.Get(r.ctx, memgate.Selection{}, ids...)
+	r.must(err)
+	return len(hits)
 }
 
-func (s *stepper) step(request func() error) error {
-	if s.before != nil {
-		if err := s.before(); err != nil {
-			return err
+// ownerRoundStranger has a stranger put or delete a record between the read and the write of the owner's Put.
+func ownerRoundStranger(r *run) {
+	spy, name, changed := r.spy(), r.collection(), 0
+	quick := r.open(name, memgate.Options{})
+	r.setTiers(quick, ranks{"boss": trust.Owner})
+	counter := memgate.Hook{Done: func(_ context.Context, _ memgate.Call, o memgate.Outcome) { changed = o.Records }}
+	owner, stranger := r.openOn(spy, name, memgate.Options{Hooks: []memgate.Hook{counter}}), r.view(quick, strangerScope)
+	for _, id := range []string{"taken", "rewritten", "deleted"} {
+		if id != "taken" {
+			r.put(stranger, "", r.strangersRecord(id, "a"))
+		}
+		spy.beforeWrite = func() {
+			if id == "deleted" {
+				r.must(stranger.Delete(r.ctx, id))
+			} else {
+				r.put(stranger, "", r.strangersRecord(id, "b"))
+			}
+		}
+		r.put(owner, "boss", r.record("before "+id, ""), r.ownersRecord(id), r.record("after "+id, ""))
+		r.check(spy.beforeWrite == nil, "Put made no write")
+		r.check(r.notMixed(quick, id), "the owner's Put returned no error, but %q is not the owner's", id)
+		same(r, "the records that the Put counted, and the others that it stored", []int{changed, r.count(quick, "before "+id, "after "+id)}, []int{3, 2})
+	}
+}
+
+// strangerRoundOwner has the owner put a record between the read and the write of a stranger's call.
+func strangerRoundOwner(r *run) {
+	spy, name := r.spy(), r.collection()
+	owner := r.open(name, memgate.Options{})
+	r.setTiers(owner, ranks{"boss": trust.Owner})
+	stranger := r.view(r.openOn(spy, name, memgate.Options{}), strangerScope)
+	swaps, keepsTaken := r.swaps(name), r.keepsTakenIDs()
+	if !swaps && !keepsTaken {
+		r.skip("driver.Swapper")
+	}
+
+	// Each call returns how many of its ids it has changed.
+	put := func(ids []string) (int, error) {
+		var records []memgate.Record
+		for _, id := range ids {
+			records = append(records, r.strangersRecord(id, "b"))
+		}
+		err := r.try(stranger, "", records...)
+		at, named := errors.AsType[*memgate.RecordError](err)
+		r.check(named && at.Index == len(ids)-1, "the stranger's Put returned %v, want a RecordError for its last record", err)
+		n, countErr := owner.Count(r.ctx, memgate.Selection{Where: filter.And(memgate.ByID(ids...), filter.Eq("b", "planted"))})
+		r.must(countErr)
+		return n, err
+	}
+	remove := func(ids []string) (int, error) {
+		err := stranger.Delete(r.ctx, ids...)
+		return len(ids) - r.count(owner, ids...), err
+	}
+	for _, call := range []struct {
+		name         string
+		exists, safe bool
+		make         func(ids []string) (changed int, _ error)
+	}{
+		{"Put under a free id", false, keepsTaken, put},
+		{"Put over its own record", true, swaps, put},
+		{"Delete", true, swaps, remove},
+	} {
+		if !call.safe {
+			r.omit("driver.Swapper")
+			continue
+		}
+		for _, ids := range [][]string{{call.name + " alone"}, {call.name + " first", call.name + " last"}} {
+			for _, id := range ids {
+				if call.exists {
+					r.put(stranger, "", r.strangersRecord(id, "a"))
+				}
+			}
+			contested := ids[len(ids)-1]
+			spy.beforeWrite = func() { r.put(owner, "boss", r.ownersRecord(contested)) }
+			changed, err := call.make(ids)
+			r.check(r.notMixed(owner, contested), "the stranger's %s has replaced the owner's record", call.name)
+			// ErrProtected promises that nothing was written.
+			r.check(errors.Is(err, memgate.ErrProtected) == (changed == 0) && errors.Is(err, memgate.ErrUnavailable) == (changed > 0),
+				"the stranger's %s changed %d of %d records, and returned %v", call.name, changed, len(ids), err)
 		}
 	}
-	return request()
-}
-
-type stepped struct {
-	backend.Passing
-	*stepper
-}
-
-func (s stepped) Get(ctx context.Context, q driver.Query) (rows []driver.Row, err error) {
-	err = s.step(func() error { rows, err = s.Collection.Get(ctx, q); return err })
-	return rows, err
-}
-
-func (s stepped) Scan(ctx context.Context, q driver.Query) (page driver.Page, err error) {
-	err = s.step(func() error { page, err = s.Collection.Scan(ctx, q); return err })
-	return page, err
-}
-
-func (s stepped) Put(ctx context.Context, rows []driver.Row) error {
-	return s.step(func() error { return s.Collection.Put(ctx, rows) })
-}
-
-func (s stepped) Patch(ctx context.Context, rows []driver.Row) error {
-	return s.step(func() error { return s.Collection.Patch(ctx, rows) })
-}
-
-func (s stepped) Delete(ctx context.Context, ids []string) error {
-	return s.step(func() error { return s.Collection.Delete(ctx, ids) })
-}
-
-func (s stepped) Swap(ctx context.Context, swaps []driver.Swap) error {
-	return s.step(func() error { return s.Passing.Swap(ctx, swaps) })
-}
-
-func (s stepped) PatchIf(ctx context.Context, patches []driver.Patch) error {
-	return s.step(func() error { return s.Passing.PatchIf(ctx, patches) })
-}
-
-// An overlap is two stores on one collection, of which the slow one can be interrupted.
-type overlap struct {
-	*run
-	steps       *stepper
-	slow, quick *memgate.Store
-}
-
-func (r *run) overlap() overlap {
-	o, name := overlap{run: r, steps: &stepper{Driver: r.h.Driver}}, r.collection()
-	o.slow, o.quick = r.openOn(o.steps, name, memgate.Options{}), r.open(name, watching)
-	return o
-}
-
-// atEachStep plays rounds, with ids of their own, until the slow call has too few
-// requests to be interrupted. In round n, interrupt(call, f) runs f before call's nth request.
-func (o overlap) atEachStep(round func(id func(string) string, interrupt func(call, f func() error) error)) {
-	n := 0
-	for reached := true; reached; {
-		n++
-		id := func(name string) string { return fmt.Sprint(name, " ", n) }
-		round(id, func(call, f func() error) error {
-			left, stopped := n, error(nil)
-			o.steps.before = func() error {
-				left--
-				if left == 0 {
-					stopped = f()
-				}
-				return stopped
-			}
-			err := call()
-			o.steps.before, reached = nil, left <= 0
-			if !reached {
-				_ = f() // it comes afterwards, when there is nothing left to stop
-			}
-			return err
-		})
+	if swaps {
+		deleteWhereRoundPut(r, spy, stranger, owner)
 	}
-	o.check(n > 2, "the call made only %d requests", n-1)
 }
 
-func (o overlap) quarantine(s *memgate.Store, ids ...string) func() error {
-	return func() error { return errOf(s.Quarantine(o.ctx, memgate.ByID(ids...))) }
+// deleteWhereRoundPut has the owner replace one of the records that a stranger's DeleteWhere has matched.
+func deleteWhereRoundPut(r *run, spy *spy, stranger *memgate.View, owner *memgate.Store) {
+	r.put(stranger, "", r.strangersRecord("swept", "c"), r.strangersRecord("saved", "c"))
+	spy.beforeWrite = func() { r.put(owner, "boss", r.ownersRecord("saved")) }
+	r.changes("DeleteWhere", 1)(stranger.DeleteWhere(r.ctx, filter.Eq("c", "planted")))
+	r.check(r.notMixed(owner, "saved") && r.count(owner, "swept") == 0, "DeleteWhere did not remove just the stranger's record")
 }
 
-func (o overlap) release(s *memgate.Store, ids ...string) func() error {
-	return func() error { return errOf(s.Release(o.ctx, memgate.ByID(ids...))) }
-}
-
-func (o overlap) ranksAt(id string, want trust.Level) {
-	same(o.run, "the trust of "+id, o.hit(o.quick, id).Trust, want)
-}
-
-var errKilled = errors.New("the process has been killed")
-
-func writeRoundQuarantine(r *run) {
-	o := r.overlap()
-	o.atEachStep(func(id func(string) string, interrupt func(call, f func() error) error) {
-		note := r.record(id("note"), "", r.write(o.quick, "", id("page"), ""))
-		r.must(errOf(o.slow.Conversation().Put(r.ctx, r.record(id("earlier"), "", note.Sources...))))
-		r.must(interrupt(func() error { return r.try(o.slow, "", note) }, o.quarantine(o.quick, id("page"))))
-		o.ranksAt(id("note"), trust.Untrusted)
-	})
-}
-
-func quarantineRoundWrite(r *run) {
-	o := r.overlap()
-	o.atEachStep(func(id func(string) string, interrupt func(call, f func() error) error) {
-		note := r.write(o.quick, "", id("note"), "", r.write(o.quick, "", id("page"), ""))
-		r.must(interrupt(o.quarantine(o.slow, id("page")), func() error {
-			r.write(o.quick, "", id("digest"), "", r.write(o.quick, "", id("summary"), "", note))
-			return nil
-		}))
-		o.ranksAt(id("digest"), trust.Untrusted)
-		r.must(o.release(o.quick, id("page"))())
-	})
-}
-
-func loweringRoundWrite(r *run) {
-	o := r.overlap()
-	o.atEachStep(func(id func(string) string, interrupt func(call, f func() error) error) {
-		page := r.write(o.quick, "", id("page"), "")
-		lower := func() error { return errOf(o.slow.Relabel(r.ctx, memgate.ByID(id("page")), trust.External)) }
-		r.must(interrupt(lower, func() error { return r.try(o.quick, "", r.record(id("note"), "", page)) }))
-		o.ranksAt(id("note"), trust.External)
-	})
-}
-
-// bothOf writes a note that is made from two records.
-func (o overlap) bothOf(id func(string) string) {
-	o.write(o.quick, "", id("note"), "", o.write(o.quick, "", id("a"), ""), o.write(o.quick, "", id("b"), ""))
-}
-
-func twoQuarantines(r *run) {
-	o := r.overlap()
-	o.atEachStep(func(id func(string) string, interrupt func(call, f func() error) error) {
-		o.bothOf(id)
-		r.must(interrupt(o.quarantine(o.slow, id("a")), o.quarantine(o.quick, id("b"))))
-		r.must(o.release(o.quick, id("a"))())
-		o.ranksAt(id("note"), trust.Untrusted)
-		r.must(o.release(o.quick, id("b"))())
-		o.ranksAt(id("note"), trust.Trusted)
-	})
-}
-
-func releaseRoundQuarantine(r *run) {
-	o := r.overlap()
-	o.atEachStep(func(id func(string) string, interrupt func(call, f func() error) error) {
-		o.bothOf(id)
-		r.must(o.quarantine(o.quick, id("a"))())
-		r.must(interrupt(o.release(o.slow, id("a")), o.quarantine(o.quick, id("b"))))
-		o.ranksAt(id("note"), trust.Untrusted)
-		r.must(o.release(o.quick, id("b"))())
-		o.ranksAt(id("note"), trust.Trusted)
-	})
-}
-
-func killedRelease(r *run) {
-	o := r.overlap()
-	notes := r.open(r.collection(), watching)
-	o.atEachStep(func(id func(string) string, interrupt func(call, f func() error) error) {
-		r.write(notes, "", id("note"), "", r.write(o.quick, "", id("a"), ""), r.write(o.quick, "", id("b"), ""))
-		r.must(o.quarantine(o.quick, id("a"), id("b"))())
-		err := interrupt(o.release(o.slow, id("a")), func() error { return errKilled })
-		r.check(err == nil || errors.Is(err, errKilled), "Release returned %v", err)
-		same(r, "the trust of a note that only a case holds", r.hit(notes, id("note")).Trust, trust.Untrusted)
-		r.must(o.release(o.quick, id("a"), id("b"))())
-		o.ranksAt(id("a"), trust.Trusted)
-		same(r, "the trust of the note once all is released", r.hit(notes, id("note")).Trust, trust.Trusted)
-	})
+// importRoundPut has the owner take an id after an import has found it free.
+func importRoundPut(r *run) {
+	if !r.keepsTakenIDs() {
+		r.skip("driver.Swapper")
+	}
+	source, _ := r.store()
+	r.setTiers(source, ranks{"boss": trust.Owner})
+	ids := numbered("line", 3)
+	for _, id := range ids {
+		r.put(source, "", r.record(id, trust.Untrusted))
+	}
+	var file bytes.Buffer
+	r.must(errOf(source.Export(r.ctx, &file, filter.Expr{})))
+	for _, contested := range ids {
+		spy, name := r.spy(), r.collection()
+		owner := r.open(name, memgate.Options{})
+		spy.beforeWrite = func() { r.put(owner, "boss", r.ownersRecord(contested)) }
+		result, err := r.openOn(spy, name, memgate.Options{}).Import(r.ctx, bytes.NewReader(file.Bytes()), nil)
+		r.must(err)
+		same(r, fmt.Sprintf("an Import that lost %q", contested), result, memgate.ImportResult{Imported: 2, Skipped: 1})
+		r.check(r.notMixed(owner, contested) && r.count(owner, ids...) == 3, "the Import has replaced the owner's record, or lost one of its own")
+	}
 }

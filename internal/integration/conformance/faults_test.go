@@ -153,6 +153,25 @@ var faults = map[string]struct {
 	"swaps one at a time": {broken{swap: func(ctx context.Context, c collection, s []driver.Swap) error {
 		return errors.Join(c.Swap(ctx, s[:1]), c.Swap(ctx, s[1:]))
 	}}, "driver/swap"},
+	"skips a swap in silence": {broken{swap: func(ctx context.Context, c collection, s []driver.Swap) error {
+		if err := swapEach(ctx, c, s); backend.Skipped(err) == nil {
+			return err
+		}
+		return nil
+	}}, "driver/swap"},
+	"says it skipped every swap": {broken{swap: func(ctx context.Context, c collection, s []driver.Swap) error {
+		if err := swapEach(ctx, c, s); backend.Skipped(err) == nil {
+			return err
+		}
+		return &driver.PartialError{Skipped: []string{s[0].Row.ID, s[1].Row.ID}}
+	}}, "driver/swap"},
+	"drops a row that is not absent": {broken{put: func(ctx context.Context, c collection, r rows) error {
+		taken := func(row driver.Row) bool {
+			found, _ := c.Get(ctx, driver.Query{IDs: []string{row.ID}})
+			return row.Absent && len(found) > 0
+		}
+		return c.Put(ctx, slices.DeleteFunc(slices.Clone(r), taken))
+	}}, "driver/put-absent"},
 	"a swap never deletes": {broken{swap: each(collection.Swap, func(s *driver.Swap) { s.Delete = false })}, "driver/swap"},
 	"a vector replaces its row": {broken{vectors: func(ctx context.Context, c collection, s []driver.Swap) error {
 		return c.Put(ctx, rows{s[0].Row})
