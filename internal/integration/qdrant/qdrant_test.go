@@ -50,7 +50,8 @@ func TestStrictMode(t *testing.T) {
 		cases, long []conformance.Case
 	}{
 		"as in Qdrant Cloud": {&pb.StrictModeConfig{},
-			testserver.Union(testserver.EveryCall(t), testserver.Contract(), testserver.Rules(8), testserver.Named(t, "10-no-starvation/flood-of-authors")),
+			testserver.Union(testserver.EveryCall(t), testserver.Contract(), testserver.Rules(8),
+				testserver.Named(t, "10-no-starvation/flood-of-authors", "24-a-race-never-raises/stranger-round-owner")),
 			testserver.Union(testserver.Rules(3, 16, 21, 22), testserver.Scale(0, 10, 23))},
 		"with small limits": {&pb.StrictModeConfig{MaxQueryLimit: new(uint32(7)), FilterMaxConditions: new(uint64(3)), ConditionMaxSize: new(uint64(2))},
 			testserver.Union(testserver.Contract(), testserver.Rules(2)), testserver.Union(testserver.Rules(1), testserver.Scale(0))},
