@@ -155,7 +155,7 @@ func (f *fetcher) read(ctx context.Context, ranked []driver.Row) error {
 		ids[i] = row.ID
 		measures[row.ID] = row.Measure
 	}
-	rows, err := f.Rows.Get(ctx, driver.Query{IDs: table.Distinct(ids), Vectors: f.Vectors})
+	rows, err := f.Rows.Get(ctx, driver.Query{IDs: policy.Distinct(ids), Vectors: f.Vectors})
 	if err != nil {
 		return err
 	}

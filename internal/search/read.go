@@ -9,6 +9,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/internal/table"
 )
@@ -68,7 +69,7 @@ func Get(ctx context.Context, h table.Handle, sel table.Selection, ids []string)
 		if err != nil {
 			return err
 		}
-		hits, err = inOrder(ctx, gate, table.Distinct(rowIDs))
+		hits, err = inOrder(ctx, gate, policy.Distinct(rowIDs))
 		if err != nil {
 			return err
 		}

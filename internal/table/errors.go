@@ -7,6 +7,7 @@ import (
 
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/backend"
+	"github.com/memgate/memgate/internal/policy"
 )
 
 // Package memgate exports these, and documents them.
@@ -83,7 +84,7 @@ func BrokenByRace(ids ...string) error {
 		return nil
 	}
 	return fmt.Errorf("%w: another writer changed %q at the same moment, which left them broken and untrusted: "+
-		"review them, and then endorse, delete or set them again", driver.ErrUnavailable, Distinct(ids))
+		"review them, and then endorse, delete or set them again", driver.ErrUnavailable, policy.Distinct(ids))
 }
 
 // UnsettledByRace returns the error for records that another process has kept from changing, if there are any.
@@ -91,5 +92,5 @@ func UnsettledByRace(ids ...string) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%w: another writer keeps changing %q: repeat the call", driver.ErrUnavailable, Distinct(ids))
+	return fmt.Errorf("%w: another writer keeps changing %q: repeat the call", driver.ErrUnavailable, policy.Distinct(ids))
 }

@@ -90,7 +90,7 @@ type Entries map[string]*stamp.Entry
 
 // Load fetches rows with no gate. They have their vectors if a hook may be told of a change to them.
 func (s Snapshot) Load(ctx context.Context, rowIDs []string) (Entries, error) {
-	rows, err := s.Rows.Get(ctx, driver.Query{IDs: Distinct(rowIDs), Vectors: !s.Call.reads() && s.Call.WantsChanges()})
+	rows, err := s.Rows.Get(ctx, driver.Query{IDs: policy.Distinct(rowIDs), Vectors: !s.Call.reads() && s.Call.WantsChanges()})
 	if err != nil {
 		return nil, err
 	}
@@ -143,14 +143,4 @@ func (s Snapshot) MatchesAs(where filter.Expr, e *stamp.Entry, version stamp.Ver
 		facts[native.FactTime] = e.Time
 	}
 	return where.Match(facts)
-}
-
-// Distinct returns the first of each value, in order.
-func Distinct(values []string) []string {
-	seen := make(map[string]bool, len(values))
-	return slices.DeleteFunc(slices.Clone(values), func(v string) bool {
-		again := seen[v]
-		seen[v] = true
-		return again
-	})
 }

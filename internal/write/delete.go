@@ -25,7 +25,7 @@ func Delete(ctx context.Context, h table.Handle, ids []string) error {
 			return err
 		}
 		if caller.IsOperator() && !call.WantsChanges() {
-			return h.Apply(ctx, rowIDs, purgeJob{h.Table, table.Distinct(rowIDs)})
+			return h.Apply(ctx, rowIDs, purgeJob{h.Table, policy.Distinct(rowIDs)})
 		}
 		job := &deleteJob{Handle: h, caller: caller, ids: ids}
 		err = h.Apply(ctx, rowIDs, job)
@@ -125,7 +125,7 @@ func (j *deleteJob) Decide(_ context.Context, b *table.Batch) (plan table.Plan, 
 		}
 		rowIDs = append(rowIDs, old.Row.ID)
 	}
-	for _, id := range table.Distinct(rowIDs) {
+	for _, id := range policy.Distinct(rowIDs) {
 		plan.Edits = append(plan.Edits, table.Delete(id))
 	}
 	return plan, j.Refuse(refused...)

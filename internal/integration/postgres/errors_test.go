@@ -37,7 +37,7 @@ func TestEachMissingGrantIsDenied(t *testing.T) {
 	operator := admin.open("memories", postgres.Options{})
 	must.Succeed(t, operator.Prepare(t.Context()))
 	admin.exec(`GRANT SELECT ON memgate_identities TO ` + role)
-	note := memgate.Record{ID: "note", Vector: search(t, s, memgate.Query{Vector: trusted.Vector, Vectors: true})[0].Vector, Sources: search(t, s, trusted)}
+	note := memgate.Record{ID: "note", Vector: near, Sources: search(t, s, trusted)}
 	refused(t, errOf(s.Put(t.Context(), note)), memgate.ErrDenied, `add rows in the collection "memgate_identities_links"`)
 	admin.exec(`GRANT SELECT, INSERT ON memgate_identities_links TO ` + role)
 	must.Succeed(t, errOf(s.Put(t.Context(), note)))
