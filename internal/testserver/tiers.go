@@ -40,8 +40,13 @@ func NeedLong(tb testing.TB, why string) {
 // NeedRaceDetector skips a test that only repeats others under the race detector, if that is off.
 func NeedRaceDetector(tb testing.TB) {
 	tb.Helper()
-	build, ok := debug.ReadBuildInfo()
-	if !ok || !slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if !RaceDetector() {
 		skip(tb, "repeats others under the race detector, which is off", "scripts/test")
 	}
+}
+
+// RaceDetector reports whether the race detector is on.
+func RaceDetector() bool {
+	build, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
