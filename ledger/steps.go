@@ -113,7 +113,7 @@ func standing(steps []*step, chosen func(int64) bool) (top *layer) {
 		n := s.entry.Number
 		before[n] = top
 		switch earlier, known := before[s.back]; {
-		case known && !chosen(n):
+		case known && !chosen(n) && !top.hasChosenUndoAbove(earlier, s.back, chosen):
 			top = earlier
 		// Setting a tier again says that it is still meant, but a new vector says nothing.
 		case !s.idle() || chosen(n) || s.Identities != "":
@@ -121,6 +121,17 @@ func standing(steps []*step, chosen func(int64) bool) (top *layer) {
 		}
 	}
 	return top
+}
+
+// hasChosenUndoAbove reports whether going back to earlier, as an undo of the entry
+// back did, passes another undo that is chosen. That one was not taken back, but built on.
+func (top *layer) hasChosenUndoAbove(earlier *layer, back int64, chosen func(int64) bool) bool {
+	for ; top != nil && top != earlier; top = top.below {
+		if n := top.entry.Number; top.back != 0 && n != back && chosen(n) {
+			return true
+		}
+	}
+	return false
 }
 
 // A course is what an undo does about one record.

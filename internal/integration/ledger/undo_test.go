@@ -150,3 +150,13 @@ func TestWrongUndosAreInvalid(t *testing.T) {
 	refused(t, errOf(w.book.Undo(ctx, other, put, nil)), memgate.ErrInvalid, "open that one")
 	w.has("x=text/trusted")
 }
+
+func TestAnUndoThatHasBeenBuiltOnIsLeft(t *testing.T) {
+	w, ctx := simpleWorld(t), t.Context()
+	w.put("", "x", "first")
+	second, third := w.put("", "x", "second"), w.put("", "x", "third")
+	undone := w.did(w.book.Undo(ctx, w.store, third, nil))
+	w.undo(second)
+	w.leaves(undone, "has been changed since")
+	w.has("x=first/trusted")
+}
