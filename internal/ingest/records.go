@@ -31,6 +31,7 @@ type fields struct {
 	Trust                                      *string
 	Origin, Author                             string
 	Score, Reason, Time, Label, Sources, Holds json.RawMessage
+	Version                                    json.RawMessage
 }
 
 // eachRecord streams a file of records, up to the first error.
@@ -69,8 +70,8 @@ func (in *fields) fromJSON(data []byte) error {
 	if err := dec.Decode(in); err != nil {
 		return fmt.Errorf("%w; %s", err, known)
 	}
-	if in.Reason == nil && len(in.Time)+len(in.Label)+len(in.Sources)+len(in.Holds) > 0 { // so they are not from --json
-		return errors.New("put its time, label, sources or holds in metadata; " + known)
+	if in.Reason == nil && len(in.Version)+len(in.Time)+len(in.Label)+len(in.Sources)+len(in.Holds) > 0 { // so they are not from --json
+		return errors.New("put its version, time, label, sources or holds in metadata; " + known)
 	}
 	return nil
 }

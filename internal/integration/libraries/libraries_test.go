@@ -212,9 +212,9 @@ func (s shared) rewrites(keepsStamp bool) {
 	s.library.rewrite(edited, "new text", m)
 	s.library.rewrite(low, "low", m)
 	s.library.rewrite(held, "held", m)
-	want := map[string]string{edited: "trusted legacy", low: "trusted legacy", held: "trusted legacy"}
+	want := map[string]string{edited: "trusted legacy", low: "untrusted label", held: "untrusted quarantined"}
 	if keepsStamp {
-		want = map[string]string{edited: "untrusted broken", low: "untrusted label", held: "untrusted quarantined"}
+		want[edited] = "untrusted broken"
 	}
 	s.same("the rewritten records", s.ranks(store, "", filter.Expr{}), want)
 }

@@ -147,5 +147,5 @@ func TestTheStoredForm(t *testing.T) {
 		"memories id text", "memories text text", "memories metadata jsonb", "memories embedding vector",
 	})
 	same(t, "the row", d.texts(`SELECT concat_ws(' ', id, text, embedding, metadata->'whole', metadata->'n', metadata->U&'k\FFFF0', metadata->'memgate_version') FROM memories`),
-		[]string{"a a\uffff0\uffff1 [1,0,0] 1000000000000000000000.0 7 [1.0, 0.5] 1"})
+		[]string{"a a\uffff0\uffff1 [1,0,0] 1000000000000000000000.0 7 [1.0, 0.5] 2"})
 }
