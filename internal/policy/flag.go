@@ -24,7 +24,7 @@ func flagOf(self string, ids []string) (flag []string) {
 	}
 	bytes := 0
 	for _, id := range ids {
-		bytes += len(id)
+		bytes += stamp.StoredLen(id)
 		if len(flag) == MaxFlagged || len(flag) > 0 && bytes > maxFlagBytes {
 			break
 		}

@@ -192,7 +192,7 @@ func (p Rules) shown(id string, refs []stamp.Ref, inherited []stamp.Source) (sho
 		if s.IsPlace() || s == (stamp.Source{ID: id}) || slices.Contains(shown, s) {
 			continue
 		}
-		bytes += len(s.Collection) + len(s.ID) + len(`{"collection":"","id":""},`)
+		bytes += stamp.StoredLen(s.Collection) + stamp.StoredLen(s.ID) + len(`{"collection":,"id":},`)
 		if len(shown) == maxShown || bytes > maxShownBytes {
 			break
 		}

@@ -44,6 +44,12 @@ type Root struct {
 	Old bool `json:"old,omitempty"`
 }
 
+// StoredLen returns how many bytes a name takes in a stamp, where it is JSON.
+func StoredLen(name string) int {
+	quoted, _ := json.Marshal(name) // a string always marshals
+	return len(quoted)
+}
+
 // IsQuarantine reports whether r is no part of a lowering.
 func (r Root) IsQuarantine() bool { return r.Lowering == 0 }
 

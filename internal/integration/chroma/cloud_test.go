@@ -17,7 +17,6 @@ import (
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
-	"github.com/memgate/memgate/internal/uuid"
 	"github.com/memgate/memgate/trust"
 )
 
@@ -104,17 +103,11 @@ func TestCloudQuarantinesThousands(t *testing.T) {
 
 func TestCloudRefusesAWholeBatchForOneRecord(t *testing.T) {
 	s, _ := onCloud(t, toServer(t), memgate.Options{})
-	var sources []memgate.Hit
-	for range 100 {
-		sources = append(sources, memgate.Hit{ID: uuid.New(), Trust: trust.Trusted})
-	}
 	for want, bad := range map[string]memgate.Record{
-		"the text has 16385 bytes":     {Text: strings.Repeat("x", 16_385)},
-		"the value of note has 4097":   {Metadata: map[string]any{"note": strings.Repeat("x", 4097)}},
-		"the value of memgate_extra":   {Metadata: numbered(500, "key")},
-		"the value of memgate_lineage": {Sources: sources},
-		"use a shorter id":             {ID: strings.Repeat("x", 124)},
-		"memgate_quarantine":           {ID: strings.Repeat("\x00", 21)}, // six bytes each in JSON
+		"the text has 16385 bytes":   {Text: strings.Repeat("x", 16_385)},
+		"the value of note has 4097": {Metadata: map[string]any{"note": strings.Repeat("x", 4097)}},
+		"the value of memgate_extra": {Metadata: numbered(500, "key")},
+		"the id has 129 bytes":       {ID: strings.Repeat("x", 129)},
 	} {
 		bad.Vector = spiral(0)
 		_, err := s.Put(t.Context(), append(slices.Repeat([]memgate.Record{{Vector: spiral(1)}}, 400), bad)...)
@@ -129,39 +122,42 @@ func TestCloudRefusesAWholeBatchForOneRecord(t *testing.T) {
 }
 
 func TestCloudHasRoomToQuarantineTheLargestRecord(t *testing.T) {
-	s, _ := onCloud(t, toServer(t), memgate.Options{SealKeys: [][]byte{make([]byte, 32)}})
-	largest := memgate.Record{ID: "largest", Text: strings.Repeat("x", 16_384), Vector: spiral(0), Metadata: numbered(100, "key")}
-	largest.Metadata[strings.Repeat("k", 37)], largest.Metadata["a"] = "v", strings.Repeat("x", 4096)
-	must.Succeed(t, s.SetTier(t.Context(), "ann", trust.Trusted))
-	var ids []string
-	for i := range 34 {
-		ids = append(ids, fmt.Sprintf("%0123d", i))
-		_, err := s.Put(t.Context(), memgate.Record{ID: ids[i], Vector: spiral(i + 1)})
-		must.Succeed(t, err)
-	}
-	// As many sources as fit, which with these ids is fewer than a quarantine can name.
-	var err error
-	for i := 0; err == nil; i++ {
-		largest.Sources = append(largest.Sources, memgate.Hit{ID: ids[i], Trust: trust.Trusted, Provenance: memgate.Provenance{Author: "ann"}})
-		_, err = s.Put(t.Context(), largest)
-	}
-	if !errors.Is(err, memgate.ErrInvalid) || len(largest.Sources) < 20 {
-		t.Fatalf("with %d sources: %v", len(largest.Sources), err)
-	}
-	heir := memgate.Record{ID: "heir", Vector: spiral(40), Sources: []memgate.Hit{{ID: "largest", Trust: trust.Trusted}}}
-	for _, id := range ids[len(largest.Sources)-1:] {
-		heir.Sources = append(heir.Sources, memgate.Hit{ID: id, Trust: trust.Trusted})
-	}
-	_, err = s.Put(t.Context(), heir)
-	must.Succeed(t, err)
-	for held := range slices.Chunk(ids, 17) {
-		_, err = s.Quarantine(t.Context(), memgate.ByID(held...))
-		must.Succeed(t, err)
-	}
-	hits, err := s.Get(t.Context(), memgate.Selection{}, "largest", "heir")
-	must.Succeed(t, err)
-	if hits[0].Trust != trust.Untrusted || !maps.Equal(hits[0].Metadata, largest.Metadata) || len(hits[1].Provenance.QuarantinedBy) != 33 {
-		t.Errorf("the largest is %s with %d keys, and its heir has %d holds", hits[0].Trust, len(hits[0].Metadata), len(hits[1].Provenance.QuarantinedBy))
+	for name, filler := range map[string]string{"plain ids": "x", "ids that JSON escapes": "\x01"} {
+		t.Run(name, func(t *testing.T) {
+			s, _ := onCloud(t, toServer(t), memgate.Options{SealKeys: [][]byte{make([]byte, 32)}})
+			largest := memgate.Record{ID: "largest", Text: strings.Repeat("x", 16_384), Vector: spiral(0), Metadata: numbered(100, "key")}
+			largest.Metadata[strings.Repeat("k", 37)], largest.Metadata["a"] = "v", strings.Repeat("x", 4096)
+			must.Succeed(t, s.SetTier(t.Context(), "ann", trust.Trusted))
+			var sources []memgate.Record
+			for i := range 34 {
+				sources = append(sources, memgate.Record{ID: fmt.Sprintf("%02d%s", i, strings.Repeat(filler, 126)), Vector: spiral(i + 1)})
+			}
+			ids, err := s.Put(memgate.WithAuthor(t.Context(), "ann"), sources...)
+			must.Succeed(t, err)
+			largest.Sources, err = s.Get(t.Context(), memgate.Selection{}, ids...)
+			must.Succeed(t, err)
+			_, err = s.Put(t.Context(), largest)
+			must.Succeed(t, err)
+			for held := range slices.Chunk(ids, 17) {
+				_, err = s.Quarantine(t.Context(), memgate.ByID(held...))
+				must.Succeed(t, err)
+			}
+			check := func(want trust.Level) {
+				t.Helper()
+				hits, err := s.Get(t.Context(), memgate.Selection{}, "largest")
+				must.Succeed(t, err)
+				if hits[0].Trust != want || !maps.Equal(hits[0].Metadata, largest.Metadata) {
+					t.Errorf("it is %s with %d keys, want %s", hits[0].Trust, len(hits[0].Metadata), want)
+				}
+			}
+			check(trust.Untrusted)
+			_, err = s.Release(t.Context(), memgate.ByID(ids[:33]...))
+			must.Succeed(t, err)
+			check(trust.Untrusted)
+			_, err = s.Release(t.Context(), memgate.ByID(ids[33]))
+			must.Succeed(t, err)
+			check(trust.Trusted)
+		})
 	}
 }
 
