@@ -41,7 +41,7 @@ type facts struct {
 	relabels history
 	hold     history // the record's own quarantine
 
-	puts, deletes, quarantines history // only for their spans
+	deletes history // only for their spans
 }
 
 func newModel(p plan, logged map[string]call) *model {
@@ -58,9 +58,6 @@ func newModel(p plan, logged map[string]call) *model {
 			m.add(c)
 		}
 	}
-	if !m.atomic {
-		m.doubtRacedHolds()
-	}
 	return m
 }
 
@@ -70,7 +67,7 @@ func (m *model) add(c call) {
 	switch c.Verb {
 	case put:
 		m.puts[c.Name] = c
-		f.text, f.puts = f.text.with(c.span, c.Name, done), f.puts.with(c.span, "", done)
+		f.text = f.text.with(c.span, c.Name, done)
 	case remove:
 		f.text, f.deletes = f.text.with(c.span, missing, done), f.deletes.with(c.span, "", done)
 		f.hold = f.hold.with(c.span, free, done)
@@ -80,25 +77,11 @@ func (m *model) add(c call) {
 		// The quarantine of a deleted record changes only its note, and does not hold a later record with its id.
 		existed := !slices.Contains(values(f.text.possible(c.span)), missing)
 		f.hold = f.hold.with(c.span, held, changed && existed)
-		f.quarantines = f.quarantines.with(c.span, "", changed)
 	case release:
 		f.hold = f.hold.with(c.span, free, changed)
 	case setTier:
 		m.tiers[c.Author] = m.tiers[c.Author].with(c.span, c.Level, done)
 	case reseal: // it must change nothing that the model knows of
-	}
-}
-
-// doubtRacedHolds allows for the two races in which a server may lose a hold:
-// with a put of the record, and with another quarantine that reaches it.
-func (m *model) doubtRacedHolds() {
-	for n, f := range m.records {
-		r := record(n)
-		for i, c := range f.hold {
-			if c.value == held && (f.puts.overlapping(c.span) > 0 || r.isNote() && m.records[r.source()].quarantines.overlapping(c.span) > 0) {
-				f.hold[i].sure = false
-			}
-		}
 	}
 }
 
@@ -150,10 +133,9 @@ func (m *model) surelyHeld(p call, s span) bool {
 		return false
 	}
 	source := m.records[p.Record.source()]
-	unraced := func(s span) bool { return m.atomic || m.records[p.Record].quarantines.overlapping(s) == 0 }
-	inherited := unraced(p.span) && !slices.Contains(m.ownHold(p.Record.source(), span{p.Start, s.End}), free)
+	inherited := !slices.Contains(m.ownHold(p.Record.source(), span{p.Start, s.End}), free)
 	return inherited || slices.ContainsFunc(source.hold.possible(s), func(c change) bool {
-		return c.sure && c.Start > p.End && c.End < s.Start && unraced(c.span) && source.deletes.overlapping(span{p.Start, c.End}) == 0
+		return c.sure && c.Start > p.End && c.End < s.Start && source.deletes.overlapping(span{p.Start, c.End}) == 0
 	})
 }
 
