@@ -18,7 +18,7 @@ func ByVersion(versions ...string) filter.Expr { return filter.In(native.FactVer
 
 // MadeFrom matches the records that were made from these, through any number of steps,
 // deleted ones too. Those are what a quarantine [ByID] would reach, besides the records
-// themselves. The ids are the collection's own. A call with this filter reads all the links.
+// themselves. The ids and the matches are the collection's own. A call with this filter reads all the links.
 func MadeFrom(ids ...string) filter.Expr {
 	if len(ids) == 0 {
 		return filter.Or()

@@ -89,11 +89,14 @@ func printQuarantines(t *textTable, open []admin.OpenQuarantine) {
 	t.row("Open quarantines", strconv.Itoa(len(open)))
 	for _, q := range open[:min(len(open), most)] {
 		var notes []string
+		if q.Elsewhere != "" {
+			notes = append(notes, "began in the collection "+q.Elsewhere)
+		}
 		if q.Version != "" {
 			notes = append(notes, "only version "+string(q.Version))
 		}
 		if q.Gone {
-			notes = append(notes, "its record has gone")
+			notes = append(notes, "its record has been deleted or replaced")
 		}
 		t.row("  "+shorten(cmp.Or(q.ID, "(id not known)"), 60), "", strings.Join(notes, "; "))
 	}

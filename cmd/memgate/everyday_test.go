@@ -68,6 +68,10 @@ func TestADryRunAndAReleaseShowTheirReach(t *testing.T) {
 	for _, want := range []string{`"time":"20`, `"label":"trusted"`, `{"collection":"memories","id":"page"}`, `"holds":["memo"]`} {
 		c.says(0, want, "list", "--author", "mcp", "--json")
 	}
+	c.says(0, "if it is a typo, release it", "quarantine", "--id", "mmeo")
+	c.says(0, "if it is a typo, release it", "quarantine", "--id", "memo", "--id", "paeg")
+	c.says(0, "ends even if no record has it", "release", "--id", "mmeo")
+	c.says(2, "it is empty", "quarantine", "--id", "")
 }
 
 func TestExportAndImport(t *testing.T) {

@@ -37,7 +37,7 @@ func (a *app) export() *cobra.Command {
 func (a *app) importFile() *cobra.Command {
 	var opts memgate.ImportOptions
 	cmd := &cobra.Command{Use: "import FILE", Short: "Add an export's records, with their stamps; - is standard input", Args: cobra.ExactArgs(1)}
-	cmd.Flags().BoolVar(&opts.Tiers, "tiers", false, "also set its tiers, for the authors who have none here")
+	cmd.Flags().BoolVar(&opts.Tiers, "tiers", false, "also set its tiers, for authors who have none here or a higher one")
 	cmd.Flags().BoolVar(&opts.Reembed, "reembed", false, "take the vectors from the embedder, and not from the file")
 	cmd.RunE = a.withStore(mayBeMissing, func(ctx context.Context, s *memgate.Store, args []string) error {
 		f, err := a.openFile(args[0])

@@ -14,6 +14,12 @@ import (
 
 const dryRunHelp = "show what would change, and change nothing"
 
+// ifAbsent has what commands do with an id or a version that no record has.
+var ifAbsent = map[string]string{
+	"quarantine": "an id or a version is quarantined even if no record has it now; if it is a typo, release it",
+	"release":    "the quarantine of an id or a version ends even if no record has it now",
+}
+
 type (
 	labelling func(*memgate.Store, context.Context, filter.Expr, trust.Level) (int, error)
 	selecting func(*memgate.Store, context.Context, filter.Expr) (int, error)
@@ -24,6 +30,7 @@ func (a *app) operations() []*cobra.Command {
 		var only selectors
 		var label trust.Level
 		cmd := &cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(arguments)}
+		only.ifAbsent = ifAbsent[cmd.Name()]
 		only.addFlags(cmd.Flags())
 		cmd.Flags().BoolVar(&a.dryRun, "dry-run", false, dryRunHelp)
 		cmd.PreRunE = func(_ *cobra.Command, args []string) (err error) {
@@ -79,7 +86,7 @@ func (a *app) operations() []*cobra.Command {
 	return []*cobra.Command{
 		command("relabel LEVEL", "Set the label of legacy and intact records", "Relabelled", 1, (*memgate.Store).Relabel),
 		command("endorse LEVEL", "Vouch for records as they stand, whoever wrote them", "Endorsed", 1, (*memgate.Store).Endorse),
-		command("quarantine", "Make records, and all made from them, untrusted until released", "Quarantined", 0, plain((*memgate.Store).Quarantine)),
+		command("quarantine", "Make records, and all made from them in any collection, untrusted until released", "Quarantined", 0, plain((*memgate.Store).Quarantine)),
 		command("release", "End a quarantine", "Released", 0, plain((*memgate.Store).Release)),
 		remove,
 	}

@@ -99,7 +99,7 @@ func (a *app) finish(verb string, o outcome, err error) error {
 		t.row(fmt.Sprintf("Versions erased from the ledger: %d", *o.Erased))
 	}
 	if r := o.Remainder; r != nil && r.StillHeld > 0 {
-		t.row(fmt.Sprintf("Still held: %d. Release the records that hold them, with --id.", r.StillHeld))
+		t.row(fmt.Sprintf("Still held: %d. Release each quarantine by its --id, in the collection where it began: audit lists them.", r.StillHeld))
 		t.row("ID", "HELD BY")
 		for _, h := range r.Held {
 			t.row(h.ID, strings.Join(h.Holds, ", "))

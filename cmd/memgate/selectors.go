@@ -25,12 +25,14 @@ type selectors struct {
 	since, until                       []time.Time
 	metadata                           []map[string]any // JSON filters, which can be read once the layout is known
 	legacy, broken, quarantined        bool
+	// ifAbsent is what the command does with an id or a version that no record has, if anything.
+	ifAbsent string
 }
 
 func (s *selectors) addFlags(f *pflag.FlagSet) {
-	f.StringArrayVar(&s.ids, "id", nil, "only this id; repeat any selector to match any of its values")
+	f.Var(repeated(&s.ids, "string", parseName), "id", "only this id; repeat any selector to match any of its values")
 	f.Var(repeated(&s.versions, "version", parseVersion), "record-version", "only this version of a record, as get --json shows it")
-	f.Var(repeated(&s.madeFrom, "id", parseName), "made-from", "only what was made from the record with this id, through any number of steps")
+	f.Var(repeated(&s.madeFrom, "id", parseName), "made-from", "only what was made from this collection's record with this id, through any number of steps")
 	f.Var(repeated(&s.authors, "string", parseName), "author", "only what this author wrote")
 	f.Var(repeated(&s.derivedFrom, "string", parseName), "derived-from", "only what was made from this author's work")
 	f.Var(repeated(&s.origins, "string", parseName), "origin", "only this origin")
@@ -143,12 +145,14 @@ func (a *app) selected(ctx context.Context, store *memgate.Store, s *selectors) 
 	}
 	if !found {
 		a.note("no record matches the selectors")
+		a.noteAbsent(s, len(s.ids)+len(s.versions) > 0)
 		return where, nil
 	}
 	return where, a.noteUnmatchedValues(ctx, store, s)
 }
 
 func (a *app) noteUnmatchedValues(ctx context.Context, store *memgate.Store, s *selectors) error {
+	absent := false
 	for _, selector := range []struct {
 		flag   string
 		values []string
@@ -170,10 +174,18 @@ func (a *app) noteUnmatchedValues(ctx context.Context, store *memgate.Store, s *
 			}
 			if !found {
 				a.note("no record matches --%s %q", selector.flag, v)
+				absent = absent || selector.flag == "id" || selector.flag == "record-version"
 			}
 		}
 	}
+	a.noteAbsent(s, absent)
 	return nil
+}
+
+func (a *app) noteAbsent(s *selectors, absent bool) {
+	if absent && s.ifAbsent != "" {
+		a.note("%s", s.ifAbsent)
+	}
 }
 
 func anyMatch(ctx context.Context, store *memgate.Store, where filter.Expr) (bool, error) {

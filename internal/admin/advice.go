@@ -3,7 +3,6 @@ package admin
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/memgate/memgate/internal/table"
 	"github.com/memgate/memgate/trust"
@@ -21,9 +20,7 @@ func (u *auditor) nextSteps(r Audit) []string {
 	advise(r.Legacy > 0, "Review the legacy records (list --legacy), label them (relabel LEVEL --legacy), and then use --legacy-trust untrusted.")
 	advise(r.Unknown+r.Broken > 0, "Review what has an unknown label or a broken stamp (list --broken), and endorse or delete it. Sealed records look broken without MEMGATE_SEAL_KEYS.")
 	advise(r.Unsealed > 0, "If seals have just been turned on, go back to --seal-stage written and take in the old records (reseal --unkeyed). If not, someone wrote round memgate.")
-	advise(r.Quarantined > 0, "Review the quarantine (list --quarantined), and release or delete it.")
-	advise(slices.ContainsFunc(r.Quarantines, func(q OpenQuarantine) bool { return q.Gone }),
-		"A quarantine outlasts its record. To free what was made from one that has gone, name it (release --id ID).")
+	advise(r.Quarantined > 0, "Review the quarantine (list --quarantined). Delete what is poison, and release only a false alarm.")
 	advise(r.UnsealedLinks > 0, fmt.Sprintf("%d rows of links or quarantines have no valid seal, and are followed all the same. "+
 		"Unless they are from before the seals or an older key (reseal), someone wrote round memgate.", r.UnsealedLinks))
 	advise(r.Vectorless > 0 && wantsVectors, "A search by vector cannot find the records with no vector: give them one (reembed).")

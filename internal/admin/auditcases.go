@@ -10,8 +10,10 @@ import (
 	"github.com/memgate/memgate/internal/stamp"
 )
 
-// OpenQuarantine is a quarantine that began in the collection, and has not been released.
+// OpenQuarantine is a quarantine that has not been released.
 type OpenQuarantine struct {
+	// Elsewhere is set if it began in another collection, and names that.
+	Elsewhere string `json:"elsewhere,omitempty"`
 	// ID is the one that it began on. It is empty for a version whose id is not known.
 	ID string `json:"id"`
 	// Version is set if it has that version alone.
@@ -20,7 +22,7 @@ type OpenQuarantine struct {
 	Gone bool `json:"gone"`
 }
 
-// openQuarantines lists them by id.
+// openQuarantines lists them by id, with those of other collections last.
 func (u *auditor) openQuarantines(ctx context.Context) ([]OpenQuarantine, error) {
 	open := []OpenQuarantine{}
 	if u.Rules.Cases.IsEmpty() && len(u.held) == 0 {
@@ -31,12 +33,15 @@ func (u *auditor) openQuarantines(ctx context.Context) ([]OpenQuarantine, error)
 		return nil, err
 	}
 	for _, root := range work.Roots() {
-		if !root.IsQuarantine() || !u.Rules.Home.Has(root.Source, root.At) {
+		if !root.IsQuarantine() {
 			continue
 		}
 		q := OpenQuarantine{ID: root.ID, Gone: !u.held[root.At]}
 		if len(root.Takes) > 0 && !root.Takes[0].IsWholeLife() && !root.Old {
 			q.Version = root.Takes[0]
+		}
+		if !u.Rules.Home.Has(root.Source, root.At) {
+			q.Elsewhere, q.Gone = root.Collection, false
 		}
 		if q.ID == string(q.Version) {
 			q.ID, q.Gone = "", false
@@ -44,7 +49,7 @@ func (u *auditor) openQuarantines(ctx context.Context) ([]OpenQuarantine, error)
 		open = append(open, q)
 	}
 	slices.SortFunc(open, func(a, b OpenQuarantine) int {
-		return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Version, b.Version))
+		return cmp.Or(cmp.Compare(a.Elsewhere, b.Elsewhere), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Version, b.Version))
 	})
 	return slices.Compact(open), nil
 }

@@ -22,6 +22,7 @@ type operation struct {
 	// counted, if it is set, has the rows that have been counted, since a later step may change them again.
 	counted map[string]bool
 	outrun  error
+	lifts   bool // see table.Plan
 	// The ids of the records that a race with another process has broken, or kept from changing.
 	broken, unsettled []string
 }

@@ -86,7 +86,7 @@ func (j *patchJob) Load(ctx context.Context) (*table.Batch, error) {
 }
 
 func (j *patchJob) Decide(ctx context.Context, b *table.Batch) (table.Plan, error) {
-	plan := table.Plan{ReadBack: true}
+	plan := table.Plan{ReadBack: true, Lifts: j.op.lifts}
 	j.sent = nil
 	for _, d := range j.due {
 		if p, needed := patchFor(b.Codec, b.Stored[d.rowID], d.rule); needed {

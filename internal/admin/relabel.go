@@ -39,8 +39,14 @@ type relabelling struct {
 	// still finds them too high, and finishes what was made from them.
 	roots    []stamp.Root
 	rootRows []string
-	unlinked int         // of the records that it lowers
-	capped   []stamp.Ref // the matches that an earlier lowering has
+	unlinked int // of the records that it lowers
+	capped   []capped
+}
+
+// capped is a match that an earlier lowering has.
+type capped struct {
+	stamp.Ref
+	patched bool // and so counted
 }
 
 func (a *Admin) relabel(ctx context.Context, name string, r relabelling) (changed int, err error) {
@@ -50,6 +56,7 @@ func (a *Admin) relabel(ctx context.Context, name string, r relabelling) (change
 		if err := op.openCaughtUp(ctx); err != nil {
 			return err
 		}
+		op.lifts = true
 		if err := op.scan(ctx, r.where, func(page []*stamp.Entry) error { return r.takePage(ctx, page) }); err != nil {
 			return err
 		}
@@ -81,7 +88,7 @@ func (r *relabelling) takePage(ctx context.Context, page []*stamp.Entry) error {
 	for _, e := range page {
 		r.matched[e.Row.ID] = e.WriteDigest()
 		if len(e.Reach.Lowerings) > 0 {
-			r.capped = append(r.capped, r.Rules.Home.Ref(&e.Stored))
+			r.capped = append(r.capped, capped{r.Rules.Home.Ref(&e.Stored), r.rule()(e).Kind != policy.Leave})
 		}
 		isRoot, err := r.takeRoot(ctx, e)
 		if err != nil {
@@ -169,9 +176,11 @@ func (r *relabelling) lowerRoots(ctx context.Context) error {
 		return err
 	}
 	r.counted = map[string]bool{}
+	r.lifts = false // of what it has not matched
 	if err := r.lowerLabels(ctx, r.roots, r.rootRows); err != nil {
 		return err
 	}
+	r.lifts = true
 	return r.patchByID(ctx, r.rootRows, r.rule())
 }
 
@@ -194,6 +203,7 @@ func (op *operation) lowerLabels(ctx context.Context, roots []stamp.Root, except
 // lift takes the matches out of the earlier lowerings that are below their new label.
 func (r *relabelling) lift(ctx context.Context) error {
 	var lifts []stamp.Root
+	raised := 0 // with no patch
 	for refs := range slices.Chunk(r.capped, batchSize) {
 		ids := make([]string, len(refs))
 		for i, ref := range refs {
@@ -204,13 +214,23 @@ func (r *relabelling) lift(ctx context.Context) error {
 			return err
 		}
 		for _, ref := range refs {
-			if now := b.Records[ref.ID]; now != nil && r.Rules.Home.Version(now) == ref.Version {
-				lifts = append(lifts, r.Rules.Lifts(now, r.label)...)
+			now := b.Records[ref.ID]
+			if now == nil || r.Rules.Home.Version(now) != ref.Version {
+				continue
+			}
+			own := r.Rules.Lifts(now, r.label)
+			lifts = append(lifts, own...)
+			if len(own) > 0 && !ref.patched {
+				raised++
 			}
 		}
 	}
 	if len(lifts) == 0 {
 		return nil
 	}
-	return r.changeRoots(ctx, r.uncovered(lifts), nil)
+	if err := r.changeRoots(ctx, r.uncovered(lifts), nil); err != nil {
+		return err
+	}
+	r.changed += raised
+	return nil
 }

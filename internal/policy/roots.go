@@ -158,6 +158,13 @@ func (p Rules) Lifts(r *Record, label trust.Level) (roots []stamp.Root) {
 	return roots
 }
 
+// Lift makes r rank as it will once [Rules.Lifts] have been started for its label.
+func (p Rules) Lift(r *Record) {
+	if len(p.Lifts(r, trust.Level(r.Label))) > 0 {
+		r.Reach.Lowerings = nil
+	}
+}
+
 // InheritedLowerings returns the roots by which a version that an import or an undo
 // brings in takes on the lowerings of its sources.
 func (p Rules) InheritedLowerings(link stamp.Link) (groups []stamp.Group) {

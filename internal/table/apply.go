@@ -30,6 +30,8 @@ type Plan struct {
 	// ReadBack asks for Result.After. A backend skips a patch in silence if the
 	// row has changed, so that is the only way to know.
 	ReadBack bool
+	// Lifts says that the call goes on to lift the lowerings that are below the edits' labels.
+	Lifts bool
 	// Links are stored before the edits are sent, and then Linked is called, if it is set.
 	Links  []stamp.Link
 	Linked func()
@@ -92,7 +94,7 @@ func (t *Table) carryOut(ctx context.Context, b *Batch, plan Plan) Result {
 		return dry.rehearse(b, plan)
 	}
 	r := Result{Plan: plan}
-	describe := func() ([]Change, error) { return b.describe(plan.Edits) }
+	describe := func() ([]Change, error) { return b.describe(plan) }
 	r.Err = t.callOf(ctx).change(ctx, len(plan.Edits), describe, func() (err error) {
 		if err := b.link(ctx, plan); err != nil {
 			return err

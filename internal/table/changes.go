@@ -49,13 +49,17 @@ func versionsOf(hits []Hit, collection string) []Version {
 	return versions
 }
 
-// describe returns edits as the hooks are told of them.
-func (b *Batch) describe(edits []Edit) ([]Change, error) {
+// describe returns a plan's edits as the hooks are told of them.
+func (b *Batch) describe(plan Plan) ([]Change, error) {
 	version := func(e *stamp.Entry) *Version { return new(versionOf(b.Hit(e), b.Name)) }
-	changes := make([]Change, len(edits))
-	for i, e := range edits {
+	changes := make([]Change, len(plan.Edits))
+	for i, e := range plan.Edits {
 		if row, exists := e.after(); exists {
-			changes[i].After = version(b.DecodeRow(row))
+			after := b.DecodeRow(row)
+			if plan.Lifts {
+				b.Rules.Lift(&after.Stored)
+			}
+			changes[i].After = version(after)
 		}
 		old := b.Stored[e.RowID()]
 		if old == nil {

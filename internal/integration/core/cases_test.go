@@ -135,6 +135,71 @@ func TestAuditListsOpenQuarantinesAndLinksThatLackASeal(t *testing.T) {
 }
 
 // The last of so many has no root of its own, and is cited by a store that read it before it was lowered.
+// beside opens another collection that shares the identities.
+func beside(t *testing.T, d driver.Driver, opts *memgate.Options) *memgate.Store {
+	s, err := memgate.Open(t.Context(), d, "notes", opts)
+	must.Succeed(t, err)
+	return s
+}
+
+func TestAuditSaysWhereAQuarantineBegan(t *testing.T) {
+	d := &newbackend.Database{}
+	pages := beside(t, d, nil)
+	write(t, pages, "", "page", "")
+	_, err := pages.Quarantine(t.Context(), memgate.ByID("page"))
+	must.Succeed(t, err)
+	report, err := admin.Of(open(t, d, nil)).Audit(t.Context())
+	if want := []admin.OpenQuarantine{{Elsewhere: "notes", ID: "page"}}; err != nil || !slices.Equal(report.Quarantines, want) {
+		t.Errorf("got %+v, %v", report.Quarantines, err)
+	}
+}
+
+func TestARaiseOutOfALoweringIsCountedAndToldAsItEnds(t *testing.T) {
+	var told []trust.Level
+	hook := memgate.Hook{Change: func(_ context.Context, _ memgate.Call, changes []memgate.Change) (func(error), error) {
+		for _, c := range changes {
+			if c.Containment == "" && c.After != nil {
+				told = append(told, c.After.Trust)
+			}
+		}
+		return nil, nil
+	}}
+	d := &newbackend.Database{}
+	pages, notes := open(t, d, &memgate.Options{Hooks: []memgate.Hook{hook}}), beside(t, d, nil)
+	write(t, pages, "", "page", "")
+	write(t, notes, "", "note", "", get(t, pages, "page"))
+	_, err := pages.Relabel(t.Context(), memgate.ByID("page"), trust.Untrusted)
+	must.Succeed(t, err)
+
+	told = nil
+	for id, s := range map[string]*memgate.Store{"page": pages, "note": notes} {
+		for _, want := range []int{1, 0} {
+			if n, err := s.Relabel(t.Context(), memgate.ByID(id), trust.Trusted); n != want || err != nil || get(t, s, id).Trust != trust.Trusted {
+				t.Errorf("raising the %s changed %d, want %d: %v", id, n, want, err)
+			}
+		}
+	}
+	if !slices.Equal(told, []trust.Level{trust.Trusted}) {
+		t.Errorf("the hook was told that the page became %v", told)
+	}
+}
+
+func TestAConversationThatWroteWhileItWasHeldNamesThatNote(t *testing.T) {
+	s := open(t, &newbackend.Database{}, nil)
+	write(t, s, "", "page", "")
+	chat := s.Conversation()
+	get(t, chat, "page")
+	_, err := s.Quarantine(t.Context(), memgate.ByID("page"))
+	must.Succeed(t, err)
+	write(t, chat, "", "note", "")
+	_, err = s.Release(t.Context(), memgate.ByID("page"))
+	must.Succeed(t, err)
+	level, because, err := chat.Trust(t.Context())
+	if err != nil || level != trust.Untrusted || len(because) != 1 || because[0].ID != "note" {
+		t.Errorf("it is %s because of %v: %v", level, because, err)
+	}
+}
+
 func TestALoweringOfManyRecordsReachesAWriteThatOverlapsIt(t *testing.T) {
 	db := &newbackend.Database{}
 	d := &altered{Driver: db}

@@ -39,7 +39,9 @@ type Memory struct {
 type item struct {
 	stamp.Ref
 	Own bool `json:"own,omitempty"`
-	n   int  // the value of Memory.added with it
+	// Untrusted marks an own write that ranked so. A release does not take that back.
+	Untrusted bool `json:"untrusted,omitempty"`
+	n         int  // the value of Memory.added with it
 }
 
 // New returns the memory of a conversation that has seen nothing.
@@ -161,7 +163,7 @@ func (m *Memory) Wrote(recalled Recalled, versions []policy.Citation) {
 	}
 	for _, c := range versions {
 		m.seen.Inherit(c)
-		m.add(item{Ref: c.Ref, Own: true})
+		m.add(item{Ref: c.Ref, Own: true, Untrusted: c.Trust == trust.Untrusted})
 	}
 }
 
@@ -190,7 +192,7 @@ func (m *Memory) Causes(p policy.Rules, level trust.Level, stored policy.Records
 	var note []stamp.Source
 	for _, it := range slices.Backward(slices.Concat(m.recent, m.uncited)) {
 		switch {
-		case len(causes) >= maxRecent || it.Own && note != nil || !level.AtLeast(p.TrustOf(it.Ref, stored)):
+		case len(causes) >= maxRecent || it.Own && note != nil || !it.Untrusted && !level.AtLeast(p.TrustOf(it.Ref, stored)):
 		case it.Own:
 			note = []stamp.Source{it.Source}
 		default:
