@@ -124,7 +124,7 @@ func (h History) MadeFrom(ctx context.Context, id string) (Digests, error) {
 	if err != nil {
 		return nil, err
 	}
-	descent, err := op.Snapshot.MadeFrom(ctx, work, []string{id})
+	descent, err := op.MadeFrom(ctx, work, []string{id})
 	if err != nil {
 		return nil, err
 	}

@@ -71,7 +71,7 @@ func heap() int {
 	var stats runtime.MemStats
 	runtime.GC()
 	runtime.ReadMemStats(&stats)
-	return int(stats.HeapAlloc) //nolint:gosec // it is far less
+	return int(stats.HeapAlloc)
 }
 
 func TestAHeldVersionTakesAtMost100Bytes(t *testing.T) {
