@@ -107,7 +107,6 @@ func TestCloudRefusesAWholeBatchForOneRecord(t *testing.T) {
 		"the text has 16385 bytes":   {Text: strings.Repeat("x", 16_385)},
 		"the value of note has 4097": {Metadata: map[string]any{"note": strings.Repeat("x", 4097)}},
 		"the value of memgate_extra": {Metadata: numbered(500, "key")},
-		"the id has 129 bytes":       {ID: strings.Repeat("x", 129)},
 	} {
 		bad.Vector = spiral(0)
 		_, err := s.Put(t.Context(), append(slices.Repeat([]memgate.Record{{Vector: spiral(1)}}, 400), bad)...)

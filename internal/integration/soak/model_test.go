@@ -54,11 +54,25 @@ func newModel(p plan, logged map[string]call) *model {
 		if c.Outcome == unknown && p.Backend != "sqlite" {
 			c.End += lateness
 		}
-		if c.Outcome != refused {
-			m.add(c)
+		if c.Outcome == refused {
+			continue
 		}
+		if p.Backend == "chroma" && c.Verb == put && c.Level != "untrusted" {
+			m.vacate(c)
+		}
+		m.add(c)
 	}
 	return m
+}
+
+// vacate allows for a put that takes over an untrusted record by deleting it first.
+func (m *model) vacate(c call) {
+	gap := c.span
+	if c.Outcome == acknowledged { // so the put itself ends the gap
+		gap = span{c.Start - 1, c.Start - 1}
+	}
+	f := &m.records[c.Record]
+	f.text = f.text.with(gap, missing, false)
 }
 
 func (m *model) add(c call) {
