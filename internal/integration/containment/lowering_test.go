@@ -46,7 +46,12 @@ func (m *model) lift(v *version) (left []*lowering) {
 		if l.over[v] {
 			left = append(left, l)
 		}
-		delete(l.over, v)
+		for _, u := range m.under(v.key) {
+			// A row with no stamp has one more version for each time that it was cited.
+			if u == v || u.foreign && v.foreign && u.name == v.name {
+				delete(l.over, u)
+			}
+		}
 	}
 	return left
 }

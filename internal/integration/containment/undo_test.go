@@ -39,6 +39,9 @@ func (w *world) undo(c *call) {
 	w.lowerings = slices.DeleteFunc(w.lowerings, func(l *lowering) bool {
 		return l == target.lowering || l.restores != nil && l.restores == target.found.version
 	})
+	if target.unlifted != nil {
+		w.lift(target.unlifted)
+	}
 
 	var result ledger.Result
 	c.run = func() (err error) {
@@ -65,7 +68,11 @@ func (w *world) undo(c *call) {
 
 // undoRelabel brings back the caps that target, a Relabel or an Endorse, had lifted, if c has undone it whole.
 func (w *world) undoRelabel(c, target *call, before row, whole bool) {
-	w.noteLowering(c, before)
+	// A record that is back in its old lowering starts no new one, so what was raised out of that stays so.
+	label := labelOf(w.rows[target.key].hit)
+	if !slices.ContainsFunc(target.lifted, func(l *lowering) bool { return label.AtLeast(l.label) }) {
+		w.noteLowering(c, before)
+	}
 	if c.lowering != nil {
 		c.lowering.restores = before.version
 	}
@@ -74,6 +81,7 @@ func (w *world) undoRelabel(c, target *call, before row, whole bool) {
 	}
 	for _, l := range target.lifted {
 		w.unlift(l, target.found.version, target.number)
+		c.unlifted = target.found.version
 		w.reached["an undone raise"]++
 	}
 }

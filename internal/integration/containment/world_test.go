@@ -142,7 +142,8 @@ type call struct {
 	changes  []change
 	lowering *lowering
 	lifted   []*lowering
-	found    row // that a Relabel was to change
+	unlifted *version // that an undo has put back in its lowerings
+	found    row      // that a Relabel was to change
 }
 
 // take runs one step, and checks all that is stored afterwards.
