@@ -20,6 +20,8 @@ type table struct {
 	anyLength                    bool     // the vector column has no dimension
 	unique, idIndexed            bool
 	jsonIndexed, graph           bool
+	hasLists                     bool   // the vectors have an IVFFlat index
+	roundsFloats                 bool   // the session prints floats with too few digits
 	owner                        string // if it is shared, the expression for the collection's uuid
 }
 
@@ -101,6 +103,16 @@ func (c *collection) find(ctx context.Context, db querier) (*table, error) {
 	if err := checkVersions(ctx, db, t.jsonType); err != nil {
 		return nil, err
 	}
+	if form == identities {
+		if err := t.checkAllVisible(ctx, db); err != nil {
+			return nil, err
+		}
+	}
+	rounding, err := query(ctx, db, `SELECT true WHERE current_setting('extra_float_digits')::int < 1`, nil, pgx.RowTo[bool])
+	if err != nil {
+		return nil, err
+	}
+	t.roundsFloats = len(rounding) > 0
 	args := pgx.NamedArgs{"collection": c.name}
 	if t.shared {
 		t.owner = `(SELECT uuid FROM ` + c.qualified(sharedNames) + ` WHERE name = @collection)`
@@ -140,6 +152,7 @@ func (t *table) learn(columns []column, d distance) error {
 			t.dimension = max(c.Modifier, 0)
 			t.anyLength = c.Modifier < 0
 			t.graph = slices.Contains(c.Indexes, "hnsw "+c.Type+d.class)
+			t.hasLists = slices.Contains(c.Indexes, "ivfflat "+c.Type+d.class)
 		case c.Name == t.Text && c.Category == "S":
 			c.key = textField
 			fallthrough

@@ -44,6 +44,8 @@ func typed(err error) error {
 		return fmt.Errorf("%w: GRANT the role USAGE on the schema, SELECT to read a table, INSERT, UPDATE and DELETE to write it, and CREATE on the schema to make it; only its owner can index it: %w", driver.ErrDenied, err)
 	case state == noSchema:
 		return fmt.Errorf("%w: create the schema, and GRANT the role USAGE and CREATE on it: %w", driver.ErrDenied, err)
+	case state == undefinedObject && errors.As(err, new(*pgconn.ConnectError)):
+		return invalid("remove the parameter that the server does not know from the URL: %w", err)
 	case state == undefinedObject, state == undefinedCall:
 		return invalid("put pgvector's schema on the role's search path: %w", err)
 	case state == missingDatabase, state[:2] == "22", state[:2] == "23", state[:2] == "54": // a value, a constraint or a limit

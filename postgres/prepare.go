@@ -86,6 +86,14 @@ func (c *collection) createTable(ctx context.Context, tx pgx.Tx, form Table, dim
 	if err := createExtension(ctx, tx); err != nil {
 		return err
 	}
+	// A table is a type too. Only PostgreSQL's own types come first on every search path.
+	hidden, err := query(ctx, tx, `SELECT true FROM pg_type WHERE typname = @name::text AND typrelid = 0 AND typnamespace <> 'pg_catalog'::regnamespace`,
+		pgx.NamedArgs{"name": form.nameFor(c.name)}, pgx.RowTo[bool])
+	if len(hidden) > 0 {
+		return invalid("a table named %q would hide the type of that name from other programs: choose another name", form.nameFor(c.name))
+	} else if err != nil {
+		return err
+	}
 	id := quote(form.ID) + " " + form.newIDType() + " PRIMARY KEY"
 	vector := fmt.Sprintf("vector(%d)", dimension)
 	if form.serial != "" {

@@ -94,7 +94,8 @@ func (c *collection) checkUnclaimed(ctx context.Context) error {
 			continue
 		}
 		theirs := collection{database: &database{c.pool, Options{Table: form, Schema: c.opts.Schema}, c.distance}, name: c.name}
-		if t, _ := theirs.find(ctx, c.pool); t != nil { // a table that this role cannot open is not the one that it means
+		// A table that this role cannot open is not the one that it means, nor are identities that have just been made.
+		if t, _ := theirs.find(ctx, c.pool); t != nil && t.Table == form {
 			return invalid("the collection is in the table %s: %s, or choose another name", t.relation, choose(name))
 		}
 	}

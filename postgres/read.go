@@ -25,6 +25,9 @@ func (c *collection) args() pgx.NamedArgs { return pgx.NamedArgs{"collection": c
 // fetch selects parts of the rows in from, which names them t and has their measure as memgate_measure.
 func (t *table) fetch(ctx context.Context, db querier, want parts, from string, args pgx.NamedArgs) ([]stored, error) {
 	list := []string{"t." + quote(t.ID) + "::text AS memgate_id"}
+	if t.roundsFloats { // only then, since set_config rules out a parallel plan
+		list[0] = "CASE WHEN (SELECT set_config('extra_float_digits', '3', true)) IS NOT NULL THEN t." + quote(t.ID) + "::text END AS memgate_id"
+	}
 	if want.fields {
 		list = append(list, "t."+quote(t.Metadata)+"::text")
 		for _, c := range t.columns {
@@ -134,7 +137,8 @@ func (c *collection) search(ctx context.Context, q driver.Query, want parts) (dr
 		measured := fmt.Sprintf("SELECT t.*, coalesce(nullif(%s, 'NaN'), 1) AS memgate_measure FROM", distance)
 		nearest := fmt.Sprintf(" ORDER BY memgate_measure, t.%s LIMIT %d", quote(t.ID), q.Limit)
 
-		if n := max(overfetch*q.Limit, minCandidates); t.graph && n <= maxDepth {
+		// The planner may prefer IVFFlat to the graph, and that fills a page from too few lists.
+		if n := max(overfetch*q.Limit, minCandidates); t.graph && !t.hasLists && n <= maxDepth {
 			// The first subquery runs before the scan, and its setting ends with the statement.
 			yielded := fmt.Sprintf("SELECT t.*, %s AS memgate_order FROM %s t WHERE (SELECT set_config('hnsw.iterative_scan', 'relaxed_order', true)) IS NOT NULL ORDER BY memgate_order LIMIT %d",
 				distance, t.relation, min(maxShare*n, maxDepth))

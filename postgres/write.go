@@ -80,11 +80,15 @@ func (c *collection) change(ctx context.Context, tx pgx.Tx, t *table, ids []stri
 	}
 	if err == nil && len(ch.updates) > 0 {
 		names, values, from := t.source(ch.updates, args)
-		_, err = tx.Exec(ctx, fmt.Sprintf("UPDATE %s t SET (%s) = ROW(%s) FROM %s WHERE t.%s = u.id::%s AND %s",
-			t.relation, names, values, from, quote(t.ID), t.idType, t.shows()), binary, args)
+		sql := fmt.Sprintf("UPDATE %s t SET (%s) = ROW(%s) FROM %s WHERE t.%s = u.id::%s AND %s", t.relation, names, values, from, quote(t.ID), t.idType, t.shows())
+		err = t.changeAll(ctx, tx, "UPDATE", len(ch.updates), sql, binary, args)
 	}
 	if err == nil && len(ch.deletes) > 0 {
-		err = exec(ctx, tx, "DELETE FROM "+t.relation+" t WHERE "+t.among(ch.deletes, args)+" AND "+t.owns(), args)
+		deletes := slices.Compact(slices.Sorted(slices.Values(ch.deletes)))
+		err = t.changeAll(ctx, tx, "DELETE", len(deletes), "DELETE FROM "+t.relation+" t WHERE "+t.among(deletes, args)+" AND "+t.owns(), pgx.QueryExecModeExec, args)
+	}
+	if len(locked) < len(ids) && (err == nil && len(ch.inserts) == 0 || errors.Is(err, driver.ErrChanged)) {
+		return cmp.Or(t.checkLockable(ctx, tx, ids, args), err)
 	}
 	return err
 }

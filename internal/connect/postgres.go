@@ -40,7 +40,7 @@ func parsePostgres(u *url.URL) (Target, error) {
 		t.Params[key] = rest[key]
 		rest.Del(key)
 	}
-	u.RawQuery = rest.Encode()
+	u.RawQuery = strings.ReplaceAll(rest.Encode(), "+", "%20") // as in psql, a plus is no space
 	t.DSN = u.String()
 	config, unread := pgxpool.ParseConfig(t.DSN)
 	if err != nil || unread != nil || u.Opaque != "" || u.Fragment != "" {
