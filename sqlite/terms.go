@@ -45,7 +45,15 @@ func readTermsState(ctx context.Context, tx *sql.Tx) (s termsState, err error) {
 // ensureTermTables creates the tables if they are missing, and returns their state.
 func ensureTermTables(ctx context.Context, tx *sql.Tx) (termsState, error) {
 	state, err := readTermsState(ctx, tx)
-	if err != nil || state.version != 0 {
+	if err != nil || state.version >= words.Version {
+		return state, err
+	}
+	if state.version != 0 { // an earlier release's terms are made anew
+		state = termsState{words.Version, neverCaughtUp}
+		if _, err := tx.ExecContext(ctx, `DELETE FROM memgate_terms`); err != nil {
+			return state, err
+		}
+		_, err := tx.ExecContext(ctx, `UPDATE memgate_terms_state SET version = ?, change = ?`, state.version, state.change)
 		return state, err
 	}
 	if _, err := tx.ExecContext(ctx, termTables); err != nil {

@@ -90,13 +90,19 @@ func TestPrepareCatchesUpPastAGapInTheLog(t *testing.T) {
 func TestStoredTermsAreUsedOnlyIfTheirVersionIsKnown(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "memory.db")
 	put(t, open(t, path), memgate.Record{ID: "a", Text: "apple"})
-	wantValue(t, path, `SELECT version FROM memgate_terms_state`, "1")
+	wantValue(t, path, `SELECT version FROM memgate_terms_state`, "2")
 	run(t, path, `UPDATE memgate_terms SET terms = 'plum'`)
 	wantFound(t, path, "plum", "a")
 
-	run(t, path, `UPDATE memgate_terms_state SET version = 2`)
+	run(t, path, `UPDATE memgate_terms_state SET version = 3`)
 	put(t, open(t, path), memgate.Record{ID: "b", Text: "pear"})
 	wantFound(t, path, "plum")
 	wantFound(t, path, "apple pear", "a", "b")
 	wantValue(t, path, allTerms, "plum")
+
+	run(t, path, `UPDATE memgate_terms_state SET version = 1`)
+	wantFound(t, path, "plum")
+	put(t, open(t, path), memgate.Record{ID: "c", Text: "fig"})
+	wantValue(t, path, `SELECT version FROM memgate_terms_state`, "2")
+	wantValue(t, path, `SELECT count(*) FROM memgate_terms WHERE terms != 'plum'`, "3")
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // Version changes whenever [Splitter.Terms] does, since its results are stored.
-const Version = 1
+const Version = 2
 
 const (
 	maxTermBytes  = 256
@@ -22,6 +22,10 @@ const (
 	maxQueryTerms = 1024
 	// syllableWeight is low, as a character of a longer run is seldom the word that was meant.
 	syllableWeight = 0.25
+	// humpWeight is low, so that a query for "iPhone" is hardly one for "phone".
+	humpWeight = 0.25
+	// stopWeight lets a stop word order the records that have nothing else.
+	stopWeight = 0.1
 	// pairMark keeps a pair of words apart from a whole identifier, so that the exact name comes first.
 	pairMark = "~"
 )
@@ -79,6 +83,9 @@ func Query(text string) []Term {
 			positions[term] = i
 			terms = append(terms, Term{Text: term})
 		}
+		if stopTerms[term] {
+			weight *= stopWeight
+		}
 		terms[i].Weight = max(terms[i].Weight, weight)
 		met = append(met, i)
 	})
@@ -102,6 +109,11 @@ func (s *Splitter) split(text string, emit func(term string, weight float64, par
 			s.characters(rest[:n])
 		}
 		rest = rest[n:]
+	}
+	for part := range humps(text) {
+		if part = fold(part); part != "" && len(part) <= maxStemBytes && !strings.Contains(part, " ") {
+			emit(s.stem(part), humpWeight, 0)
+		}
 	}
 }
 

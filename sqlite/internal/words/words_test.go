@@ -9,13 +9,16 @@ import (
 	"github.com/memgate/memgate/sqlite/internal/words"
 )
 
-// golden pins version 1, whose terms are in users' files. A change here needs a new words.Version.
+// golden pins version 2, whose terms are in users' files. A change here needs a new words.Version.
 var golden = map[string]string{
 	"Refunds are APPROVED at the Café.": "refund ar approv at the cafe",
 	"Straße İstanbul Ｗｉｄｅ ﬁle Redis™":   "strass istanbul wide file redi",
 	"Vie\u0323\u0302t Việt co\u00adop":  "viet viet coop",
 	"the user's, a,b 1,000":             "the user s a b 1 000 ~1,000 1,000",
 	"billing-api user_id":               "bill api ~billing-api billing-api user id ~user_id user_id",
+	"HTTPRetryPolicy getURLs":           "httpretrypolici geturl http retri polici get url",
+	"Łodzi Tromsø":                      "lodzi tromso",
+	"المَكْتَبَة סֵפֶר":                 "المكتبة ספר",
 	"(v2.4.1).":                         "v2 2 4 ~2.4 1 ~4.1 2.4.1",
 	"C++, C# and .NET":                  "c c++ c c# and net .net",
 	"C/C++ a+b":                         "c c c++ ~c/c++ c/c++ a b ~a+b a+b",
@@ -29,7 +32,7 @@ var golden = map[string]string{
 	strings.Repeat("я", 200):            strings.Repeat("я", 128),
 }
 
-func TestTermsOfVersion1(t *testing.T) {
+func TestTermsOfVersion2(t *testing.T) {
 	var s words.Splitter
 	for text, want := range golden {
 		if got := s.Terms(text); got != want {
