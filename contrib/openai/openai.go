@@ -94,10 +94,8 @@ func (e *embedder) EmbedDocuments(ctx context.Context, texts []string) ([][]floa
 }
 
 func (e *embedder) request(ctx context.Context, texts []string, vectors [][]float32) error {
-	params := openai.EmbeddingNewParams{
-		Model: e.model, Input: openai.EmbeddingNewParamsInputUnion{OfArrayOfStrings: texts},
-		EncodingFormat: openai.EmbeddingNewParamsEncodingFormatFloat,
-	}
+	// Floats are the default encoding, and Voyage refuses a request that names them.
+	params := openai.EmbeddingNewParams{Model: e.model, Input: openai.EmbeddingNewParamsInputUnion{OfArrayOfStrings: texts}}
 	if e.dimensions > 0 {
 		params.Dimensions = openai.Int(int64(e.dimensions))
 	}

@@ -63,6 +63,30 @@ func TestWrongRepliesAreErrors(t *testing.T) {
 	}
 }
 
+func TestEndpointsThatRefuseAnEncodingOrFailOnALongText(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var request struct {
+			Input    []string
+			Encoding string `json:"encoding_format"`
+		}
+		switch err := json.NewDecoder(r.Body).Decode(&request); {
+		case err != nil || request.Encoding != "":
+			t.Errorf("got the encoding %q, %v", request.Encoding, err)
+		case slices.Contains(request.Input, "long"):
+			http.Error(w, `{"error":{"message":"input (992 tokens) is too large to process"}}`, http.StatusInternalServerError)
+		default:
+			w.Header().Set("Content-Type", "application/json")
+			fmt.Fprint(w, `{"data":[{"index":0,"embedding":[1]}]}`)
+		}
+	}))
+	defer server.Close()
+	client := sdk.NewClient(option.WithBaseURL(server.URL), option.WithMaxRetries(0))
+	_, err := openai.New(&client, "m", nil).EmbedDocuments(t.Context(), []string{"short", "long"})
+	if at, named := errors.AsType[*memgate.RecordError](err); !named || at.Index != 1 {
+		t.Errorf("got %v", err)
+	}
+}
+
 func Example() {
 	ollama := sdk.NewClient(option.WithBaseURL("http://localhost:11434/v1"), option.WithAPIKey("unused"))
 	_ = memgate.Options{Embedder: openai.New(&ollama, "all-minilm", nil)}

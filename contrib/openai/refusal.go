@@ -39,5 +39,8 @@ func (r *refusal) Unwrap() error { return r.cause }
 
 // blamesInput reports whether fewer or other texts might be taken.
 func (r *refusal) blamesInput() bool {
+	if r.status == http.StatusInternalServerError { // which is llama.cpp's answer to a long text
+		return strings.Contains(r.reason, "too large to process")
+	}
 	return r.status == http.StatusBadRequest || r.status == http.StatusRequestEntityTooLarge || r.status == http.StatusUnprocessableEntity
 }
