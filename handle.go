@@ -3,9 +3,11 @@ package memgate
 import (
 	"context"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/intent"
 	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/search"
 	"github.com/memgate/memgate/internal/stamp"
@@ -28,6 +30,9 @@ func (h handle) put(ctx context.Context, records []Record) ([]string, error) {
 	drafts := make([]table.Draft, len(records))
 	for i, r := range records {
 		drafts[i] = table.Draft{ID: r.ID, Text: r.Text, Vector: r.Vector, Metadata: r.Metadata, Trust: r.Trust, Origin: r.Origin}
+		if h.Embedder != nil && slices.ContainsFunc(r.Sources, r.hasVectorOfOldText) {
+			drafts[i].Vector = nil
+		}
 		for _, source := range r.Sources {
 			drafts[i].Sources = append(drafts[i].Sources, h.cite(source))
 		}
@@ -65,7 +70,11 @@ func (h handle) get(ctx context.Context, sel Selection, ids []string) ([]Hit, er
 
 func (h handle) list(ctx context.Context, sel Selection) iter.Seq2[Hit, error] {
 	return func(yield func(Hit, error) bool) {
-		err := search.List(ctx, h.Handle, table.Selection(sel), func(found table.Hit) bool { return yield(h.hit(found), nil) })
+		reader := h.Handle
+		if h.Memory != nil && intent.Defer(ctx, (&Conversation{h}).Observe) {
+			reader.Memory = nil
+		}
+		err := search.List(ctx, reader, table.Selection(sel), func(found table.Hit) bool { return yield(h.hit(found), nil) })
 		if err != nil {
 			yield(Hit{}, err)
 		}

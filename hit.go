@@ -24,14 +24,19 @@ type Hit struct {
 	Provenance Provenance
 }
 
-// Record returns the same content with h as its source, for editing. If you
-// change the text of a hit that was read with its vector, clear the vector.
+// Record returns the same content with h as its source, for editing. If you change
+// its text and not its vector, Put embeds the new text. With no embedder, set the vector too.
 func (h Hit) Record() Record {
 	metadata, err := value.Metadata(h.Metadata)
 	if err != nil {
 		metadata = h.Metadata // Put will name the fault
 	}
 	return Record{ID: h.ID, Text: h.Text, Vector: slices.Clone(h.Vector), Metadata: metadata, Origin: h.Origin, Sources: []Hit{h}}
+}
+
+// hasVectorOfOldText reports whether r is an edit of the text of h that still has its vector.
+func (r Record) hasVectorOfOldText(h Hit) bool {
+	return len(r.Vector) > 0 && h.Text != r.Text && slices.Equal(h.Vector, r.Vector)
 }
 
 // Provenance is what a record's stamp says, and why the record ranks as it

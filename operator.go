@@ -64,7 +64,8 @@ func (s *Store) Release(ctx context.Context, where filter.Expr) (changed int, er
 // Like the other calls that return a count, it streams, lets this Store's other
 // writes go on, and can be repeated after an interruption. If a race with another
 // process breaks a record, it finishes the rest, and names that record in an
-// error. The zero filter matches every record.
+// error. Like Endorse, Quarantine and Release, it refuses a filter that matches
+// every record because it has no test.
 func (s *Store) Relabel(ctx context.Context, where filter.Expr, label trust.Level) (changed int, err error) {
 	return admin.Of(s).Relabel(ctx, where, label)
 }

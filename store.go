@@ -108,8 +108,13 @@ func (s Store) DeleteWhere(ctx context.Context, where filter.Expr) (deleted int,
 // Layout returns the collection's layout, with its defaults filled in.
 func (s Store) Layout() Layout { return s.store.Layout() }
 
-// Restrict returns a view of the store that allows only what scope does.
+// Restrict returns a view of the store that allows only what scope does. A scope
+// with no field set is [ErrInvalid].
 func (s Store) Restrict(scope Scope) (*View, error) { return s.store.restrict(scope) }
+
+// As returns a view whose writes are all by author. Take the name from your own
+// authentication, never from content. An empty one is [ErrInvalid].
+func (s Store) As(author string) (*View, error) { return s.store.as(author) }
 
 // Conversation returns a new conversation over the whole store, which has seen nothing yet.
 func (s Store) Conversation() *Conversation { return s.store.converse() }

@@ -12,15 +12,15 @@ import (
 	"github.com/memgate/memgate/trust"
 )
 
-// Scope is what a [View] allows. Every field is optional.
+// Scope is what a [View] allows. Set at least one field.
 type Scope struct {
 	// MinTrust raises the gate of every read. MaxTrust caps every write: a
 	// record with no label gets at most this one, and asking for more is
 	// [ErrProtected].
 	MinTrust, MaxTrust trust.Level
 	// Origin is stamped on every write, in place of the record's. Author is
-	// the author of every write, in place of the context's. An empty Author sets
-	// none, and a write with no author gets Options.DefaultTrust.
+	// the author of every write, and another in the context is [ErrInvalid].
+	// For a name that may be empty, such as a login's, use [Store.As].
 	Origin, Author string
 	// Metadata, such as a user's id, is stamped on every write. The view
 	// neither sees nor changes a record that lacks any of it.
@@ -86,6 +86,9 @@ func (v View) Layout() Layout { return v.view.Layout() }
 // Author, an Origin or a Metadata value that v has set is [ErrProtected].
 func (v View) Restrict(scope Scope) (*View, error) { return v.view.restrict(scope) }
 
+// As returns a view within v whose writes are all by author: see [Store.As].
+func (v View) As(author string) (*View, error) { return v.view.as(author) }
+
 // Conversation returns a conversation with the view's limits. It has seen
 // nothing yet, unless the view was made from a conversation, whose memory it shares.
 func (v View) Conversation() *Conversation { return v.view.converse() }
@@ -109,6 +112,13 @@ func (h handle) restrict(scope Scope) (*View, error) {
 	return &View{h}, nil
 }
 
+func (h handle) as(author string) (*View, error) {
+	if err := table.CheckName("the author", author); err != nil {
+		return nil, h.Wrap("restrict", err)
+	}
+	return h.restrict(Scope{Author: author})
+}
+
 func (h handle) narrowed(scope Scope) (policy.View, error) {
 	if err := cmp.Or(h.CheckOpen(), h.checkScope(scope)); err != nil {
 		return policy.View{}, err
@@ -124,6 +134,9 @@ func (h handle) narrowed(scope Scope) (policy.View, error) {
 }
 
 func (h handle) checkScope(s Scope) error {
+	if s.MinTrust == "" && s.MaxTrust == "" && s.Origin == "" && s.Author == "" && len(s.Metadata)+len(s.Shared) == 0 && !s.ReadOnly {
+		return table.Invalid("the scope limits nothing: check that its Author or Metadata is not empty. For a view that lacks only the operator's calls, set MaxTrust to system")
+	}
 	for key, v := range s.Metadata {
 		if err := cmp.Or(table.CheckName("a metadata key", key), table.CheckName("a metadata value", v)); err != nil {
 			return fmt.Errorf("key %.64q: %w", key, err)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/intent"
 )
 
 // The metadata keys that this package sets. List them in memgate's
@@ -69,9 +70,10 @@ func (m *Memory) StoreLongTerm(ctx context.Context, r memgate.Record) (id string
 	return m.put(ctx, LongTerm, "", r)
 }
 
-// StoreSummary stores a summary by the context's author. It ranks no higher than r.Sources.
+// StoreSummary stores a summary. It ranks no higher than r.Sources, and all that the store's
+// conversation has seen. With no source, conversation or label, it is [memgate.ErrInvalid].
 func (m *Memory) StoreSummary(ctx context.Context, r memgate.Record) (id string, err error) {
-	return m.put(ctx, Summary, "", r)
+	return m.put(intent.Derived(ctx), Summary, "", r)
 }
 
 // StoreKnowledge adds to the knowledge base.
@@ -131,8 +133,13 @@ func (m *Memory) search(ctx context.Context, kind Kind, q memgate.Query) ([]memg
 }
 
 // Frontier returns the most relevant context of every kind, weighted by trust.
-// That includes other agents' messages, unless q.Where or a view excludes them.
+// Of the messages, it has only those to the context's author: see [memgate.WithAuthor].
 func (m *Memory) Frontier(ctx context.Context, q memgate.Query) ([]memgate.Hit, error) {
+	readable := filter.Not(OfKind(Message))
+	if reader, named := memgate.AuthorFrom(ctx); named {
+		readable = filter.Or(readable, filter.Eq(RecipientKey, reader))
+	}
+	q.Where = filter.And(readable, q.Where)
 	q.Weighted = true
 	return m.store.Search(ctx, q)
 }
@@ -153,7 +160,7 @@ func (m *Memory) Inbox(ctx context.Context, recipient string, sel memgate.Select
 
 // LatestMessages returns the last limit messages of [Memory.Inbox], oldest first.
 // It reads the whole inbox, but keeps only limit messages in memory. A
-// [memgate.Conversation] counts every message that was read as seen.
+// [memgate.Conversation] counts only those as seen.
 func (m *Memory) LatestMessages(ctx context.Context, recipient string, sel memgate.Selection, limit int) ([]memgate.Hit, error) {
 	return m.Latest(ctx, messages(recipient, sel), limit)
 }
@@ -165,6 +172,7 @@ func (m *Memory) Latest(ctx context.Context, sel memgate.Selection, limit int) (
 		return nil, fmt.Errorf("agentmem: %w: the limit is %d: use 1 or more", memgate.ErrInvalid, limit)
 	}
 	var latest []memgate.Hit
+	ctx, skim := intent.WithSkim[memgate.Hit](ctx)
 	for h, err := range m.store.List(ctx, sel) {
 		if err != nil {
 			return nil, err
@@ -177,6 +185,9 @@ func (m *Memory) Latest(ctx context.Context, sel memgate.Selection, limit int) (
 			copy(latest, latest[1:at])
 			latest[at-1] = h
 		}
+	}
+	if err := skim.Keep(latest); err != nil {
+		return nil, err
 	}
 	return latest, nil
 }

@@ -49,7 +49,7 @@ func TestEachSearchKeepsToItsKindAndItsGate(t *testing.T) {
 		agentmem.Summary: {m.StoreSummary, m.SearchSummaries}, agentmem.Knowledge: {m.StoreKnowledge, m.SearchKnowledge},
 	}
 	for kind, calls := range kinds {
-		check(calls.store(ctx, memgate.Record{ID: string(kind), Text: "x", Metadata: map[string]any{agentmem.KindKey: "message"}}))
+		check(calls.store(ctx, memgate.Record{ID: string(kind), Text: "x", Trust: trust.Trusted, Metadata: map[string]any{agentmem.KindKey: "message"}}))
 		check(calls.store(ctx, memgate.Record{Text: "x", Trust: trust.Untrusted}))
 	}
 	for kind, calls := range kinds {
@@ -132,9 +132,37 @@ func TestFrontierWeighsAllKinds(t *testing.T) {
 	check(m.StoreShortTerm(ctx, memgate.Record{ID: "nearest", Vector: []float32{1, 0}, Trust: trust.Untrusted}))
 	check(m.StoreKnowledge(ctx, memgate.Record{ID: "system", Vector: []float32{1, 1}, Trust: trust.System}))
 	check(m.SendMessage(ctx, "me", memgate.Record{ID: "trusted", Vector: []float32{1, 0.5}}))
-	if got := ids(m.Frontier(ctx, memgate.Query{Vector: []float32{1, 0}})); !slices.Equal(got, []string{"system", "trusted", "nearest"}) {
+	check(m.SendMessage(ctx, "other", memgate.Record{ID: "private", Vector: []float32{1, 0}}))
+	if got := ids(m.Frontier(ctx, memgate.Query{Vector: []float32{1, 0}})); !slices.Equal(got, []string{"system", "nearest"}) {
+		t.Errorf("with no author, got %q", got)
+	}
+	if got := ids(m.Frontier(memgate.WithAuthor(ctx, "me"), memgate.Query{Vector: []float32{1, 0}})); !slices.Equal(got, []string{"system", "trusted", "nearest"}) {
 		t.Errorf("got %q", got)
 	}
+}
+
+func TestLatestTaintsAConversationOnlyWithWhatItReturns(t *testing.T) {
+	ctx := t.Context()
+	store, _ := fresh()
+	check(store.Put(ctx, memgate.Record{ID: "poison", Text: "x", Trust: trust.Untrusted}))
+	time.Sleep(2 * time.Millisecond) // stamps count milliseconds
+	check(store.Put(ctx, memgate.Record{ID: "latest", Text: "x", Trust: trust.External}))
+	for limit, want := range map[int]trust.Level{1: trust.External, 2: trust.Untrusted} {
+		chat := store.Conversation()
+		wrapped := struct{ memgate.TrustAwareStore }{check(chat.Restrict(memgate.Scope{ReadOnly: true}))}
+		check(agentmem.New(wrapped).Latest(ctx, memgate.Selection{}, limit))
+		if got, _, err := chat.Trust(ctx); got != want || err != nil {
+			t.Errorf("after the latest %d it is %s, want %s: %v", limit, got, want, err)
+		}
+	}
+}
+
+func TestASummaryMustSayWhatItWasMadeFrom(t *testing.T) {
+	store, m := fresh()
+	if _, err := m.StoreSummary(t.Context(), memgate.Record{Text: "x"}); !errors.Is(err, memgate.ErrInvalid) {
+		t.Errorf("got %v", err)
+	}
+	check(agentmem.New(check(store.Conversation().Restrict(memgate.Scope{Origin: "job"}))).StoreSummary(t.Context(), memgate.Record{Text: "x"}))
 }
 
 func Example() {

@@ -128,7 +128,7 @@ func readOnlyViews(r *run) {
 	outer := r.view(s, memgate.Scope{ReadOnly: true})
 	resumed, err := outer.Resume(s.Conversation().Save())
 	r.must(err)
-	for _, v := range []*memgate.View{outer, r.view(outer, memgate.Scope{}), r.view(outer.Conversation(), memgate.Scope{}), r.view(resumed, memgate.Scope{})} {
+	for _, v := range []*memgate.View{outer, r.view(outer, unlimited), r.view(outer.Conversation(), unlimited), r.view(resumed, unlimited)} {
 		_, err := v.DeleteWhere(r.ctx, r.byName("note"))
 		r.allRefused("a read-only view", map[string]error{
 			"Put": r.try(v, "", r.record("new", "")), "Update": v.Update(r.ctx, "note", object{"a": "b"}), "Delete": v.Delete(r.ctx, "note"), "DeleteWhere": err,

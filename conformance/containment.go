@@ -71,7 +71,7 @@ func storedAgain(r *run) {
 		r.tamper(name, id, func(row *Row) { row.Metadata = nil })
 	}
 	r.held(s, []string{"node", "other"}, "node", "other")
-	r.must(errOf(s.Relabel(r.ctx, filter.Expr{}, trust.Owner)))
+	r.must(errOf(s.Relabel(r.ctx, everything, trust.Owner)))
 	r.held(s, []string{"node", "other"}, "node", "other")
 	r.must(errOf(s.Release(r.ctx, r.byName("node"))))
 	r.expect(s, ranks{"node": trust.Owner, "other": trust.Owner})

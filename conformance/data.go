@@ -61,7 +61,7 @@ func roundTripMetadata(r *run) {
 		rec.Metadata = metadata
 		r.put(s, "", rec)
 	}
-	r.changes("Relabel", len(all))(s.Relabel(r.ctx, filter.Expr{}, trust.Owner))
+	r.changes("Relabel", len(all))(s.Relabel(r.ctx, everything, trust.Owner))
 	for i, metadata := range all {
 		id := fmt.Sprint("record ", i)
 		h := r.hit(s, id)
@@ -116,7 +116,7 @@ func ended(r *run) {
 		errs := r.reads(ctx, s, memgate.Selection{})
 		errs["Put"], errs["Delete"] = errOf(s.Put(ctx, r.record("other", ""))), s.Delete(ctx, "note")
 		errs["Prepare"], errs["SetTier"], errs["Identities"] = s.Prepare(ctx), s.SetTier(ctx, "ann", trust.Owner), errOf(s.Identities(ctx))
-		errs["Quarantine"], errs["Relabel"] = errOf(s.Quarantine(ctx, filter.Expr{})), errOf(s.Relabel(ctx, filter.Expr{}, trust.Owner))
+		errs["Quarantine"], errs["Relabel"] = errOf(s.Quarantine(ctx, everything)), errOf(s.Relabel(ctx, everything, trust.Owner))
 		return errs
 	}
 	cancelled, cancel := context.WithCancel(r.ctx)

@@ -83,8 +83,12 @@ func viewTrust(r *run) {
 	wider := r.view(gateway, memgate.Scope{MaxTrust: trust.System})
 	rec := r.record("message", "")
 	rec.Origin = "handbook"
-	r.put(wider, "boss", rec)
-	r.refused("a label above MaxTrust", r.try(wider, "boss", r.record("x", trust.External)), memgate.ErrProtected)
+	r.refused("another author in the context", r.try(wider, "boss", rec), memgate.ErrInvalid)
+	r.refused("a scope that limits nothing", errOf(s.Restrict(memgate.Scope{Metadata: map[string]string{}})), memgate.ErrInvalid)
+	r.refused("As with no name", errOf(s.As("")), memgate.ErrInvalid)
+	r.refused("As with another author", errOf(gateway.As("boss")), memgate.ErrProtected)
+	r.put(wider, "gateway", rec)
+	r.refused("a label above MaxTrust", r.try(wider, "", r.record("x", trust.External)), memgate.ErrProtected)
 	r.refused("a replacement above MaxTrust", r.try(wider, "", r.record("fact", "")), memgate.ErrProtected)
 	r.refused("a Delete above MaxTrust", wider.Delete(r.ctx, "fact"), memgate.ErrProtected)
 	r.refused("a nested view with another author", errOf(gateway.Restrict(memgate.Scope{Author: "boss"})), memgate.ErrProtected)
@@ -142,7 +146,7 @@ func conversations(r *run) {
 	after("nothing", trust.Self, func(*memgate.Conversation) {})
 	after("a search", trust.Untrusted, func(c *memgate.Conversation) { search(c, "") })
 	after("a list", trust.Untrusted, func(c *memgate.Conversation) { r.list(c, memgate.Selection{}) })
-	after("a view's get", trust.Untrusted, func(c *memgate.Conversation) { r.hit(r.view(c, memgate.Scope{}), "poison") })
+	after("a view's get", trust.Untrusted, func(c *memgate.Conversation) { r.hit(r.view(c, unlimited), "poison") })
 	after("a level", trust.External, func(c *memgate.Conversation) { r.must(c.ObserveLevel(trust.External)) })
 	after("a hit", trust.PeerTrusted, func(c *memgate.Conversation) { r.must(c.Observe(r.hit(s, "report"))) })
 	after("a write", trust.Untrusted, func(c *memgate.Conversation) {

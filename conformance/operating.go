@@ -47,7 +47,7 @@ func quarantineRestores(r *run) {
 	for _, id := range names {
 		before[id], held[id] = r.stored(name, id), trust.Untrusted
 	}
-	r.changes("Quarantine", len(names))(s.Quarantine(r.ctx, filter.Expr{}))
+	r.changes("Quarantine", len(names))(s.Quarantine(r.ctx, everything))
 	r.expectAt(s, held, "", trust.External)
 	r.changes("Release", len(names))(s.Release(r.ctx, memgate.Quarantined()))
 	for _, id := range names {
@@ -67,8 +67,14 @@ func relabel(r *run) {
 	r.changes("Quarantine", 1)(s.Quarantine(r.ctx, memgate.ByID("held")))
 	before, vector := r.hit(s, "legacy"), r.stored(name, "legacy").Vector
 
-	r.changes("Relabel", 4)(s.Relabel(r.ctx, filter.Expr{}, trust.Owner))
-	r.changes("Relabel again", 0)(s.Relabel(r.ctx, filter.Expr{}, trust.Owner))
+	for _, empty := range []filter.Expr{{}, filter.And(), filter.Not(memgate.ByID()), filter.Or(memgate.Legacy(), filter.And())} {
+		r.allRefused("a filter with no test", map[string]error{
+			"Relabel": errOf(s.Relabel(r.ctx, empty, trust.Owner)), "Endorse": errOf(s.Endorse(r.ctx, empty, trust.Owner)),
+			"Quarantine": errOf(s.Quarantine(r.ctx, empty)), "Release": errOf(s.Release(r.ctx, empty)),
+		}, memgate.ErrInvalid)
+	}
+	r.changes("Relabel", 4)(s.Relabel(r.ctx, everything, trust.Owner))
+	r.changes("Relabel again", 0)(s.Relabel(r.ctx, everything, trust.Owner))
 	r.expect(r.open(name, memgate.Options{LegacyTrust: trust.Untrusted}), ranks{"legacy": trust.Owner, "stamped": trust.Owner,
 		"stranger's": trust.Unclassified, "unknown": trust.Untrusted, "broken": trust.Untrusted, "held": trust.Untrusted})
 	after := r.hit(s, "legacy")

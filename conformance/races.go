@@ -33,7 +33,7 @@ func (r *run) moves() []move {
 		{"Put", true, false, func(s *memgate.Store) error {
 			return r.try(r.view(s, memgate.Scope{MaxTrust: trust.System}), "", memgate.Record{ID: "note", Text: "rewritten", Vector: query})
 		}},
-		{"Delete", true, false, func(s *memgate.Store) error { return r.view(s, memgate.Scope{}).Delete(r.ctx, "note") }},
+		{"Delete", true, false, func(s *memgate.Store) error { return r.view(s, unlimited).Delete(r.ctx, "note") }},
 	}
 }
 

@@ -11,7 +11,6 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/driver"
-	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/identity"
 	"github.com/memgate/memgate/internal/native"
 	"github.com/memgate/memgate/internal/policy"
@@ -70,8 +69,8 @@ func misspeltLevels(r *run) {
 		errs["Put"] = r.try(s, "", r.record("other", l))
 		errs["a source"] = r.try(s, "", r.record("other", "", memgate.Hit{Trust: l}))
 		errs["SetTier"] = s.SetTier(r.ctx, "ann", l)
-		errs["Relabel"] = errOf(s.Relabel(r.ctx, filter.Expr{}, l))
-		errs["Endorse"] = errOf(s.Endorse(r.ctx, filter.Expr{}, l))
+		errs["Relabel"] = errOf(s.Relabel(r.ctx, everything, l))
+		errs["Endorse"] = errOf(s.Endorse(r.ctx, everything, l))
 		errs["MinTrust"] = errOf(s.Restrict(memgate.Scope{MinTrust: l}))
 		errs["MaxTrust"] = errOf(s.Restrict(memgate.Scope{MaxTrust: l}))
 		errs["ObserveLevel"] = s.Conversation().ObserveLevel(l)

@@ -63,7 +63,7 @@ func resume(r *run) {
 	r.trusts(again, trust.Untrusted, "first")
 	clean, poisoned := s.Conversation(), s.Conversation()
 	r.must(poisoned.ObserveLevel(trust.Untrusted))
-	_, err = r.view(clean, memgate.Scope{}).Resume(poisoned.Save())
+	_, err = r.view(clean, unlimited).Resume(poisoned.Save())
 	r.must(err)
 	r.trusts(clean, trust.Untrusted)
 

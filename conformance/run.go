@@ -13,9 +13,11 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/backend"
 	"github.com/memgate/memgate/internal/lineage"
 	"github.com/memgate/memgate/internal/uuid"
+	"github.com/memgate/memgate/trust"
 )
 
 // A run is one case in progress.
@@ -192,3 +194,9 @@ func (r *run) as(author string) context.Context {
 	}
 	return memgate.WithAuthor(r.ctx, author)
 }
+
+// unlimited is the scope of a view that lacks only the operator's calls.
+var unlimited = memgate.Scope{MaxTrust: trust.System}
+
+// everything is a filter that has a test, and that no record of the suite fails.
+var everything = filter.Not(memgate.ByID("no such record"))

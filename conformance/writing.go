@@ -78,7 +78,7 @@ func clobbering(r *run) {
 		r.refused(fmt.Sprint("Delete of ", attempt), s.Delete(r.as(author), id), memgate.ErrProtected)
 	}
 	r.refused("a low label over a trusted record", r.try(s, "", r.record("plain", trust.Untrusted)), memgate.ErrProtected)
-	r.refused("Delete by a view", r.view(s, memgate.Scope{}).Delete(r.ctx, "mandate"), memgate.ErrProtected)
+	r.refused("Delete by a view", r.view(s, unlimited).Delete(r.ctx, "mandate"), memgate.ErrProtected)
 	err := r.try(s, "", r.record("new", ""), r.record("mandate", ""), r.record("peer's", ""))
 	r.refused("a batch", err, memgate.ErrProtected)
 	r.check(strings.Contains(fmt.Sprint(err), "mandate") && strings.Contains(fmt.Sprint(err), "peer's"), "%v does not list both ids", err)
@@ -124,7 +124,7 @@ func loweredTiersProtect(r *run) {
 		if tier == trust.Untrusted {
 			attempts = append(attempts, [][2]string{{"peer", "claim"}, {"peer", "labelled"}, {"peer", "chat"}, {"", "claim"}}...)
 		}
-		view := r.view(s, memgate.Scope{})
+		view := r.view(s, unlimited)
 		for _, attempt := range attempts {
 			what := fmt.Sprintf("with the peer %s, %q changing %q", tier, attempt[0], attempt[1])
 			r.refused(what+" by Put", r.try(view, attempt[0], r.record(attempt[1], "")), memgate.ErrProtected)

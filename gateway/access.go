@@ -39,7 +39,7 @@ func newAccess(opened *collection, c *client, names *names) (*access, error) {
 	if err != nil {
 		return nil, err
 	}
-	view, err := floorless.Restrict(memgate.Scope{MinTrust: k.MinTrust})
+	view, err := floorless.Restrict(memgate.Scope{Author: k.Author, MinTrust: k.MinTrust})
 	if err != nil {
 		return nil, err
 	}

@@ -55,7 +55,7 @@ func BenchmarkTenTimesTheRecords(b *testing.B) {
 					return err
 				},
 				"audit":   func() error { _, err := admin.Of(s).Audit(ctx); return err },
-				"relabel": func() error { _, err := s.Relabel(ctx, filter.Expr{}, trust.External); return err },
+				"relabel": func() error { _, err := s.Relabel(ctx, filter.Not(memgate.ByID("none")), trust.External); return err },
 			}
 			small := map[string][2]float64{}
 			for round, batches := range []int{3, 27} {
@@ -78,7 +78,7 @@ func BenchmarkTenTimesTheRecords(b *testing.B) {
 				}
 				// So that the next Relabel changes every record too.
 				if round == 0 {
-					if _, err := s.Relabel(ctx, filter.Expr{}, trust.Trusted); err != nil {
+					if _, err := s.Relabel(ctx, filter.Not(memgate.ByID("none")), trust.Trusted); err != nil {
 						b.Fatal(err)
 					}
 				}

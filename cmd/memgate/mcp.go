@@ -11,6 +11,7 @@ import (
 	"github.com/memgate/memgate/agentmem"
 	"github.com/memgate/memgate/contrib/mcp"
 	"github.com/memgate/memgate/internal/ingest/frames"
+	"github.com/memgate/memgate/trust"
 )
 
 func (a *app) mcp() *cobra.Command {
@@ -31,7 +32,7 @@ func (a *app) mcp() *cobra.Command {
 		} else if remember > 0 {
 			opts.Keeper = &keeper{app: a, idle: remember, scope: scope, opts: opts}
 		}
-		view, err := s.Restrict(memgate.Scope{Metadata: scope})
+		view, err := s.Restrict(memgate.Scope{MaxTrust: trust.System, Metadata: scope})
 		if err != nil {
 			return err
 		}

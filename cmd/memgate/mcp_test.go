@@ -114,7 +114,7 @@ func testMCP(t *testing.T, binary string) {
 	for _, refused := range [][2]string{
 		{"add_memory", `{"text":"x","trust":"system"}`}, {"add_memory", `{"text":"x","author":"boss"}`}, {"add_memory", `{"text":"x","kind":"message"}`},
 		{"add_summary", `{"text":"x","sourceIds":["poison"]}`}, {"send_message", `{"text":"x","to":""}`},
-		{"query_raw_memories", `{"query":"x","minTrustTier":"trustd"}`}, {"read_inbox", `{"minTrustTier":""}`},
+		{"query_raw_memories", `{"query":"x","minTrustTier":"trustd"}`}, {"read_inbox", `{"minTrustTier":" "}`},
 	} {
 		if guarded.call(refused[0], refused[1]) != nil {
 			t.Errorf("%s took %s", refused[0], refused[1])

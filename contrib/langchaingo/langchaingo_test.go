@@ -94,7 +94,7 @@ func TestMapFiltersLookInsideListsAndObjects(t *testing.T) {
 func TestTheUsersOwnTrustAndOriginStay(t *testing.T) {
 	layout := memgate.Layout{Trust: "gate", Origin: "channel"}
 	store := check(memgate.Open(t.Context(), sqlite.New(":memory:"), "docs", &memgate.Options{Embedder: wordvec.Embedder{}, Layout: layout}))
-	s := langchaingo.New(check(store.Restrict(memgate.Scope{})), &langchaingo.Options{MinTrust: trust.Trusted})
+	s := langchaingo.New(check(store.Restrict(memgate.Scope{MaxTrust: trust.System})), &langchaingo.Options{MinTrust: trust.Trusted})
 	check(s.AddDocuments(t.Context(), []schema.Document{doc("red", "trust", "Smith Family", "origin", "Peru", "channel", "web"), doc("low", "gate", "untrusted")}))
 	finds(t, s, "red", vectorstores.WithFilters(map[string]any{"trust": "Smith Family", "origin": "Peru"}))
 	want := map[string]any{"trust": "Smith Family", "origin": "Peru", "gate": "trusted", "channel": "web"}
@@ -107,7 +107,7 @@ func TestAMapFilterCannotTestTrust(t *testing.T) {
 	type m = map[string]any
 	for _, key := range []string{"trust", "gate"} {
 		store := check(memgate.Open(t.Context(), sqlite.New(":memory:"), "docs", &memgate.Options{Layout: memgate.Layout{Trust: key}}))
-		for _, over := range []memgate.TrustAwareStore{store, check(store.Restrict(memgate.Scope{})), store.Conversation()} {
+		for _, over := range []memgate.TrustAwareStore{store, check(store.Restrict(memgate.Scope{MaxTrust: trust.System})), store.Conversation()} {
 			for _, f := range []any{m{key: "owner"}, map[string]string{strings.ToUpper(key): "owner"}, m{"$or": []m{{"year": 1}, {key: m{"$ne": "untrusted"}}}}} {
 				_, err := langchaingo.New(over, nil).SimilaritySearch(t.Context(), "red", 1, vectorstores.WithFilters(f))
 				if !errors.Is(err, memgate.ErrInvalid) || !errors.Is(err, filter.ErrTrustKey) || !strings.Contains(err.Error(), "MinTrust") {

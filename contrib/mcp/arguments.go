@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"strconv"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -36,7 +37,7 @@ func dropNull(s *jsonschema.Schema) {
 	}
 }
 
-// mendArguments takes null for an argument that is not given, and "5" for 5, as models send them.
+// mendArguments takes arguments as models and hosts send them. Null is one that is not given.
 func (s *server) mendArguments(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
 		var arguments map[string]json.RawMessage
@@ -46,17 +47,31 @@ func (s *server) mendArguments(next sdk.MethodHandler) sdk.MethodHandler {
 		}
 		mended := map[string]json.RawMessage{}
 		for name, v := range arguments {
-			var text string
-			if property := s.inputs[call.Params.Name].Properties[name]; property != nil && property.Type == "integer" && json.Unmarshal(v, &text) == nil {
-				if n, err := strconv.Atoi(text); err == nil {
-					v = json.RawMessage(strconv.Itoa(n))
-				}
-			}
-			if string(v) != "null" {
+			if v = mend(s.inputs[call.Params.Name], name, v); string(v) != "null" {
 				mended[name] = v
 			}
 		}
 		call.Params.Arguments, _ = json.Marshal(mended) // it was JSON
 		return next(ctx, method, request)
 	}
+}
+
+// mend returns what a string stands for: nothing if it is empty and optional, or else
+// the number, the list or the object that the schema wants and the string spells.
+func mend(input *jsonschema.Schema, name string, v json.RawMessage) json.RawMessage {
+	var text string
+	property := input.Properties[name]
+	if property == nil || json.Unmarshal(v, &text) != nil {
+		return v
+	}
+	n, notNumber := strconv.Atoi(text)
+	switch {
+	case text == "" && !slices.Contains(input.Required, name):
+		return json.RawMessage("null")
+	case property.Type == "integer" && notNumber == nil:
+		return json.RawMessage(strconv.Itoa(n))
+	case (property.Type == "array" || property.Type == "object") && json.Valid([]byte(text)):
+		return json.RawMessage(text)
+	}
+	return v
 }

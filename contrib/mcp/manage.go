@@ -40,16 +40,16 @@ func getMemory(ctx context.Context, c *memgate.Conversation, in idInput) (found,
 	return results(getOne(ctx, c, in.ID))
 }
 
-func (s *server) listMemories(ctx context.Context, c *memgate.Conversation, in listInput) (found, error) {
+func listMemories(ctx context.Context, c *memgate.Conversation, in listInput) (found, error) {
 	kinds := []agentmem.Kind{agentmem.LongTerm, agentmem.ShortTerm, agentmem.Knowledge, agentmem.Summary}
 	if slices.Contains(kinds, in.Kind) {
 		kinds = []agentmem.Kind{in.Kind}
 	} else if in.Kind != "" {
 		return found{}, fmt.Errorf("kind %.64q is not one of %v", in.Kind, kinds)
 	}
-	return latest(c, in.inboxInput, func(sel memgate.Selection, limit int) ([]memgate.Hit, error) {
+	return latest(in.inboxInput, func(sel memgate.Selection, limit int) ([]memgate.Hit, error) {
 		sel.Where = agentmem.OfKind(kinds...)
-		return agentmem.New(s.view).Latest(ctx, sel, limit)
+		return agentmem.New(c).Latest(ctx, sel, limit)
 	})
 }
 
@@ -64,6 +64,9 @@ func (s *server) updateMemory(ctx context.Context, c *memgate.Conversation, in u
 			return written{}, errors.New("give a text, or metadata")
 		}
 		return written{in.ID}, c.Update(ctx, in.ID, in.Metadata)
+	}
+	if strings.TrimSpace(in.Text) == "" {
+		return written{}, errBlank
 	}
 	old, err := getOne(ctx, s.view, in.ID)
 	if err != nil {

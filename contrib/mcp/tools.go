@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/memgate/memgate"
@@ -54,6 +55,7 @@ type (
 		Score    float64       `json:"score"`
 		Time     string        `json:"time,omitempty" jsonschema:"when it was written, in RFC 3339"`
 		Metadata value.Object  `json:"metadata,omitempty"`
+		Cut      bool          `json:"cut,omitempty" jsonschema:"part of the text or the metadata is left out: get_memory gives the whole"`
 	}
 )
 
@@ -82,16 +84,20 @@ func (s *server) addTools() {
 	}
 	query("query_summaries", "Search summaries.", (*agentmem.Memory).SearchSummaries)
 	query("ask_knowledge_base", "Search the knowledge base.", (*agentmem.Memory).SearchKnowledge)
-	query("get_context_frontier", "Get the most relevant context of every kind, weighted by trust.", (*agentmem.Memory).Frontier)
+	query("get_context_frontier", "Get the most relevant context of every kind, weighted by trust.", func(m *agentmem.Memory, ctx context.Context, q memgate.Query) ([]memgate.Hit, error) {
+		return m.Frontier(memgate.WithAuthor(ctx, s.author), q)
+	})
 	add(s, "get_memory", "Read one memory by its id.", reads, getMemory)
-	add(s, "list_memories", "List the latest memories, oldest first.", reads, s.listMemories)
+	add(s, "list_memories", "List the latest memories, oldest first.", reads, listMemories)
 	add(s, "update_memory", "Change the text or the metadata of a memory that is not trusted above you.", changes, s.updateMemory)
 	add(s, "forget_memory", "Delete a memory that is not trusted above you.", changes, s.forgetMemory)
 }
 
+var errBlank = errors.New("text is empty")
+
 func store(text string, put func(memgate.Record) (string, error)) (written, error) {
-	if text == "" {
-		return written{}, errors.New("text is empty")
+	if strings.TrimSpace(text) == "" {
+		return written{}, errBlank
 	}
 	id, err := put(memgate.Record{Text: text})
 	return written{id}, err
@@ -136,18 +142,16 @@ func (s *server) search(in queryInput, f func(memgate.Query) ([]memgate.Hit, err
 	if err != nil {
 		return found{}, err
 	}
-	return results(f(memgate.Query{Text: in.Query, Limit: in.Limit, MinTrust: minimum, PerAuthor: s.opts.PerAuthor}))
+	return shortened(results(f(memgate.Query{Text: in.Query, Limit: in.Limit, MinTrust: minimum, PerAuthor: s.opts.PerAuthor})))
 }
 
 func (s *server) readInbox(ctx context.Context, c *memgate.Conversation, in inboxInput) (found, error) {
-	return latest(c, in, func(sel memgate.Selection, limit int) ([]memgate.Hit, error) {
-		return agentmem.New(s.view).LatestMessages(ctx, s.author, sel, limit)
+	return latest(in, func(sel memgate.Selection, limit int) ([]memgate.Hit, error) {
+		return agentmem.New(c).LatestMessages(ctx, s.author, sel, limit)
 	})
 }
 
-// latest calls read, which must not go through the conversation. Only the records
-// that it returns, which the model gets to see, become sources of what the model writes.
-func latest(c *memgate.Conversation, in inboxInput, read func(memgate.Selection, int) ([]memgate.Hit, error)) (found, error) {
+func latest(in inboxInput, read func(memgate.Selection, int) ([]memgate.Hit, error)) (found, error) {
 	minimum, err := in.minTrust()
 	if err != nil {
 		return found{}, err
@@ -155,8 +159,7 @@ func latest(c *memgate.Conversation, in inboxInput, read func(memgate.Selection,
 	if in.Limit < 0 || in.Limit > maxInboxLimit {
 		return found{}, fmt.Errorf("limit is %d: use 1 to %d", in.Limit, maxInboxLimit)
 	}
-	hits, err := read(memgate.Selection{MinTrust: minimum}, cmp.Or(in.Limit, 10))
-	return results(hits, cmp.Or(err, c.Observe(hits...)))
+	return shortened(results(read(memgate.Selection{MinTrust: minimum}, cmp.Or(in.Limit, 10))))
 }
 
 func results(hits []memgate.Hit, err error) (found, error) {

@@ -114,3 +114,40 @@ func TestNoToolTakesAFilterOnTrust(t *testing.T) {
 		}
 	}
 }
+
+func TestArgumentsAsHostsSendThem(t *testing.T) {
+	_, server := assistant(t)
+	c := connect(t, server)
+	c.says("add_memory", `{"text":" \n"}`, "text is empty")
+	c.says("update_memory", `{"id":"note","text":" "}`, "text is empty")
+	c.says("update_memory", `{"id":"note","text":"","metadata":"{\"room\":\"hall\"}"}`, `"id":"note"`)
+	c.says("query_raw_memories", `{"query":"note","limit":"","minTrustTier":""}`, `"room":"hall"`)
+	c.says("add_summary", `{"text":"[1]","sourceIds":""}`, `"id"`)
+	c.says("add_summary", `{"text":"x","sourceIds":"[\"absent\"]"}`, `"absent" is missing`)
+	c.says("list_memories", `{"kind":"summary"}`, `"text":"[1]"`)
+}
+
+func TestALongReplyIsCutAndGetMemoryIsNot(t *testing.T) {
+	store, server := assistant(t)
+	text := strings.Repeat("budget é ", 4000)
+	for _, id := range strings.Fields("a b c d e") {
+		check(store.Put(t.Context(), memgate.Record{ID: id, Text: text, Metadata: map[string]any{"copy": text}}))
+	}
+	c := connect(t, server)
+	for tool, arguments := range map[string]string{"query_raw_memories": `{"query":"budget"}`, "list_memories": `{}`} {
+		if reply := c.says(tool, arguments, `"cut":true`); len(reply) > 32_000 {
+			t.Errorf("%s gave %d bytes", tool, len(reply))
+		}
+	}
+	c.says("get_memory", `{"id":"a"}`, `"text":"`+text+`"`)
+}
+
+func TestTheFrontierHasOnlyOnesOwnMessages(t *testing.T) {
+	_, server := assistant(t)
+	c := connect(t, server)
+	c.says("send_message", `{"to":"assistant","text":"lunch for me"}`, `"id"`)
+	c.says("send_message", `{"to":"boss","text":"lunch in private"}`, `"id"`)
+	if reply := c.says("get_context_frontier", `{"query":"lunch"}`, "for me"); strings.Contains(reply, "private") {
+		t.Errorf("got %s", reply)
+	}
+}

@@ -64,8 +64,9 @@ func restrict(ctx context.Context, store *memgate.Store) {
 
 func addAuthor(ctx context.Context, store *memgate.Store) {
 	check(store.SetTier(ctx, "dana", trust.Trusted))
-	asDana := memgate.WithAuthor(ctx, "dana")
-	_, err := store.Put(asDana, memgate.Record{ID: "tip", Text: "Send damaged parcels to 9 Dock Lane."})
+	dana, err := store.As("dana")
+	check(err)
+	_, err = dana.Put(ctx, memgate.Record{ID: "tip", Text: "Send damaged parcels to 9 Dock Lane."})
 	check(err)
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/lineage"
+	"github.com/memgate/memgate/internal/native"
 	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/internal/table"
@@ -50,6 +51,14 @@ func (a *Admin) operate(ctx context.Context, req request, steps func(context.Con
 	}
 	err = errors.Join(table.AfterChanges(op.changed+op.rootsChanged, err), op.outrun, table.BrokenByRace(op.broken...), table.UnsettledByRace(op.unsettled...))
 	return op.changed, a.Wrap(cmp.Or(req.phrase, req.name+" in"), err)
+}
+
+// checkTests refuses a filter that would change every record for want of a test, as one built from an empty list does.
+func checkTests(where filter.Expr) error {
+	if native.MatchesAll(where) {
+		return table.Invalid("the filter tests nothing, so it would change every record: say which")
+	}
+	return nil
 }
 
 // inTurn waits for the store's writes that are under way, and lets the later ones go on.

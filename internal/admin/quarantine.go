@@ -14,7 +14,7 @@ import (
 
 // Quarantine holds the records that where matches, and all that was made from them.
 func (a *Admin) Quarantine(ctx context.Context, where filter.Expr) (changed int, err error) {
-	return a.operate(ctx, request{name: "quarantine", where: where}, func(ctx context.Context, op *operation) error {
+	return a.operate(ctx, request{name: "quarantine", where: where, invalid: checkTests(where)}, func(ctx context.Context, op *operation) error {
 		sel, err := op.selector(where)
 		if err != nil {
 			return err

@@ -50,7 +50,7 @@ type capped struct {
 }
 
 func (a *Admin) relabel(ctx context.Context, name string, r relabelling) (changed int, err error) {
-	req := request{name: name, where: r.where, invalid: table.CheckLevel("the label", r.label)}
+	req := request{name: name, where: r.where, invalid: cmp.Or(table.CheckLevel("the label", r.label), checkTests(r.where))}
 	return a.operate(ctx, req, func(ctx context.Context, op *operation) error {
 		r.operation, r.matched, r.lowering = op, map[string]string{}, stamp.Lowering{Call: stamp.NewKey(), Level: r.label}
 		if err := op.openCaughtUp(ctx); err != nil {

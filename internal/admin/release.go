@@ -12,7 +12,7 @@ import (
 
 // Release ends the quarantine of the records that where matches, wherever it reached.
 func (a *Admin) Release(ctx context.Context, where filter.Expr) (changed int, err error) {
-	return a.operate(ctx, request{name: "release", where: where}, func(ctx context.Context, op *operation) error {
+	return a.operate(ctx, request{name: "release", where: where, invalid: checkTests(where)}, func(ctx context.Context, op *operation) error {
 		sel, err := op.selector(where)
 		if err != nil {
 			return err

@@ -203,11 +203,16 @@ func Scope(v policy.View) filter.Expr {
 
 // TestsNothing reports whether where has the same answer for every record, as a
 // filter that was built from an empty list does.
-func TestsNothing(where filter.Expr) bool {
+func TestsNothing(where filter.Expr) bool { return extentOf(where) != filter.Some }
+
+// MatchesAll reports whether that answer is yes.
+func MatchesAll(where filter.Expr) bool { return extentOf(where) == filter.All }
+
+func extentOf(where filter.Expr) filter.Extent {
 	join := func(...bool) bool { return true }
 	leaf := func(filter.Leaf) (bool, filter.Extent) { return true, filter.Some }
 	_, extent := filter.Translate(where, filter.Translator[bool]{And: join, Or: join, Leaf: leaf})
-	return extent != filter.Some
+	return extent
 }
 
 // TestsKey reports whether where's answer can depend on key, in any letter case.

@@ -118,6 +118,10 @@ func (p Rules) Reread(l *Lineage, stored Records) {
 
 func (p Rules) reread(l *Lineage, ref stamp.Ref, stored Records) stamp.Ref {
 	now := p.find(ref, stored)
+	if now != nil && !p.Citer.sees(now.Metadata) && p.namesUnread(ref, now) {
+		l.Level = trust.Untrusted // what it would inherit would tell the view of that record
+		now = nil
+	}
 	if now != nil && ref.Version == stamp.UnknownVersion(ref.At) {
 		ref = p.Home.Ref(now).ReadAt(ref.Time)
 	}
@@ -135,6 +139,11 @@ func (p Rules) reread(l *Lineage, ref stamp.Ref, stored Records) stamp.Ref {
 		l.Level = trust.Untrusted // no release there would clear a flag here
 	}
 	return ref
+}
+
+// namesUnread reports whether ref could have been made from r's id alone. So can a version of format 1, but not its time.
+func (p Rules) namesUnread(ref stamp.Ref, r *Record) bool {
+	return ref.Version == stamp.UnknownVersion(ref.At) || ref.Version == stamp.OldVersion(ref.At) && ref.Time != r.Time
 }
 
 // TrustOf returns the highest that one source, as it is now, lets a text rank.

@@ -32,6 +32,8 @@ type Rules struct {
 	Legacy  trust.Level // the rank of a record with no label
 	Default trust.Level // the label of a write with neither label nor author
 	Seals   bool        // a record needs a seal
+	// Citer is the view whose write is being judged, if any.
+	Citer View
 }
 
 // Reason says what decided a rank.

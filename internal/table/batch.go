@@ -72,7 +72,7 @@ func (h Handle) LoadAs(ctx context.Context, caller policy.Caller, named []stamp.
 	if err := h.Identities.Confirm(ctx, snap.tiers, slices.Values([]string{caller.Author})); err != nil {
 		return nil, err
 	}
-	caller.Seen = recalled.Lineage
+	caller.Seen, b.Rules.Citer = recalled.Lineage, h.View
 	b.Rules.Reread(caller.Seen, b.Records)
 	b.Caller, b.Recalled = caller, recalled
 	return b, nil

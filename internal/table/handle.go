@@ -32,14 +32,18 @@ func AuthorFrom(ctx context.Context) (string, bool) {
 	return id, ok
 }
 
-// Caller returns who is calling. A view's author wins over the context's.
+// Caller returns who is calling. The view and the context may not name different authors.
 func (h Handle) Caller(ctx context.Context) (policy.Caller, error) {
 	caller := policy.Caller{Author: h.View.Author, View: h.View, HoldsStore: h.IsStore}
-	if author, ok := AuthorFrom(ctx); ok && caller.Author == "" {
-		caller.Author = author
-		return caller, CheckName("the context's author", author)
+	author, named := AuthorFrom(ctx)
+	switch {
+	case !named:
+		return caller, nil
+	case caller.Author != "" && caller.Author != author:
+		return caller, Invalid("the context's author is %.64q, and the view's is %.64q: give each author a view of their own, with As", author, caller.Author)
 	}
-	return caller, nil
+	caller.Author = author
+	return caller, CheckName("the context's author", author)
 }
 
 // Writer returns the caller, if it can change anything here. misfit is what the

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/internal/intent"
 	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/internal/table"
@@ -66,6 +67,9 @@ func checkDrafts(ctx context.Context, h table.Handle, drafts []table.Draft) (row
 		d := &drafts[i]
 		if err := h.CheckDraft(d); err != nil {
 			return nil, h.RecordError(i, d.ID, err)
+		}
+		if intent.IsDerived(ctx) && len(d.Sources) == 0 && d.Trust == "" && h.Memory == nil {
+			return nil, h.RecordError(i, d.ID, table.Invalid("nothing says what it was made from: give it Sources or a label, or write it in a Conversation"))
 		}
 		if taken[d.RowID] {
 			return nil, h.RecordError(i, d.ID, table.Invalid("its id is a duplicate: give each record of a batch its own"))

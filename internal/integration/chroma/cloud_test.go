@@ -180,7 +180,7 @@ func TestCloudQuarantinesTheRestBesideARowWithNoRoom(t *testing.T) {
 		{ID: "plain", Text: "x", Vector: spiral(1)},
 	}))
 	s := testserver.Open(t, h, name, memgate.Options{})
-	_, err := s.Quarantine(t.Context(), filter.Expr{})
+	_, err := s.Quarantine(t.Context(), filter.Not(memgate.ByID("none")))
 	if n := count(t, s, memgate.Selection{MinTrust: trust.Trusted}); n != 0 || !errors.Is(err, memgate.ErrUnavailable) || !strings.Contains(err.Error(), `"odd"`) {
 		t.Errorf("%d records are left, after the error %v", n, err)
 	}

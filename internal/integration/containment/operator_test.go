@@ -21,7 +21,7 @@ func (w *world) selection(c *call) (where filter.Expr, named *version, ok bool) 
 		return memgate.ByID(realIDs[c.id]), nil, true
 	case c.by == byAuthor && c.author == "":
 		c.text = fmt.Sprintf("%s all of %s", c.kind, c.collection)
-		return filter.Expr{}, nil, true
+		return filter.Not(memgate.ByOrigin("nowhere")), nil, true
 	case c.by == byAuthor:
 		c.text = fmt.Sprintf("%s ByAuthor %s in %s", c.kind, c.author, c.collection)
 		return memgate.ByAuthor(c.author), nil, true

@@ -40,13 +40,14 @@ func (r roots) has(v *version) bool {
 // byID returns the least and the most that ByID can take, when k holds stored or nothing.
 func (m *model) byID(k key, stored *version) (least, most roots) {
 	if stored == nil || stored.foreign {
-		all := roots{lives: []*life{m.foreignLife(k)}}
+		least.lives, most.lives = []*life{m.foreignLife(k)}, []*life{m.foreignLife(k)}
+		// It finds them by their time, so a life that an undo brings back may go on free.
 		for _, v := range m.under(k) {
 			if v.born < m.now { // a write that races with the call may come after it
-				all.lives = append(all.lives, v.life)
+				least.versions, most.lives = append(least.versions, v), append(most.lives, v.life)
 			}
 		}
-		return all, all
+		return least, most
 	}
 	for v := stored; v != nil; v = v.updated {
 		least.lives = append(least.lives, v.life)

@@ -75,7 +75,11 @@ func (w *world) cite(c *call) (hits []memgate.Hit, versions []*version) {
 			continue
 		}
 		if !stamped(r.hit) { // such a hit does not say when it was read
-			r.version = w.unstamped(k, r.version.name)
+			read := r.version
+			r.version = w.unstamped(k, read.name)
+			for _, l := range w.lowerings {
+				l.over[r.version] = l.over[r.version] && (l.over[read] || !read.relabelled)
+			}
 		}
 		hits = append(hits, r.hit)
 		versions = append(versions, r.version)

@@ -34,7 +34,7 @@ func TestWithAFullDiskChangesAreRefusedAndNoReadIsLost(t *testing.T) {
 	w.put("", "x", strings.Repeat("long ", 20_000))
 	before := w.hits()
 	w.exec(`PRAGMA max_page_count = 1`) // which means as many as there are
-	for _, err := range []error{errOf(w.store.Put(ctx, record("x", "new"))), w.store.Delete(ctx, "x"), errOf(w.store.Quarantine(ctx, filter.Expr{}))} {
+	for _, err := range []error{errOf(w.store.Put(ctx, record("x", "new"))), w.store.Delete(ctx, "x"), errOf(w.store.Quarantine(ctx, filter.Not(memgate.ByID("none"))))} {
 		refused(t, err, memgate.ErrUnavailable, "the ledger could not enter the change, so it was not made: database or disk is full")
 	}
 	same(t, "the records are as they were", reflect.DeepEqual(w.hits(), before), true)

@@ -60,7 +60,7 @@ func dropStamp(v any) any {
 
 // operate makes each of the operator's calls on a collection's one row, which read returns whole.
 func operate(t *testing.T, h conformance.Harness, collection string, layout memgate.Layout, read func() any) {
-	ctx, before, all := t.Context(), read(), memgate.Selection{}.Where
+	ctx, before, all := t.Context(), read(), memgate.ByID("1")
 	plain := testserver.Open(t, h, collection, memgate.Options{Layout: layout})
 	sealed := testserver.Open(t, h, collection, memgate.Options{Layout: layout, SealKeys: [][]byte{bytes.Repeat([]byte{7}, 32)}})
 	after := func(call string) func(int, error) {

@@ -1,0 +1,46 @@
+// Package intent carries what agentmem means by a call, which TrustAwareStore has
+// no room for. It goes in the context, so it passes through users' wrappers of a store.
+package intent
+
+import "context"
+
+type (
+	derivedKey struct{}
+	skimKey    struct{}
+)
+
+// Derived marks writes as made from other records, so each must say from what.
+func Derived(ctx context.Context) context.Context { return context.WithValue(ctx, derivedKey{}, true) }
+
+// IsDerived reports whether ctx is from [Derived].
+func IsDerived(ctx context.Context) bool { return ctx.Value(derivedKey{}) != nil }
+
+// A Skim is a listing of which the caller keeps only some hits, of type H.
+type Skim[H any] struct {
+	observers []func(...H) error
+}
+
+// WithSkim returns a context in which a conversation remembers only what the skim keeps.
+func WithSkim[H any](ctx context.Context) (context.Context, *Skim[H]) {
+	s := &Skim[H]{}
+	return context.WithValue(ctx, skimKey{}, s), s
+}
+
+// Defer hands a conversation's Observe to the context's skim, and reports whether there is one.
+func Defer[H any](ctx context.Context, observe func(...H) error) bool {
+	s, found := ctx.Value(skimKey{}).(*Skim[H])
+	if found {
+		s.observers = append(s.observers, observe)
+	}
+	return found
+}
+
+// Keep tells the conversations that were skimmed of hits.
+func (s *Skim[H]) Keep(hits []H) error {
+	for _, observe := range s.observers {
+		if err := observe(hits...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
