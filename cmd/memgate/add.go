@@ -103,6 +103,9 @@ func (a *app) writeFile(ctx context.Context, s *memgate.Store, loader *ingest.Lo
 			printErr = a.printNames("id", ids)
 		}
 	})
+	if result.Authored > 0 {
+		a.note("the file names an author for %d records, which rank no higher than that author's tier: set it with identity set, or rename the field to keep it as metadata", result.Authored)
+	}
 	if result.Lowered > 0 {
 		a.note("the trust that the file gives was lowered for %d of its records, since a file cannot raise trust: give --trust, or move records with export and import", result.Lowered)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/ingest"
 	"github.com/memgate/memgate/trust"
 )
@@ -43,7 +44,7 @@ func (a *app) setTiers() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := s.SetTier(ctx, args[0], tier); err != nil {
+		if err := a.applyTiers(ctx, s, map[string]trust.Level{args[0]: tier}); err != nil {
 			return err
 		}
 		return a.printTiers(map[string]trust.Level{args[0]: tier})
@@ -62,10 +63,38 @@ func (a *app) setTiersFrom(ctx context.Context, s *memgate.Store, path string) e
 		return err
 	}
 	a.startProgress("setting tiers", len(tiers))
-	if err := s.SetTiers(ctx, tiers); err != nil {
+	if err := a.applyTiers(ctx, s, tiers); err != nil {
 		return err
 	}
 	return a.finish("Tiers set", outcome{Changed: len(tiers)}, nil)
+}
+
+// applyTiers sets tiers. A revocation must not look like success if the store or the name is mistyped.
+func (a *app) applyTiers(ctx context.Context, s *memgate.Store, tiers map[string]trust.Level) error {
+	revoked := slices.DeleteFunc(slices.Sorted(maps.Keys(tiers)), func(author string) bool { return tiers[author] != trust.Untrusted })
+	if len(revoked) == 0 {
+		return s.SetTiers(ctx, tiers)
+	}
+	known, err := s.Identities(ctx)
+	if err != nil {
+		return err
+	}
+	if len(known) == 0 && len(revoked) == len(tiers) {
+		if names, err := collections(ctx, a.driver); err == nil && len(names) == 0 { // a key may not be allowed to list them
+			return wrong("the store is missing or empty, so there is nobody to revoke: check --store")
+		}
+	}
+	if err := s.SetTiers(ctx, tiers); err != nil {
+		return err
+	}
+	const mostChecked = 10 // each can read the whole collection
+	strangers := slices.DeleteFunc(revoked, func(author string) bool { return known[author] != "" })
+	for _, author := range strangers[:min(len(strangers), mostChecked)] {
+		if found, err := anyMatch(ctx, s, filter.Or(memgate.ByAuthor(author), memgate.DerivedFrom(author))); err == nil && !found {
+			a.note("%q had no tier, and has no record in %q: check the name, --store and --identities", author, a.collection)
+		}
+	}
+	return nil
 }
 
 func (a *app) printTiers(tiers map[string]trust.Level) (err error) {

@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/table"
 	"github.com/memgate/memgate/ledger"
 )
@@ -30,6 +31,7 @@ func main() {
 
 // app is one run of the command.
 type app struct {
+	driver driver.Driver // once the store is open
 	settings
 	in        io.Reader
 	out, err  io.Writer

@@ -1,14 +1,22 @@
 package main
 
 import (
+	"bufio"
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/internal/admin"
+	"github.com/memgate/memgate/internal/archive"
 	"github.com/memgate/memgate/internal/ingest"
+	"github.com/memgate/memgate/internal/lineage"
 )
 
 func (a *app) export() *cobra.Command {
@@ -26,9 +34,18 @@ func (a *app) export() *cobra.Command {
 		a.startProgress("exporting", -1)
 		n, err := s.Export(ctx, a.out, where)
 		a.endProgress()
-		if err == nil {
-			_, err = fmt.Fprintf(a.err, "Exported: %d\n", n)
+		if err != nil {
+			return err
 		}
+		names, _ := collections(ctx, a.driver) // a key may not be allowed to list them
+		identities := cmp.Or(a.opts.IdentityCollection, "memgate_identities")
+		others := slices.DeleteFunc(names, func(name string) bool {
+			return slices.ContainsFunc([]string{a.collection, identities, lineage.LinksName(identities)}, func(own string) bool { return strings.EqualFold(name, own) })
+		})
+		if len(others) > 0 {
+			a.note("this is the collection %q alone: the store also has %q", a.collection, others[:min(len(others), 50)])
+		}
+		_, err = fmt.Fprintf(a.err, "Exported: %d\n", n)
 		return err
 	})
 	return cmd
@@ -47,10 +64,16 @@ func (a *app) importFile() *cobra.Command {
 		defer f.Close()
 		a.startProgress("importing", -1)
 		a.countWrites()
-		r, err := s.Import(ctx, ingest.AsText(f), &opts)
+		in := bufio.NewReader(ingest.AsText(f))
+		head, _ := in.Peek(in.Size()) // Import meets any error again
+		header, unread := archive.NewReader(bytes.NewReader(head), admin.Of(s).Keys)
+		r, err := s.Import(ctx, in, &opts)
 		a.endProgress()
 		if err != nil && !errors.Is(err, memgate.ErrIncomplete) {
 			return a.finish("", outcome{Changed: r.Imported}, err)
+		}
+		if unread == nil && header.Collection() != a.collection {
+			a.note("the export is of the collection %.64q, and went into %q", header.Collection(), a.collection)
 		}
 		if !opts.Tiers && r.Imported > 0 {
 			a.note("records rank by their authors' tiers here: --tiers adds those of the export")

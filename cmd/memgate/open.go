@@ -77,11 +77,13 @@ func (a *app) withDriver(cmd *cobra.Command, f func(driver.Driver, memgate.Optio
 	if err != nil {
 		return err
 	}
+	defer a.noteIfCreated(t.Path)()
 	conn, err := a.dial(t)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, conn.Close()) }()
+	a.driver = conn.Driver
 	opts.Layout, err = parseLayout(a.layout, conn.Layouts)
 	if err != nil {
 		return err

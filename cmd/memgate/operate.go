@@ -55,6 +55,8 @@ func (a *app) operations() []*cobra.Command {
 			case err != nil:
 			case a.dryRun:
 				o.Preview, err = preview(ctx, s, where, a.rehearsal)
+			case cmd.Name() == "relabel":
+				err = a.noteStillLower(ctx, s, where, label)
 			case cmd.Name() == "release":
 				o.Remainder, err = stillHeld(ctx, s, where)
 			}

@@ -10,6 +10,7 @@ import (
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/admin"
 	"github.com/memgate/memgate/internal/table"
+	"github.com/memgate/memgate/trust"
 )
 
 // sampleSize is how many records an outcome shows.
@@ -112,4 +113,21 @@ func (a *app) finish(verb string, o outcome, err error) error {
 	t.row(fmt.Sprintf("Reached through lineage: %d", p.ThroughLineage))
 	t.row(fmt.Sprintf("Matched by the selectors: %d, such as", p.Matched))
 	return cmp.Or(t.Flush(), a.printHits(a.out, each(p.hits), false))
+}
+
+// noteStillLower says how many of the records that where matches rank below their new label.
+func (a *app) noteStillLower(ctx context.Context, s *memgate.Store, where filter.Expr, label trust.Level) error {
+	lower := 0
+	for h, err := range s.List(ctx, memgate.Selection{Where: where}) {
+		if err != nil {
+			return err
+		}
+		if !h.Trust.AtLeast(label) {
+			lower++
+		}
+	}
+	if lower > 0 {
+		a.note("%d of the records still rank below %s, and list shows why: endorse overrides an author's tier or a broken stamp, and release ends a quarantine", lower, label)
+	}
+	return nil
 }

@@ -39,3 +39,14 @@ func (a *app) openFile(path string) (io.ReadCloser, error) {
 	}
 	return f, nil
 }
+
+// noteIfCreated returns a function that prints the whole path of a file, if it has come to exist meanwhile.
+func (a *app) noteIfCreated(path string) func() {
+	_, before := os.Stat(path)
+	return func() {
+		whole, err := filepath.Abs(path)
+		if _, after := os.Stat(path); before != nil && after == nil && err == nil {
+			a.note("created %s", whole)
+		}
+	}
+}

@@ -28,10 +28,10 @@ type settings struct {
 }
 
 func (s *settings) addFlags(f *pflag.FlagSet) {
-	// The environment is read later, so that help never prints it.
+	// The URLs in the environment are read later, so that help never prints them.
 	f.Var(name(&s.store), "store", "sqlite:FILE, postgres://USER@HOST/DATABASE, qdrant://HOST:6334, chroma://HOST:8000 or weaviate://HOST:8080; for TLS, add +https to the last three (default $MEMGATE_STORE, or sqlite:memgate.db)")
 	f.Var(name(&s.ledger), "ledger", "keep a history in sqlite:FILE or postgres://USER@HOST/DATABASE (default $MEMGATE_LEDGER, or none)")
-	f.StringVar(&s.collection, "collection", "memories", "the collection")
+	f.StringVar(&s.collection, "collection", cmp.Or(os.Getenv("MEMGATE_COLLECTION"), "memories"), "the collection, which $MEMGATE_COLLECTION can also set")
 	f.Var(name(&s.opts.IdentityCollection), "identities", "the collection of authors' tiers (default memgate_identities)")
 	f.StringVar(&s.layout, "layout", "", "langchain, langchaintable, langchaingo, mem0, llamaindex, haystack, eino, praisonai, or text=KEY[,metadata=KEY,trust=KEY,origin=KEY,author=KEY]")
 	f.Var(level(&s.opts.LegacyTrust), "legacy-trust", "the rank of records with no label (default trusted)")

@@ -37,10 +37,10 @@ func (a *app) rollback() *cobra.Command {
 			return wrong("say whose changes, with --author")
 		}
 		r, err := a.book.Rollback(ctx, s, author, since, &ledger.UndoOptions{DryRun: a.dryRun})
-		if err == nil && len(r.Restored)+len(r.Removed)+r.Already+len(r.Left) == 0 {
-			a.note("the ledger has no change by %q in that time", author)
+		if err := a.printUndone(r, err); err != nil || len(r.Restored)+len(r.Removed)+r.Already > 0 {
+			return err
 		}
-		return a.printUndone(r, err)
+		return fmt.Errorf("no change by %q to the collection %q in that time can be taken back: check --author, --collection and --since", author, a.collection)
 	})
 	return cmd
 }

@@ -57,6 +57,16 @@ func (b *batch) lowered(ctx context.Context, s memgate.TrustAwareStore) (n int, 
 	return n, err
 }
 
+// authored counts the lines that name an author.
+func (b *batch) authored() (n int) {
+	for _, l := range b.lines {
+		if l.Sources[0].Provenance.Author != "" {
+			n++
+		}
+	}
+	return n
+}
+
 // byLine names the line of the record that err is about, if it is about one.
 func (b *batch) byLine(err error) error {
 	bad, ok := errors.AsType[*memgate.RecordError](err)

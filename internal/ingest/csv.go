@@ -25,6 +25,9 @@ func eachRow(r io.Reader, head []byte, columns []string, f func(row) error) erro
 	}
 	for _, separator := range ",;\t" {
 		header, _, _ := nextRow(newCSV(bytes.NewReader(head), separator))
+		if i := column(header, "page_content"); i >= 0 { // LangChain's name
+			header[i] = "text"
+		}
 		if !slices.ContainsFunc(columns, func(name string) bool { return column(header, name) < 0 }) {
 			return readRows(newCSV(r, separator), f)
 		}
@@ -93,6 +96,7 @@ func readRows(rows *csv.Reader, f func(row) error) error {
 			case cell == "":
 			case i >= len(header):
 				return invalid("%v has more columns than the header: put quotes around a cell that has a %q", at, rows.Comma)
+			case header[i] == "" && i == 0 && strings.Trim(cell, "0123456789") == "": // the index that pandas writes
 			case header[i] == "":
 				return invalid("%v has a value in column %d, which has no name: name it or remove it", at, i+1)
 			default:

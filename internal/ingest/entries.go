@@ -20,7 +20,7 @@ type place struct {
 func (p place) String() string { return fmt.Sprintf("%s %d", p.unit, p.number) }
 
 // eachEntry streams a file up to the first error. It calls onObject for each entry
-// of JSON Lines or a JSON array, and onRow for each of CSV whose header has these columns.
+// of JSON Lines, indented objects or a JSON array, and onRow for each of CSV whose header has these columns.
 func eachEntry(r io.Reader, columns []string, onObject func(object) error, onRow func(row) error) error {
 	const lookAhead = 64 << 10
 	in := bufio.NewReaderSize(AsText(r), lookAhead)
@@ -40,9 +40,13 @@ func eachEntry(r io.Reader, columns []string, onObject func(object) error, onRow
 	}
 
 	var err error
-	switch start := bytes.TrimSpace(head); {
+	start := bytes.TrimSpace(head)
+	firstLine, _, _ := bytes.Cut(start, []byte("\n"))
+	switch {
 	case bytes.IndexByte(head, 0) >= 0:
 		return invalid("the file has a NUL byte, so it is not UTF-8 text: save it as CSV or JSON, in UTF-8")
+	case string(bytes.TrimSpace(firstLine)) == "{":
+		err = eachIndented(in, takeObject)
 	case len(start) == 0 || start[0] == '{':
 		err = eachLine(in, takeObject)
 	case start[0] == '[':

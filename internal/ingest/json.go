@@ -44,6 +44,25 @@ func eachLine(r io.Reader, f func(object) error) error {
 	return scanner.Err()
 }
 
+// eachIndented reads objects that each span lines, as jq and editors print them.
+func eachIndented(r io.Reader, f func(object) error) error {
+	dec := json.NewDecoder(r)
+	for at := (place{"object", 1}); ; at.number++ {
+		var data json.RawMessage
+		switch err := dec.Decode(&data); {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return invalid("%v: %w: the file must be JSON objects, with no commas between them", at, err)
+		case data[0] != '{':
+			return invalid("%v is %.20q, which is not a JSON object", at, data)
+		}
+		if err := f(object{at, data}); err != nil {
+			return err
+		}
+	}
+}
+
 func eachItem(r io.Reader, f func(object) error) error {
 	const form = "the file must be one JSON array of objects"
 	dec := json.NewDecoder(r)

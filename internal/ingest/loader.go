@@ -97,6 +97,8 @@ type Result struct {
 	Stored int
 	// Lowered is how many of those rank below the trust that the file gives them.
 	Lowered int
+	// Authored is how many the file gives an author, which is stored as that of a source.
+	Authored int
 }
 
 // Write stores the records, and calls stored with the ids of each batch. If it may
@@ -114,6 +116,7 @@ func (ld *Loader) Write(ctx context.Context, s memgate.TrustAwareStore, stored f
 		next.line = b.lines[len(b.lines)-1].number + 1
 		result.Stored += len(ids)
 		stored(ids)
+		result.Authored += b.authored()
 		lowered, err := b.lowered(ctx, s)
 		result.Lowered += lowered
 		return err

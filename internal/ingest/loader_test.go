@@ -90,7 +90,7 @@ func TestAnAmbiguousFileNamesItsCause(t *testing.T) {
 		"Notes for March\nid,text\na,b": "first line must name the columns text",
 		"id,text\na,one, two":           "line 2 has more columns",
 		"id,text\na,\"one\nb,two":       "line 2",
-		",text\n0,one":                  "column 1, which has no name",
+		",text\nx,one":                  "column 1, which has no name",
 		"text,Text\na,b":                "twice",
 		"id,text\na,b\nid,text\nc,d":    "line 3 repeats the header",
 		"id,text\na,caf\xe9":            "line 2: it is not UTF-8",

@@ -23,10 +23,13 @@ type line struct {
 
 // fields are what an entry says of its record.
 type fields struct {
-	ID       json.RawMessage
-	Text     string
-	Vector   json.RawMessage
-	Metadata map[string]any
+	ID   json.RawMessage
+	Text string
+	// PageContent is the text in a LangChain document, which also has a Type.
+	PageContent string `json:"page_content"`
+	Type        string
+	Vector      json.RawMessage
+	Metadata    map[string]any
 	// What --json prints besides, so that its output can be added again.
 	Trust                                      *string
 	Origin, Author                             string
@@ -70,6 +73,9 @@ func (in *fields) fromJSON(data []byte) error {
 	if err := dec.Decode(in); err != nil {
 		return fmt.Errorf("%w; %s", err, known)
 	}
+	if in.Type != "" && in.Type != "Document" {
+		return errors.New("put its type in metadata; " + known)
+	}
 	if in.Reason == nil && len(in.Version)+len(in.Time)+len(in.Label)+len(in.Sources)+len(in.Holds) > 0 { // so they are not from --json
 		return errors.New("put its version, time, label, sources or holds in metadata; " + known)
 	}
@@ -81,6 +87,9 @@ func (in *fields) fromJSON(data []byte) error {
 func (in *fields) fromRow(r row) error {
 	in.ID, _ = json.Marshal(r.take("id")) // a string always marshals
 	in.Text = r.take("text")
+	if in.Text == "" {
+		in.Text = r.take("page_content")
+	}
 	in.Origin = r.take("origin")
 	in.Author = r.take("author")
 	vector := r.take("vector")
@@ -108,6 +117,10 @@ func (in *fields) fromRow(r row) error {
 }
 
 func (in *fields) line() (line, error) {
+	if in.Text != "" && in.PageContent != "" {
+		return line{}, errors.New("it has both text and page_content: remove one")
+	}
+	in.Text = cmp.Or(in.Text, in.PageContent)
 	if in.Text == "" {
 		return line{}, errors.New("it has no text")
 	}
