@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,7 +37,7 @@ func (a *app) export() *cobra.Command {
 			return err
 		}
 		names, _ := collections(ctx, a.driver) // a key may not be allowed to list them
-		identities := cmp.Or(a.opts.IdentityCollection, "memgate_identities")
+		identities := admin.Of(s).IdentityCollection
 		others := slices.DeleteFunc(names, func(name string) bool {
 			return slices.ContainsFunc([]string{a.collection, identities, lineage.LinksName(identities)}, func(own string) bool { return strings.EqualFold(name, own) })
 		})

@@ -205,7 +205,7 @@ func Scope(v policy.View) filter.Expr {
 // filter that was built from an empty list does.
 func TestsNothing(where filter.Expr) bool { return extentOf(where) != filter.Some }
 
-// MatchesAll reports whether that answer is yes.
+// MatchesAll reports whether where tests nothing, and so matches every record.
 func MatchesAll(where filter.Expr) bool { return extentOf(where) == filter.All }
 
 func extentOf(where filter.Expr) filter.Extent {

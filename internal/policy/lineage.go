@@ -141,7 +141,8 @@ func (p Rules) reread(l *Lineage, ref stamp.Ref, stored Records) stamp.Ref {
 	return ref
 }
 
-// namesUnread reports whether ref could have been made from r's id alone. So can a version of format 1, but not its time.
+// namesUnread reports whether ref could be a guess by someone who knows only r's id.
+// A version of format 1 follows from the id, so it must come with r's time.
 func (p Rules) namesUnread(ref stamp.Ref, r *Record) bool {
 	return ref.Version == stamp.UnknownVersion(ref.At) || ref.Version == stamp.OldVersion(ref.At) && ref.Time != r.Time
 }
