@@ -84,7 +84,7 @@ type Selection struct {
 // Embedder turns text into vectors. langchaingo's embedders implement it.
 //
 // If it also has the method Model() string, memgate stores that name beside each
-// vector, and warns when it meets another. A [RecordError] from EmbedDocuments
+// vector, and another is [ErrMismatch]. A [RecordError] from EmbedDocuments
 // says which text is at fault.
 type Embedder interface {
 	EmbedDocuments(ctx context.Context, texts []string) ([][]float32, error)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/internal/backend"
 	"github.com/memgate/memgate/internal/table"
 )
 
@@ -11,6 +12,9 @@ import (
 var (
 	// ErrInvalid is bad input. Nothing was written.
 	ErrInvalid = driver.ErrInvalid
+	// ErrMismatch is a process that is not set up as the collection's stored settings say, or
+	// identities that have gone missing: see [Store.Settings]. Such an error is [ErrInvalid] too.
+	ErrMismatch = backend.ErrMismatch
 	// ErrProtected is a write that the caller may not make. The message lists
 	// every refused id, and nothing was written.
 	ErrProtected = table.ErrProtected

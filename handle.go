@@ -3,7 +3,6 @@ package memgate
 import (
 	"context"
 	"iter"
-	"slices"
 	"time"
 
 	"github.com/memgate/memgate/filter"
@@ -30,10 +29,11 @@ func (h handle) put(ctx context.Context, records []Record) ([]string, error) {
 	drafts := make([]table.Draft, len(records))
 	for i, r := range records {
 		drafts[i] = table.Draft{ID: r.ID, Text: r.Text, Vector: r.Vector, Metadata: r.Metadata, Trust: r.Trust, Origin: r.Origin}
-		if h.Embedder != nil && slices.ContainsFunc(r.Sources, r.hasVectorOfOldText) {
-			drafts[i].Vector = nil
-		}
 		for _, source := range r.Sources {
+			// With no embedder, only an edit is refused: a new record may take its source's place in a search.
+			if r.hasVectorOfOldText(source) && (h.Embedder != nil || source.ID == r.ID) {
+				drafts[i].Vector, drafts[i].Edited = nil, true
+			}
 			drafts[i].Sources = append(drafts[i].Sources, h.cite(source))
 		}
 	}

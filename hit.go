@@ -25,7 +25,7 @@ type Hit struct {
 }
 
 // Record returns the same content with h as its source, for editing. If you change
-// its text and not its vector, Put embeds the new text. With no embedder, set the vector too.
+// its text and not its vector, Put embeds the new text. With no embedder that is [ErrInvalid].
 func (h Hit) Record() Record {
 	metadata, err := value.Metadata(h.Metadata)
 	if err != nil {

@@ -29,10 +29,13 @@ type Hook struct {
 // Call is one call on a store, a view or a conversation.
 type Call struct {
 	// Name is search, get, list, count or export; put, update, delete or delete-where;
-	// quarantine, release, relabel, endorse, reseal, prepare, reembed, import or set-tier;
-	// or the ledger's undo, rollback, history or trace. More may be added.
+	// quarantine, release, relabel, endorse, reseal, prepare, reembed, import, set-tier or adopt-settings;
+	// or the ledger's undo, rollback, history, trace or erase. More may be added.
 	Name                string
 	Backend, Collection string
+	// Store tells this collection from those of its name in other databases: the database's
+	// id, a slash, and the collection's place in it. It is empty until the stored settings have been read.
+	Store string
 	// Author is the view's or the context's, and Origin the view's.
 	Author, Origin string
 	// MinTrust is the gate of a read, with the view's floor applied.

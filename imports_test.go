@@ -20,8 +20,8 @@ var layers = []struct {
 }{
 	{"cmd examples bench internal/integration internal/testserver internal/connect internal/harness", true},
 	{"gateway", true},
-	{"contrib internal/document internal/ingest", true},
-	{"ledger internal/keyfile", false},
+	{"contrib internal/document internal/ingest internal/keyfile internal/plain", true},
+	{"ledger", false},
 	{"agentmem conformance", false},
 	{".", false},
 	{"internal/search", false},
@@ -33,7 +33,7 @@ var layers = []struct {
 	{"qdrant chroma weaviate weaviategrpc postgres sqlite", true},
 	{"internal/weaviatedb", true},
 	{"internal/chromadb", false},
-	{"internal/stamp internal/archive internal/identity internal/backend", false},
+	{"internal/settings internal/stamp internal/archive internal/identity internal/backend", false},
 	{"driver trust filter internal/idlock internal/intent internal/layouts internal/must internal/uuid internal/value internal/version internal/wordvec", false},
 }
 

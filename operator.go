@@ -99,13 +99,16 @@ func (s *Store) Reseal(ctx context.Context, opts *ResealOptions) (changed int, e
 // key by which a search excludes a flood of them. Reads are right without it, but
 // may be slower, or incomplete under such a flood. It can be repeated.
 //
-// It also creates the collection of links, so that an agent needs no grant to, and
-// gives that the links of the rows that an earlier memgate wrote.
+// It also stores the collection's [Store.Settings] and creates the collection of links, so that an
+// agent needs no grant to. It gives that the links of the rows that an earlier memgate wrote.
 func (s *Store) Prepare(ctx context.Context) error { return admin.Of(s).BuildIndexes(ctx) }
 
 // Reembed gives the records that where matches new vectors from Options.Embedder,
 // and returns how many it changed. No stamp changes. It leaves out records with no
 // text, and those that are known to be from the embedder's model already.
+//
+// It is how a collection moves to another model. Until a call has covered every record,
+// a search by vector is [ErrMismatch].
 //
 // A collection keeps its dimension. For a model of another width, use
 // [Store.Export], and [Store.Import] into a new collection.

@@ -115,7 +115,7 @@ func (o Options) checkSealStage() error {
 	case o.SealStage != SealsAccepted && o.SealStage != SealsWritten && o.SealStage != SealsRequired:
 		return table.Invalid("the seal stage %.64q is none of accepted, written and required", o.SealStage)
 	case len(o.SealKeys) == 0:
-		return table.Invalid("a seal stage needs a key: set SealKeys (MEMGATE_SEAL_KEYS)")
+		return table.Invalid("a seal stage needs a key: set Options.SealKeys")
 	}
 	return nil
 }

@@ -42,4 +42,20 @@ func keywordStatistics(r *run) {
 		r.put(hidden.in, hidden.author, flood(hidden.label)...)
 		same(r, "the hits beside "+hidden.what, search(), want)
 	}
+
+	// No filter can tell these from the records that pass.
+	r.setTiers(s, ranks{"ann": trust.Trusted})
+	r.put(ours, "ann", memgate.Record{ID: "tip", Text: "A tip."})
+	r.put(elsewhere, "", memgate.Record{ID: "page", Text: "A page."})
+	for _, source := range []memgate.Hit{r.hit(s, "tip"), r.hit(elsewhere, "page")} {
+		r.put(ours, "", slices.Repeat([]memgate.Record{{Text: "refunds refunds", Sources: []memgate.Hit{source}}}, 5)...)
+	}
+	r.put(ours, "", memgate.Record{ID: "broken", Text: "refunds"})
+	r.check(len(search()) > len(want), "the summaries are not found while they pass")
+	r.tamper(name, "broken", func(row *Row) { row.Text = "refunds, reworded" })
+	r.changes("Quarantine", 1)(elsewhere.Quarantine(r.ctx, memgate.ByID("page")))
+	r.setTiers(s, ranks{"ann": trust.Untrusted})
+	_, _, err := s.Conversation().Trust(r.ctx) // which takes in the other store's quarantine
+	r.must(err)
+	same(r, "the hits beside a broken row, and summaries of revoked and held records", search(), want)
 }

@@ -122,6 +122,7 @@ var rules = []struct {
 		{Name: "flood-among-many-authors", Kind: Scale, body: floodAmongManyAuthors},
 		{Name: "flood-of-summaries", Kind: Scale, body: floodOfSummaries},
 		{Name: "flood-of-large-rows", Kind: Scale, body: floodOfLargeRows},
+		{Name: "long-filters", body: longFilters},
 		{Name: "keyword-statistics", body: keywordStatistics},
 	}},
 	{"11-weighted", "Weighted returns the true top k by score times weight", []Case{
@@ -226,5 +227,11 @@ var rules = []struct {
 		{Name: "ranks-here", body: importRanks},
 		{Name: "quarantines-here", body: importQuarantines},
 		{Name: "two-passes", body: movesInTwoPasses},
+	}},
+	{"26-a-wrong-set-up-refuses", "a process that disagrees with the collection's stored settings changes nothing and answers nothing", []Case{
+		{Name: "every-call", body: wrongSetUps},
+		{Name: "moves", body: settingsMove},
+		{Name: "rows-that-are-there", body: aRecordRefusesNothing},
+		{Name: "missing-identities", body: missingIdentities},
 	}},
 }

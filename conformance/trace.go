@@ -17,8 +17,10 @@ import (
 // keeps one for each method and collection, so that a long scan hides no others.
 type trace struct {
 	driver.Driver
-	mu    sync.Mutex
-	calls []tracedCall
+	// settings stands for the database's own collection of settings. While it is empty, that is denied.
+	settings string
+	mu       sync.Mutex
+	calls    []tracedCall
 }
 
 const tracedCalls = 5
@@ -57,6 +59,12 @@ func (t *trace) String() (lines string) {
 
 // Open returns a collection whose calls are traced.
 func (t *trace) Open(ctx context.Context, name string) (driver.Collection, driver.Info, error) {
+	if name == driver.SettingsCollection {
+		name = t.settings
+	}
+	if name == "" {
+		return nil, driver.Info{}, driver.ErrDenied
+	}
 	c, info, err := t.Driver.Open(ctx, name)
 	if err != nil {
 		return nil, info, t.add(tracedCall{name: "Open", given: phrase(func() string { return name }), err: err})

@@ -31,11 +31,14 @@ var (
 // type each, so a filter on one need not allow for lists or other types.
 const Prefix = "memgate_"
 
+// SettingsCollection holds the settings that all of a collection's processes must share.
+const SettingsCollection = Prefix + "collections"
+
 // Driver opens the collections of one database.
 type Driver interface {
 	// Open changes nothing. A missing collection is no error: it reads as
-	// empty until it exists, whoever creates it. A store also opens its identities
-	// and its links here, which only [Schema.Identities] tells from the others.
+	// empty until it exists, whoever creates it. A store also opens its identities,
+	// its links and the settings here, which only [Schema.Identities] tells from the others.
 	Open(ctx context.Context, name string) (Collection, Info, error)
 }
 
@@ -87,6 +90,8 @@ type Row struct {
 	// Vector is set on every write, unless Info.Keywords allows otherwise, and
 	// on the reads that ask for it.
 	Vector []float32
+	// Rest is set by a Get that asks for it. Put stores it with the row.
+	Rest Rest
 	// Measure is the backend's own figure for how near a Search found the row.
 	Measure float64
 	// Fresh, on Put, promises that no row has this id yet.
@@ -101,6 +106,15 @@ type Row struct {
 	Takeover bool
 }
 
+// Rest is what another program has given a row beside its fields and its vector, in any form
+// that the driver will always read. It lets an undo bring back the whole row. Most rows have none.
+type Rest struct {
+	// OfText goes when the text is replaced, as other vectors do.
+	OfText []byte
+	// OfID stays then, as references and other columns do.
+	OfID []byte
+}
+
 // Query is a read.
 type Query struct {
 	// Filter goes to the backend through [filter.Translate]. The result may
@@ -111,7 +125,12 @@ type Query struct {
 	// Vectors asks for the rows' vectors.
 	Vectors bool
 
-	IDs    []string  // Get
+	// Rest asks a Get for the rows' [Rest].
+	Rest bool
+	// Judge, if set, narrows the corpus of a [Ranker]'s search by keyword.
+	Judge *Judge
+
+	IDs    []string  // Get; a search by keyword may leave out the others
 	Vector []float32 // Search
 	Text   string    // Search by keyword, when Vector is nil
 	Limit  int       // Search and Scan; from 1 to 10,000

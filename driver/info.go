@@ -26,6 +26,16 @@ type Info struct {
 	// as one without. memgate then fetches unfiltered while most rows pass.
 	SlowFilters bool
 
+	// Place tells these rows from all others in the database, if two names can lead to them
+	// or one name to others. The default is the collection's FullName.
+	Place string
+	// Namespace is the part of the database that has the collection, if the [SettingsCollection] is in another.
+	Namespace string
+	// Vector names the vector that is searched, if a row can have several.
+	Vector string
+	// Distance is the one that the driver was given, if the database does not record it.
+	Distance string
+
 	// FullName returns what tells the named collection from every other that shares
 	// its identities: one spelling of its name, with any tenant. Nil returns the name.
 	FullName func(name string) string
@@ -47,6 +57,8 @@ type Info struct {
 	MayFitLater func(key string) bool
 	// Indexed reports whether filters on a key are served by an index. Nil says yes.
 	Indexed func(under, key string) bool
+	// HasRest reports whether the rows can have a [Rest]. Their OfID is then never empty. Nil says no.
+	HasRest func() bool
 	// ScansMayLag reports whether Scan and Search can miss a row that Get would
 	// find, as when replicas differ. Nil says no.
 	ScansMayLag func() bool
@@ -84,7 +96,7 @@ type Schema struct {
 	// Reindex allows building indexes over rows that are already there.
 	// Without it, only a new or empty collection gets them.
 	Reindex bool
-	// Identities marks the identity collection, or that of the links. It is never
+	// Identities marks the identity collection, or that of the links or the settings. It is never
 	// searched, its vectors are all the same, and all of a database's tenants share it.
 	Identities bool
 }

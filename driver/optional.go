@@ -46,11 +46,23 @@ type Ranker interface {
 	// Rank is Search, but each row has only its ID and Measure.
 	//
 	// In a search by keyword, the statistics that weigh the words come from the
-	// collection's rows that corpus matches, and from no others. The keys of
+	// collection's rows that corpus matches and q.Judge counts, and from no others. The keys of
 	// corpus are under q.Under. Its lists, and those of q.Filter beside it, can be
 	// of any length. A search by vector ignores it.
 	Rank(ctx context.Context, q Query, corpus filter.Expr) (Page, error)
 }
+
+// A Judge knows which rows may count in keyword statistics, as no filter can.
+type Judge struct {
+	// Note reads a whole row. It is the same function for all of a Collection's queries, and
+	// is slow, so keep each row's note until the row changes. It is safe for concurrent use.
+	Note func(Row) Note
+	// Counts reports whether a row counts for this query. It is not safe for concurrent use.
+	Counts func(Note) bool
+}
+
+// Note is what a [Judge] needs of a row. Only memgate can read it.
+type Note interface{ IsNote() }
 
 // ErrChanged is a [Swapper]'s answer when a row is no longer as it was read.
 var ErrChanged = errors.New("another writer has changed the row")

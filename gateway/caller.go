@@ -9,6 +9,7 @@ import (
 	"github.com/memgate/memgate/gateway/internal/chroma"
 	"github.com/memgate/memgate/gateway/internal/mcp"
 	"github.com/memgate/memgate/gateway/internal/reply"
+	"github.com/memgate/memgate/internal/settings"
 )
 
 // A caller is one request by a known key. It is all that a protocol gets of the
@@ -67,7 +68,7 @@ func (c *caller) List(ctx context.Context) ([]chroma.Ref, error) {
 	var reachable []chroma.Ref
 	for _, name := range all {
 		if c.MayReach(name) {
-			reachable = append(reachable, chroma.Ref{ID: idOf(name), Name: name})
+			reachable = append(reachable, chroma.Ref{ID: settings.IDOf(name), Name: name})
 		}
 	}
 	return reachable, nil
@@ -105,7 +106,7 @@ func (c *caller) reach(ctx context.Context, name string) (*access, error) {
 	if err := c.checkReach(name); err != nil {
 		return nil, err
 	}
-	a := c.holding(idOf(name))
+	a := c.holding(settings.IDOf(name))
 	if a == nil {
 		var err error
 		a, err = c.open(ctx, name)

@@ -19,6 +19,8 @@ import (
 	"github.com/memgate/memgate/gateway/internal/chroma"
 	"github.com/memgate/memgate/gateway/internal/mcp"
 	"github.com/memgate/memgate/gateway/internal/reply"
+	"github.com/memgate/memgate/internal/admin"
+	"github.com/memgate/memgate/internal/settings"
 )
 
 // Options configures a [Gateway]. Every field is optional.
@@ -39,6 +41,7 @@ type Gateway struct {
 	keys      *keyring
 	stores    *stores
 	names     *names
+	probe     *memgate.Store
 	readiness readiness
 }
 
@@ -52,18 +55,20 @@ func New(ctx context.Context, d driver.Driver, keysFile string, opts *Options) (
 	if err != nil {
 		return nil, err
 	}
-	names, err := openNames(ctx, d, opts.Store)
+	probe, err := openProbe(ctx, d, opts.Store)
 	if err != nil {
 		return nil, err
 	}
+	names := &names{d, settings.NewRegistry(d), admin.Of(probe).IdentityCollection}
 	log := cmp.Or(opts.Store.Logger, slog.Default())
 	g := &Gateway{
 		limits: limits,
 		log:    log,
 		mux:    http.NewServeMux(),
-		keys:   &keyring{path: keysFile, limits: limits, log: log, tiers: names.created.Identities},
+		keys:   &keyring{path: keysFile, limits: limits, log: log, tiers: probe.Identities},
 		stores: newStores(d, opts.Store),
 		names:  names,
+		probe:  probe,
 	}
 	if err := g.keys.load(); err != nil {
 		return nil, errors.Join(fmt.Errorf("gateway: %w: %w", memgate.ErrInvalid, err), g.Close())
@@ -90,7 +95,7 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) { g.mux.Serv
 // Close ends every session and closes the collections. Stop the server first.
 func (g *Gateway) Close() error {
 	g.keys.close()
-	return g.names.close()
+	return errors.Join(g.names.created.Close(), g.probe.Close())
 }
 
 // A handler answers a request by a known key. With an error, it has sent nothing.

@@ -6,8 +6,17 @@ import (
 	"sync"
 	"time"
 
+	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/gateway/internal/reply"
 )
+
+// openProbe opens a collection that is never made. Through it the gateway reads the tiers, and asks whether the backend answers.
+func openProbe(ctx context.Context, d driver.Driver, opts memgate.Options) (*memgate.Store, error) {
+	opts.Embedder, opts.Hooks = nil, nil
+	opts.Layout, opts.Indexes = memgate.Layout{}, nil
+	return memgate.Open(ctx, d, driver.Prefix+"probe", &opts)
+}
 
 // readiness is the last answer. Anyone may ask, so the backend hears of it once a second.
 type readiness struct {
@@ -35,7 +44,7 @@ func (g *Gateway) ping(ctx context.Context) error {
 	if time.Since(last.asked) >= time.Second {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
 		defer cancel()
-		last.err = g.names.ping(ctx)
+		_, last.err = g.probe.Describe(ctx)
 		last.asked = time.Now()
 	}
 	return last.err

@@ -12,6 +12,7 @@ import (
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/gateway/internal/reply"
 	"github.com/memgate/memgate/internal/idlock"
+	"github.com/memgate/memgate/internal/settings"
 )
 
 // stores keeps each collection open for as long as a key holds it.
@@ -71,7 +72,7 @@ func (s *stores) open(ctx context.Context, name string) (*collection, error) {
 		return c, nil
 	}
 
-	c = &collection{id: idOf(name), name: name, holders: 1, release: func() { s.release(name) }}
+	c = &collection{id: settings.IDOf(name), name: name, holders: 1, release: func() { s.release(name) }}
 	c.store, err = memgate.Open(ctx, s.driver, name, &s.opts)
 	if errors.Is(err, memgate.ErrInvalid) {
 		// The message can name the keys of rows that the client may not read.

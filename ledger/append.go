@@ -36,10 +36,13 @@ func (l *Ledger) append(ctx context.Context, drafts []*draft, first func(*sql.Tx
 	err := l.transact(ctx, sql.LevelReadCommitted, func(tx *sql.Tx) error {
 		var head Head
 		// This takes the database's write lock.
-		if err := tx.QueryRowContext(ctx, `UPDATE memgate_ledger_head SET n = n RETURNING n, hash`).Scan(&head.Entry, &head.Hash); err != nil {
+		if err := tx.QueryRowContext(ctx, l.sql(`UPDATE memgate_ledger_head SET n = n RETURNING n, hash`)).Scan(&head.Entry, &head.Hash); err != nil {
 			return err
 		}
 		if first != nil {
+			if l.keys.Lacks(head.Hash) { // a store checks this for its own calls
+				return lacksKey(head.Entry)
+			}
 			if err := first(tx); err != nil {
 				return err
 			}
@@ -53,7 +56,7 @@ func (l *Ledger) append(ctx context.Context, drafts []*draft, first func(*sql.Tx
 				return err
 			}
 		}
-		return added.store(ctx, tx)
+		return l.store(ctx, tx, &added)
 	})
 	if err != nil {
 		return err
@@ -88,17 +91,17 @@ func (e *extension) add(d *draft) error {
 	return nil
 }
 
-func (e *extension) store(ctx context.Context, tx *sql.Tx) error {
-	if err := insert(ctx, tx, "memgate_ledger", e.entries); err != nil {
+func (l *Ledger) store(ctx context.Context, tx *sql.Tx, e *extension) error {
+	if err := l.insert(ctx, tx, "memgate_ledger", e.entries); err != nil {
 		return err
 	}
-	if err := insert(ctx, tx, "memgate_ledger_keys", e.keys); err != nil {
+	if err := l.insert(ctx, tx, "memgate_ledger_keys", e.keys); err != nil {
 		return err
 	}
-	if err := insert(ctx, tx, "memgate_ledger_rows", e.oldRows); err != nil {
+	if err := l.insert(ctx, tx, "memgate_ledger_rows", e.oldRows); err != nil {
 		return err
 	}
-	_, err := tx.ExecContext(ctx, `UPDATE memgate_ledger_head SET n = $1, hash = $2`, e.head.Entry, e.head.Hash)
+	_, err := tx.ExecContext(ctx, l.sql(`UPDATE memgate_ledger_head SET n = $1, hash = $2`), e.head.Entry, e.head.Hash)
 	return err
 }
 

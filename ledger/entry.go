@@ -26,6 +26,8 @@ type Entry struct {
 	Call       string `json:"call"`
 	Backend    string `json:"backend,omitempty"`
 	Collection string `json:"collection,omitempty"`
+	// Store is as in [memgate.Call].
+	Store string `json:"store,omitempty"`
 	// Author and Origin are the caller's.
 	Author   string      `json:"author,omitempty"`
 	Origin   string      `json:"origin,omitempty"`
@@ -200,11 +202,16 @@ func broken(n int64, format string, args ...any) error {
 	return fmt.Errorf("%w: entry %d %s", ErrBroken, n, fmt.Sprintf(format, args...))
 }
 
+// lacksKey is a mismatch too, since the entry is more likely to be sound than forged.
+func lacksKey(n int64) error {
+	return fmt.Errorf("%w: %w", memgate.ErrMismatch, broken(n, "is keyed with a key that was not given: give the seal keys, the older ones too"))
+}
+
 // decode returns the entry in a row of the table, if its hash is right.
 func (l *Ledger) decode(n, at int64, text, hash string) (*body, error) {
 	signer, known := l.keys.Named(hash)
 	if l.keys.Lacks(hash) {
-		return nil, broken(n, "is keyed with a key that was not given: give the seal keys, the older ones too")
+		return nil, lacksKey(n)
 	}
 	if !known || !signer.Verify(hash, signed(text)) {
 		return nil, broken(n, "has been edited")

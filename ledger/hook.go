@@ -45,7 +45,7 @@ func (l *Ledger) Hook() memgate.Hook {
 
 func draftOf(c memgate.Call, outcome Outcome) *draft {
 	return &draft{body: body{Entry: Entry{
-		Time: now(), Call: c.Name, Backend: c.Backend, Collection: c.Collection,
+		Time: now(), Call: c.Name, Backend: c.Backend, Collection: c.Collection, Store: c.Store,
 		Author: fmt.Sprintf("%.1024s", c.Author), Origin: c.Origin, MinTrust: c.MinTrust, Outcome: outcome,
 	}}}
 }
@@ -79,7 +79,7 @@ func (l *Ledger) change(ctx context.Context, c memgate.Call, changes []memgate.C
 		}
 	}
 	if err := l.append(ctx, drafts, nil); err != nil {
-		return nil, fmt.Errorf("%w: the ledger could not enter the change, so it was not made: %w", memgate.ErrUnavailable, err)
+		return nil, fmt.Errorf("%w: the ledger could not enter the change, so it was not made: %w", memgate.ErrUnavailable, denial(err))
 	}
 	state.first = cmp.Or(state.first, drafts[0].Number)
 	return func(err error) {

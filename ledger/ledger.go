@@ -15,6 +15,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/memgate/memgate"
@@ -28,6 +29,8 @@ type Options struct {
 	SealKeys [][]byte
 	// SealStage says, as for a store, whether entries are keyed yet and whether they must be.
 	SealStage memgate.SealStage
+	// Schema holds the tables, on PostgreSQL. By default the search path decides.
+	Schema string
 }
 
 // Ledger is the history of the stores of one database. It is safe for concurrent
@@ -35,6 +38,7 @@ type Options struct {
 type Ledger struct {
 	db            *sql.DB
 	sqlite        bool
+	schema        string
 	keys          stamp.Keyring
 	requiresSeals bool
 
@@ -62,7 +66,7 @@ func Open(ctx context.Context, db *sql.DB, opts *Options) (*Ledger, error) {
 	if slices.ContainsFunc(o.SealKeys, func(key []byte) bool { return len(key) < stamp.MinKeyBytes }) {
 		return nil, failed(ctx, "open", backend.Invalid("a seal key needs at least %d bytes", stamp.MinKeyBytes))
 	}
-	l := &Ledger{db: db, keys: stamp.NewKeyring(o.SealKeys), queue: newQueue(), writing: make(chan struct{}, 1), stopped: make(chan struct{})}
+	l := &Ledger{db: db, schema: o.Schema, keys: stamp.NewKeyring(o.SealKeys), queue: newQueue(), writing: make(chan struct{}, 1), stopped: make(chan struct{})}
 	if o.SealStage == memgate.SealsAccepted {
 		l.keys = l.keys.OnlyVerifying()
 	}
@@ -99,7 +103,16 @@ func typed(ctx context.Context, err error) error {
 	if errors.Is(err, ErrBroken) || errors.Is(err, memgate.ErrProtected) {
 		return err
 	}
-	return backend.Typed(ctx, err)
+	return backend.Typed(ctx, denial(err))
+}
+
+// denial marks err if it is PostgreSQL's refusal of the role.
+func denial(err error) error {
+	var refusal interface{ SQLState() string }
+	if errors.As(err, &refusal) && !errors.Is(err, memgate.ErrDenied) && (refusal.SQLState() == "42501" || strings.HasPrefix(refusal.SQLState(), "28")) {
+		return fmt.Errorf("%w: check the ledger's password, and that its role may read and write its four tables, or create them: %w", memgate.ErrDenied, err)
+	}
+	return err
 }
 
 func failed(ctx context.Context, verb string, err error) error {

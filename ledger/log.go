@@ -68,7 +68,7 @@ func (l *Ledger) candidates(ctx context.Context, f Filter) ([]int64, error) {
 func (l *Ledger) numbers(ctx context.Context, query string) (numbers []int64, _ error) {
 	var n int64
 	err := l.connect(ctx, func(conn *sql.Conn) error {
-		return each(ctx, conn, query, []any{&n}, func() error { numbers = append(numbers, n); return nil })
+		return l.each(ctx, conn, query, []any{&n}, func() error { numbers = append(numbers, n); return nil })
 	})
 	slices.Sort(numbers)
 	return slices.Compact(numbers), err
@@ -94,7 +94,7 @@ const pageSize = 100
 func (l *Ledger) read(ctx context.Context, db querier, condition string, f func(b *body, hash string) error) error {
 	var n, at int64
 	var text, hash string
-	return each(ctx, db, `SELECT n, at, body, hash FROM memgate_ledger WHERE n `+condition+` ORDER BY n`, []any{&n, &at, &text, &hash}, func() error {
+	return l.each(ctx, db, `SELECT n, at, body, hash FROM memgate_ledger WHERE n `+condition+` ORDER BY n`, []any{&n, &at, &text, &hash}, func() error {
 		b, err := l.decode(n, at, text, hash)
 		if err != nil {
 			return err
@@ -180,7 +180,7 @@ func (l *Ledger) oldRows(ctx context.Context, hashes map[place]string) (map[plac
 		for entry := range indexes {
 			p.entry = entry
 			query := fmt.Sprintf(`SELECT i, salt, data FROM memgate_ledger_rows WHERE n = %d AND i IN %s`, p.entry, list(indexes[p.entry]...))
-			err := each(ctx, conn, query, []any{&p.index, &salt, &data}, func() error {
+			err := l.each(ctx, conn, query, []any{&p.index, &salt, &data}, func() error {
 				if saltedHash(salt, data) != hashes[p] {
 					return broken(p.entry, "has an old row that has been edited")
 				}

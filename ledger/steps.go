@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/internal/admin"
@@ -46,9 +47,28 @@ func (l *Ledger) with(ctx context.Context, store *memgate.Store, name string, f 
 // has reports whether a record of b is in t.
 func (t target) has(b *body, r Record) bool {
 	if r.key().Kind == admin.Tier {
-		return b.Backend == t.Backend && r.Identities == t.Identities
+		return t.sharesDatabase(b) && r.Identities == t.Identities
 	}
-	return b.Backend == t.Backend && b.Collection == t.Collection
+	return b.Collection == t.Collection && t.mayConcern(b)
+}
+
+// mayConcern reports whether b is of t's database, and of no other collection that has t's name.
+func (t target) mayConcern(b *body) bool {
+	switch {
+	case !t.sharesDatabase(b):
+		return false
+	case b.Collection != t.Collection:
+		return true
+	case b.Store == "": // its process did not know the settings
+		return b.Time.UnixMilli() >= t.Since
+	}
+	return b.Store == t.Store
+}
+
+func (t target) sharesDatabase(b *body) bool {
+	theirs, _, _ := strings.Cut(b.Store, "/")
+	ours, _, _ := strings.Cut(t.Store, "/")
+	return b.Backend == t.Backend && (theirs == "" || theirs == ours)
 }
 
 // stepsOf returns the changes that have taken effect on each of keys, oldest first, and how those are now.

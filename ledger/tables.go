@@ -20,13 +20,21 @@ func (l *Ledger) tables() []string {
 	}
 	return []string{
 		`CREATE TABLE memgate_ledger (n ` + number + ` PRIMARY KEY, at BIGINT NOT NULL, body TEXT NOT NULL, hash TEXT NOT NULL)`,
-		`CREATE INDEX memgate_ledger_at ON memgate_ledger (at, n)`,
+		`CREATE INDEX "memgate_ledger_at" ON memgate_ledger (at, n)`,
 		`CREATE TABLE memgate_ledger_keys (k BIGINT, n BIGINT, PRIMARY KEY (k, n))` + compact,
 		`CREATE TABLE memgate_ledger_rows (n BIGINT, i BIGINT, k BIGINT NOT NULL, salt TEXT NOT NULL, data TEXT NOT NULL, PRIMARY KEY (n, i))`,
-		`CREATE INDEX memgate_ledger_rows_k ON memgate_ledger_rows (k)`,
+		`CREATE INDEX "memgate_ledger_rows_k" ON memgate_ledger_rows (k)`,
 		`CREATE TABLE memgate_ledger_head (version BIGINT PRIMARY KEY, n BIGINT NOT NULL, hash TEXT NOT NULL)`,
 		`INSERT INTO memgate_ledger_head VALUES (` + strconv.Itoa(formatVersion) + `, 0, '')`,
 	}
+}
+
+// sql puts the schema, if there is one, before each of the ledger's tables in a statement. A pooler would not keep a search path.
+func (l *Ledger) sql(statement string) string {
+	if l.schema == "" || l.sqlite {
+		return statement
+	}
+	return strings.ReplaceAll(statement, " memgate_ledger", ` "`+strings.ReplaceAll(l.schema, `"`, `""`)+`".memgate_ledger`)
 }
 
 func (l *Ledger) prepare(ctx context.Context) error {
@@ -41,7 +49,7 @@ func (l *Ledger) prepare(ctx context.Context) error {
 			if err := l.createIfMissing(ctx, tx); err != nil {
 				return err
 			}
-			return tx.QueryRowContext(ctx, `SELECT max(version) FROM memgate_ledger_head`).Scan(&version)
+			return tx.QueryRowContext(ctx, l.sql(`SELECT max(version) FROM memgate_ledger_head`)).Scan(&version)
 		})
 		return err != nil && l.sqlite, err
 	})
@@ -56,20 +64,23 @@ func (l *Ledger) prepare(ctx context.Context) error {
 
 func (l *Ledger) createIfMissing(ctx context.Context, tx *sql.Tx) error {
 	lookup := `SELECT count(*) FROM sqlite_master WHERE name = 'memgate_ledger_head'`
+	var args []any
 	if !l.sqlite {
 		// PostgreSQL's IF NOT EXISTS fails in a race, and needs the right to create even if there is nothing to do.
-		lookup = `SELECT count(*) FROM pg_class WHERE relname = 'memgate_ledger_head' AND pg_table_is_visible(oid)`
+		lookup = `SELECT count(*) FROM pg_class WHERE relname = 'memgate_ledger_head' AND CASE $1::text WHEN '' THEN pg_table_is_visible(oid)
+			ELSE relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = $1::text) END`
+		args = []any{l.schema}
 		if _, err := tx.ExecContext(ctx, `SELECT pg_advisory_xact_lock(hashtext('memgate'), hashtext('memgate_ledger'))`); err != nil {
 			return err
 		}
 	}
 	var found int
-	err := tx.QueryRowContext(ctx, lookup).Scan(&found)
+	err := tx.QueryRowContext(ctx, lookup, args...).Scan(&found)
 	if err != nil || found > 0 {
 		return err
 	}
 	for _, statement := range l.tables() {
-		if _, err := tx.ExecContext(ctx, statement); err != nil {
+		if _, err := tx.ExecContext(ctx, l.sql(statement)); err != nil {
 			return err
 		}
 	}
@@ -118,8 +129,8 @@ type querier interface {
 }
 
 // each scans the rows of a query into targets, and calls f after each.
-func each(ctx context.Context, db querier, query string, targets []any, f func() error) error {
-	rows, err := db.QueryContext(ctx, query)
+func (l *Ledger) each(ctx context.Context, db querier, query string, targets []any, f func() error) error {
+	rows, err := db.QueryContext(ctx, l.sql(query))
 	if err != nil {
 		return err
 	}
@@ -153,7 +164,7 @@ type tuple struct {
 	texts   []any
 }
 
-func insert(ctx context.Context, tx *sql.Tx, table string, tuples []tuple) error {
+func (l *Ledger) insert(ctx context.Context, tx *sql.Tx, table string, tuples []tuple) error {
 	perStatement := 2000
 	if len(tuples) > 0 && tuples[0].texts != nil {
 		perStatement = 50
@@ -168,7 +179,7 @@ func insert(ctx context.Context, tx *sql.Tx, table string, tuples []tuple) error
 				args = append(args, t.texts...)
 			}
 		}
-		if _, err := tx.ExecContext(ctx, "INSERT INTO "+table+" VALUES "+strings.Join(values, ","), args...); err != nil { //nolint:gosec // see list
+		if _, err := tx.ExecContext(ctx, l.sql("INSERT INTO "+table)+" VALUES "+strings.Join(values, ","), args...); err != nil { //nolint:gosec // see list
 			return err
 		}
 	}

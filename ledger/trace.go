@@ -45,6 +45,7 @@ func (l *Ledger) TraceAuthor(ctx context.Context, store *memgate.Store, author s
 // A tracer is one trace in progress.
 type tracer struct {
 	ledger  *Ledger
+	in      target
 	root    Ref // if the trace is of a record
 	order   []Ref
 	tainted map[Ref]*taint
@@ -59,6 +60,7 @@ type taint struct {
 func (l *Ledger) trace(ctx context.Context, store *memgate.Store, id, author string) (trace Trace, _ error) {
 	t := tracer{ledger: l, tainted: map[Ref]*taint{}}
 	err := l.with(ctx, store, "trace", func(ctx context.Context, in target) error {
+		t.in = in
 		if err := t.follow(ctx, in, id, author); err != nil {
 			return err
 		}
@@ -98,6 +100,15 @@ func (t *tracer) follow(ctx context.Context, in target, id, author string) error
 	return backend.Invalid("there is nothing to trace: give an id or an author")
 }
 
+// having is the ledger's, less the entries of other databases.
+func (t *tracer) having(ctx context.Context, keys []int64, f func(*body)) error {
+	return t.ledger.having(ctx, keys, func(b *body) {
+		if t.in.mayConcern(b) {
+			f(b)
+		}
+	})
+}
+
 func (t *tracer) mark(ref Ref, s State) {
 	if t.tainted[ref] == nil {
 		t.tainted[ref] = &taint{contents: map[string]bool{}}
@@ -120,7 +131,7 @@ func (t *tracer) markIf(b *body, test func(s State, written bool) bool) {
 
 // followAuthor needs no links, since every record names all of its source authors.
 func (t *tracer) followAuthor(ctx context.Context, author string) error {
-	return t.ledger.having(ctx, []int64{keyOf(madeBy, author), keyOf(writer, author)}, func(b *body) {
+	return t.having(ctx, []int64{keyOf(madeBy, author), keyOf(writer, author)}, func(b *body) {
 		// An update of a legacy record leaves no author on it.
 		t.markIf(b, func(s State, written bool) bool {
 			return s.by(author) || written && b.Call == "update" && b.Author == author
@@ -132,7 +143,7 @@ func (t *tracer) followSources(ctx context.Context) error {
 	for done := 0; done < len(t.order); {
 		keys := t.keys(madeFrom, t.order[done:])
 		done = len(t.order)
-		err := t.ledger.having(ctx, keys, func(b *body) {
+		err := t.having(ctx, keys, func(b *body) {
 			t.markIf(b, func(s State, _ bool) bool {
 				return slices.ContainsFunc(s.Sources, func(source Ref) bool { return t.tainted[source] != nil })
 			})
@@ -166,7 +177,7 @@ func (t *tracer) readers(ctx context.Context) (Trace, error) {
 	}
 
 	first := map[string]time.Time{} // when each author was first served
-	err := t.ledger.having(ctx, t.keys(servedID, t.order), func(b *body) {
+	err := t.having(ctx, t.keys(servedID, t.order), func(b *body) {
 		b.Records = slices.DeleteFunc(b.Records, func(r Record) bool {
 			ref := Ref{b.Collection, r.ID}
 			return t.tainted[ref] == nil || ref != t.root && !t.tainted[ref].contents[stamp.Content(r.Digest)]
@@ -188,7 +199,7 @@ func (t *tracer) readers(ctx context.Context) (Trace, error) {
 			keyOf(writer, author), since.UnixMilli()))
 		if err == nil {
 			err = t.ledger.visit(ctx, numbers, func(b *body) bool {
-				if b.changes() && b.Author == author {
+				if b.changes() && b.Author == author && t.in.mayConcern(b) {
 					trace.Afterwards = append(trace.Afterwards, b.Entry)
 				}
 				return true

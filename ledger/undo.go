@@ -49,7 +49,8 @@ func (l *Ledger) Undo(ctx context.Context, store *memgate.Store, entry int64, op
 		} else if len(page) == 0 || !page[0].changes() {
 			return backend.Invalid("entry %d is not a change, or has been pruned: choose one from the log", entry)
 		} else if b := page[0]; !t.has(b, b.Records[0]) {
-			return backend.Invalid("entry %d is about the collection %q on %s: open that one", entry, b.Ref(b.Records[0]).Collection, b.Backend)
+			return backend.Mismatch("entry %d is about the collection %q on %s, in the store %q, and this is %q: open that one",
+				entry, b.Ref(b.Records[0]).Collection, b.Backend, b.Store, t.Store)
 		}
 		first := cmp.Or(page[0].PartOf, entry)
 		parts, err := l.find(ctx, entryKey(partOf, first))

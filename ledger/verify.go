@@ -47,7 +47,7 @@ type verifier struct {
 func (v *verifier) run(ctx context.Context, tx *sql.Tx) error {
 	var head Head
 	var first sql.NullInt64
-	err := tx.QueryRowContext(ctx, `SELECT n, hash, (SELECT min(n) FROM memgate_ledger) FROM memgate_ledger_head`).Scan(&head.Entry, &head.Hash, &first)
+	err := tx.QueryRowContext(ctx, v.ledger.sql(`SELECT n, hash, (SELECT min(n) FROM memgate_ledger) FROM memgate_ledger_head`)).Scan(&head.Entry, &head.Hash, &first)
 	if err != nil {
 		return err
 	}
@@ -123,7 +123,7 @@ func (v *verifier) checkRows(ctx context.Context, tx *sql.Tx, after int64, page 
 	var key int64
 	var salt, data string
 	query := fmt.Sprintf(`SELECT n, i, k, salt, data FROM memgate_ledger_rows WHERE n > %d AND n <= %d`, after, v.last.Entry)
-	err := each(ctx, tx, query, []any{&p.entry, &p.index, &key, &salt, &data}, func() error {
+	err := v.ledger.each(ctx, tx, query, []any{&p.entry, &p.index, &key, &salt, &data}, func() error {
 		stored[p] = row{key, saltedHash(salt, data)}
 		return nil
 	})
@@ -151,7 +151,7 @@ func (v *verifier) checkRows(ctx context.Context, tx *sql.Tx, after int64, page 
 // checkKeys checks the index, without which a search would pass an entry over.
 func (v *verifier) checkKeys(ctx context.Context, tx *sql.Tx) error {
 	var key, n int64
-	err := each(ctx, tx, `SELECT k, n FROM memgate_ledger_keys`, []any{&key, &n}, func() error {
+	err := v.ledger.each(ctx, tx, `SELECT k, n FROM memgate_ledger_keys`, []any{&key, &n}, func() error {
 		if n > v.start.Entry && n <= v.last.Entry {
 			v.sums[n-v.start.Entry-1] -= hashKey(key)
 		}

@@ -2,27 +2,32 @@ package postgres
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/memgate/memgate/driver"
 )
 
 // A table is what the catalog says of a collection. In statements its alias is t.
 type table struct {
 	Table
-	relation                     string // its name, quoted
-	idType, jsonType, vectorType string
-	columns                      []column // those that hold one field each, the text among them
-	dimension                    int      // 0 if the column has none, and the collection no vector
-	anyLength                    bool     // the vector column has no dimension
-	unique, idIndexed            bool
-	jsonIndexed, graph           bool
-	hasLists                     bool   // the vectors have an IVFFlat index
-	roundsFloats                 bool   // the session prints floats with too few digits
-	owner                        string // if it is shared, the expression for the collection's uuid
+	collection                     string
+	relation                       string // its name, quoted
+	idType, jsonType, vectorType   string
+	columns                        []column // those that hold one field each, the text among them
+	others                         []column // those that memgate neither reads nor sets
+	dimension                      int      // 0 if the column has none, and the collection no vector
+	anyLength                      bool     // the vector column has no dimension
+	unique, idIndexed, idGenerated bool
+	jsonIndexed, graph             bool
+	hasLists                       bool   // the vectors have an IVFFlat index
+	roundsFloats                   bool   // the session prints floats with too few digits
+	owner                          string // if it is shared, the expression for the collection's uuid
 }
 
 // A column is one of a table's, with the access methods and operator classes of the indexes on it alone.
@@ -31,11 +36,13 @@ type column struct {
 	Modifier             int
 	Generated, Unique    bool
 	Indexes              []string
+	Computed             bool   // from the other columns
+	Kind                 string // of its table, as in pg_class
 	key                  string // the field that it holds
 }
 
-// inSchema tests that pg_class c is a table in @schema, or on the search path.
-const inSchema = `relkind IN ('r', 'p') AND CASE @schema::text WHEN '' THEN pg_table_is_visible(c.oid)
+// inSchema tests that pg_class c is a table or a view in @schema, or on the search path.
+const inSchema = `relkind IN ('r', 'p', 'v', 'm', 'f') AND CASE @schema::text WHEN '' THEN pg_table_is_visible(c.oid)
 	ELSE relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = @schema::text) END`
 
 // to_regclass would be shorter, but can miss a table made since the transaction began.
@@ -46,7 +53,7 @@ const columnsSQL = `WITH indexes AS NOT MATERIALIZED (
 SELECT attname::text, format_type(atttypid, -1), typcategory::text, atttypmod,
 	attgenerated <> '' OR attidentity <> '' OR coalesce(pg_get_expr(adbin, adrelid) LIKE 'nextval(%', false),
 	EXISTS (SELECT FROM indexes i WHERE indrelid = c.oid AND i.attnum = a.attnum AND is_unique),
-	ARRAY(SELECT kind FROM indexes i WHERE indrelid = c.oid AND i.attnum = a.attnum)
+	ARRAY(SELECT kind FROM indexes i WHERE indrelid = c.oid AND i.attnum = a.attnum), attgenerated <> '', relkind::text
 FROM pg_class c JOIN pg_attribute a ON attrelid = c.oid JOIN pg_type y ON y.oid = atttypid
 	LEFT JOIN pg_attrdef ON adrelid = c.oid AND adnum = attnum
 WHERE relname = @table::text AND ` + inSchema + ` AND attnum > 0 AND NOT attisdropped ORDER BY attnum`
@@ -96,7 +103,7 @@ func (c *collection) find(ctx context.Context, db querier) (*table, error) {
 	if err != nil || len(columns) == 0 {
 		return nil, err
 	}
-	t := &table{Table: form, relation: c.qualified(name)}
+	t := &table{Table: form, collection: c.name, relation: c.qualified(name)}
 	if err := t.learn(columns, c.distance); err != nil {
 		return nil, err
 	}
@@ -108,11 +115,11 @@ func (c *collection) find(ctx context.Context, db querier) (*table, error) {
 			return nil, err
 		}
 	}
-	rounding, err := query(ctx, db, `SELECT true WHERE current_setting('extra_float_digits')::int < 1`, nil, pgx.RowTo[bool])
+	s, err := c.session(ctx, db)
 	if err != nil {
 		return nil, err
 	}
-	t.roundsFloats = len(rounding) > 0
+	t.roundsFloats = s.RoundsFloats
 	args := pgx.NamedArgs{"collection": c.name}
 	if t.shared {
 		t.owner = `(SELECT uuid FROM ` + c.qualified(sharedNames) + ` WHERE name = @collection)`
@@ -121,14 +128,24 @@ func (c *collection) find(ctx context.Context, db querier) (*table, error) {
 		}
 	}
 	if t.anyLength {
-		vector := "t." + quote(t.Vector)
-		first, err := query(ctx, db, `SELECT vector_dims(`+vector+`) FROM `+t.relation+` t WHERE `+t.owns()+` AND `+vector+` IS NOT NULL LIMIT 1`, args, pgx.RowTo[int])
-		if len(first) == 0 {
-			return t, err
-		}
-		t.dimension = first[0]
+		t.dimension, err = t.usualDimension(ctx, db)
 	}
-	return t, nil
+	return t, err
+}
+
+// namespace returns the schema that has the collection, or would, if the search path finds the settings in another.
+func (c *collection) namespace(ctx context.Context) (string, error) {
+	if c.opts.Schema != "" || c.name == driver.SettingsCollection {
+		return "", nil
+	}
+	const schemaOf = `coalesce((SELECT relnamespace::regnamespace::text FROM pg_class c WHERE relname = ANY(%s::name[]) AND pg_table_is_visible(c.oid) ORDER BY relname = @name DESC LIMIT 1),
+		quote_ident(current_schema), '')`
+	schema, err := query(ctx, c.pool, fmt.Sprintf("SELECT coalesce(nullif("+schemaOf+", "+schemaOf+"), '')", "@tables", "@settings"),
+		pgx.NamedArgs{"name": c.name, "tables": []string{c.name, c.opts.Table.nameFor(c.name)}, "settings": []string{driver.SettingsCollection}}, pgx.RowTo[string])
+	if err != nil {
+		return "", err
+	}
+	return schema[0], nil
 }
 
 var integerBits = map[string]int{"smallint": 16, "integer": 32, "bigint": 64}
@@ -142,7 +159,7 @@ func (t *table) learn(columns []column, d distance) error {
 		switch {
 		case c.Name == t.ID && (c.Category == "S" || c.Type == "uuid" || integerBits[c.Type] > 0):
 			t.idType = c.Type
-			t.unique = c.Unique
+			t.unique, t.idGenerated = c.Unique, c.Generated
 			t.idIndexed = len(c.Indexes) > 0
 		case c.Name == t.Metadata && (c.Type == "jsonb" || c.Type == "json"):
 			t.jsonType = c.Type
@@ -158,12 +175,18 @@ func (t *table) learn(columns []column, d distance) error {
 			fallthrough
 		case !c.Generated && c.holdsFields():
 			t.columns = append(t.columns, c)
+		case !c.Computed && c.Name != t.serial && (!t.shared || c.Name != "collection_id"):
+			t.others = append(t.others, c)
 		}
 	}
-	switch {
+	switch kind := columns[0].Kind; {
+	case kind != "r" && kind != "p":
+		return invalid("%s is a view or a foreign table, whose rows memgate cannot lock: name the table that holds them", t.relation)
 	case t.idType == "" || t.jsonType == "" || t.vectorType == "" || t.Text != "" && t.columnOf(textField) < 0:
 		return invalid("the table %s has the columns %q, and memgate looked for the id in %q, the text in %q, JSON in %q and the vector in %q: %s",
 			t.relation, have, t.ID, t.Text, t.Metadata, t.Vector, advice(columns))
+	case !t.unique && t.serial == "" && kind == "p":
+		return invalid("%s is partitioned by another column, so no index can keep its ids apart: name one of its partitions, with a unique index on %s", t.relation, quote(t.ID))
 	case !t.unique && t.serial == "":
 		return invalid("two rows of %s could have one id: run CREATE UNIQUE INDEX ON %[1]s (%s)", t.relation, quote(t.ID))
 	}
@@ -212,7 +235,16 @@ func (t *table) shows() string {
 	return t.owns() + " AND NOT EXISTS (SELECT FROM " + t.relation + " later WHERE later." + id + " = t." + id + " AND later." + serial + " > t." + serial + ")"
 }
 
-// among returns the condition on the rows with these ids, and sets @ids.
+// named is among for the rows with these ids, whichever key each is stored under.
+func (t *table) named(ids []string, args pgx.NamedArgs) string {
+	keys := slices.Clip(ids)
+	for i := 0; t.shared && i < len(ids); i++ {
+		keys = append(keys, t.alias(ids[i]))
+	}
+	return t.among(keys, args)
+}
+
+// among returns the condition on the rows that have these in their id column, and sets @ids.
 func (t *table) among(ids []string, args pgx.NamedArgs) string {
 	args["ids"] = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !t.holdsID(id) })
 	return "t." + quote(t.ID) + " = ANY(@ids::" + t.idType + "[])"

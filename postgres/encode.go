@@ -25,8 +25,11 @@ const unreadable = driver.Prefix + "unreadable"
 // A stored row is one as the table has it. A nil text is NULL.
 type stored struct {
 	id       string
+	key      string // in the id column: the id, or its alias
 	metadata *string
 	values   []*string // of table.columns
+	others   []*string // of table.others or, in a row to insert, of restored
+	restored []column
 	vector   []float32
 	measure  float64
 }
@@ -134,7 +137,7 @@ func (t *table) columnOf(key string) int {
 
 // encode puts each field in its own column if it has one of its type, and else in the JSON.
 func (t *table) encode(row driver.Row) (stored, error) {
-	s := stored{id: row.ID, vector: row.Vector, values: make([]*string, len(t.columns))}
+	s := stored{id: row.ID, key: row.ID, vector: row.Vector, values: make([]*string, len(t.columns))}
 	rest := map[string]any{}
 	maps.Copy(rest, row.Fields)
 	for i, c := range t.columns {
@@ -143,7 +146,11 @@ func (t *table) encode(row driver.Row) (stored, error) {
 			delete(rest, c.key)
 		}
 	}
-	return s, s.setMetadata(toJSON(rest))
+	object, _ := toJSON(rest).(map[string]any)
+	if err := t.restore(row.Rest, &s, object); err != nil {
+		return s, err
+	}
+	return s, s.setMetadata(object)
 }
 
 func (s *stored) setMetadata(object any) error {
@@ -167,6 +174,9 @@ func (t *table) fields(s stored) map[string]any {
 		object = map[string]any{unreadable: s.json()}
 	}
 	fields, _ := fromJSON(object).(map[string]any)
+	if s.key != s.id {
+		delete(fields, aliasOf)
+	}
 	for i, c := range t.columns {
 		if s.values[i] != nil {
 			fields[c.key] = c.parse(*s.values[i])

@@ -27,7 +27,7 @@ func (t *table) changeAll(ctx context.Context, tx pgx.Tx, command string, n int,
 // checkLockable refuses ids whose rows the role can read but not lock, which to a write look missing.
 func (t *table) checkLockable(ctx context.Context, tx pgx.Tx, ids []string, args pgx.NamedArgs) error {
 	args["relation"] = t.relation
-	visible, err := query(ctx, tx, "SELECT t."+quote(t.ID)+"::text FROM "+t.relation+" t WHERE row_security_active(@relation::text) AND "+t.among(ids, args)+" AND "+t.shows(),
+	visible, err := query(ctx, tx, "SELECT t."+quote(t.ID)+"::text FROM "+t.relation+" t WHERE row_security_active(@relation::text) AND "+t.named(ids, args)+" AND "+t.shows(),
 		args, pgx.RowTo[string])
 	if len(visible) == 0 {
 		return err

@@ -28,7 +28,7 @@ type Options struct {
 	Distance string
 	// Graph gives a new table an HNSW index, and has Store.Prepare add one to an
 	// existing table. Searches of many eligible rows are then faster but
-	// approximate, and writes are slower. An index that is there is used either way.
+	// approximate, and writes are slower. An HNSW index on the column itself is used either way.
 	Graph bool
 }
 
@@ -48,6 +48,7 @@ type database struct {
 	pool     *pgxpool.Pool
 	opts     Options
 	distance distance
+	asked    atomic.Pointer[session]
 }
 
 // New returns the driver for pool, which it never closes. opts may be nil.
@@ -85,15 +86,32 @@ func (d *database) Open(ctx context.Context, name string) (driver.Collection, dr
 	if err := cmp.Or(d.check(), checkNames(name, form.nameFor(name))); err != nil {
 		return nil, driver.Info{}, err
 	}
+	if _, err := d.session(ctx, d.pool); err != nil {
+		return nil, driver.Info{}, err
+	}
+	if name == driver.SettingsCollection {
+		c = c.inAnyForm(ctx)
+	}
 	t, err := c.table(ctx)
-	if t == nil && err == nil && form == own {
+	if t == nil && err == nil && form == own && name != driver.SettingsCollection {
 		err = c.checkUnclaimed(ctx)
 	}
 	if err != nil {
 		return nil, driver.Info{}, err
 	}
 	t = cmp.Or(t, &table{Table: form, idType: form.newIDType()})
-	return c, driver.Info{Name: "postgres", Layout: t.layout(), Dimension: t.dimension, Nested: true, ValidID: t.holdsID}, nil
+	info := driver.Info{Name: "postgres", Layout: t.layout(), Nested: true, ValidID: t.holdsID, HasRest: c.hasRest, Place: form.nameFor(name), Distance: d.opts.Distance}
+	if form.shared {
+		info.Place += "/" + name
+	}
+	if form.Vector != own.Vector {
+		info.Vector = form.Vector
+	}
+	if !t.anyLength {
+		info.Dimension = t.dimension
+	}
+	info.Namespace, err = c.namespace(ctx)
+	return c, info, err
 }
 
 // Describe reads the catalog again.
@@ -111,7 +129,7 @@ func (d *database) Collections(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	form := d.opts.Table
-	sql := `SELECT substr(relname, length(@prefix) + 1) FROM pg_class c WHERE ` + inSchema + ` AND starts_with(relname, @prefix)
+	sql := `SELECT substr(relname, length(@prefix) + 1) FROM pg_class c WHERE ` + inSchema + ` AND relkind IN ('r', 'p') AND NOT relispartition AND starts_with(relname, @prefix)
 		AND ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid) @> @columns::text[]`
 	if form.shared {
 		sql = `SELECT name FROM ` + d.qualified(sharedNames)

@@ -3,6 +3,7 @@ package postgres
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -83,7 +84,7 @@ func advice(columns []column) string {
 			return choose(name)
 		}
 	}
-	return "name its columns in Options.Table, or in the store's URL"
+	return "name its columns in Options.Table"
 }
 
 // checkUnclaimed refuses a missing collection that a library keeps in a table of
@@ -93,13 +94,30 @@ func (c *collection) checkUnclaimed(ctx context.Context) error {
 		if form.nameFor(c.name) == c.name {
 			continue
 		}
-		theirs := collection{database: &database{c.pool, Options{Table: form, Schema: c.opts.Schema}, c.distance}, name: c.name}
 		// A table that this role cannot open is not the one that it means, nor are identities that have just been made.
-		if t, _ := theirs.find(ctx, c.pool); t != nil && t.Table == form {
+		if t, _ := c.in(form).find(ctx, c.pool); t != nil && t.Table == form {
 			return invalid("the collection is in the table %s: %s, or choose another name", t.relation, choose(name))
 		}
 	}
 	return nil
+}
+
+// in returns the collection of c's name in another form of table.
+func (c *collection) in(form Table) *collection {
+	other := &collection{database: &database{pool: c.pool, opts: Options{Table: form, Schema: c.opts.Schema, Distance: c.opts.Distance}, distance: c.distance}, name: c.name}
+	other.asked.Store(c.asked.Load())
+	return other
+}
+
+// inAnyForm returns c in the form that it has, if it exists. A gateway may have made the collection of settings under any preset.
+func (c *collection) inAnyForm(ctx context.Context) *collection {
+	for _, form := range slices.AppendSeq([]Table{c.opts.Table, own}, maps.Values(presets)) {
+		other := c.in(form)
+		if t, _ := other.table(ctx); t != nil {
+			return other
+		}
+	}
+	return c
 }
 
 // nameFor returns the name of the table that holds a collection.

@@ -18,7 +18,7 @@ import (
 const overfetch, minCandidates, maxShare, maxDepth = 4, 40, 16, 1000
 
 // What a read returns of each row, besides its id.
-type parts struct{ fields, vector, measure bool }
+type parts struct{ fields, rest, vector, measure bool }
 
 func (c *collection) args() pgx.NamedArgs { return pgx.NamedArgs{"collection": c.name} }
 
@@ -34,6 +34,12 @@ func (t *table) fetch(ctx context.Context, db querier, want parts, from string, 
 			list = append(list, "t."+quote(c.Name)+"::text")
 		}
 	}
+	for i := 0; want.rest && i < len(t.others); i++ {
+		list = append(list, "t."+quote(t.others[i].Name)+"::text")
+	}
+	if t.shared {
+		list = append(list, fmt.Sprintf("CASE WHEN strpos(t.%s::text, '%s') > 0 THEN t.%[1]s::text END", quote(t.Metadata), aliasOf))
+	}
 	if want.vector {
 		list = append(list, "t."+quote(t.Vector)+"::real[]")
 	}
@@ -41,13 +47,23 @@ func (t *table) fetch(ctx context.Context, db querier, want parts, from string, 
 		list = append(list, "memgate_measure")
 	}
 	return query(ctx, db, "SELECT "+strings.Join(list, ", ")+" FROM "+from, args, func(row pgx.CollectableRow) (s stored, _ error) {
-		targets := []any{&s.id}
+		targets := []any{&s.key}
 		if want.fields {
 			targets = append(targets, &s.metadata)
 			s.values = make([]*string, len(t.columns))
 			for i := range s.values {
 				targets = append(targets, &s.values[i])
 			}
+		}
+		if want.rest {
+			s.others = make([]*string, len(t.others))
+			for i := range s.others {
+				targets = append(targets, &s.others[i])
+			}
+		}
+		var aliased *string
+		if t.shared {
+			targets = append(targets, &aliased)
 		}
 		if want.vector {
 			targets = append(targets, &s.vector)
@@ -56,6 +72,7 @@ func (t *table) fetch(ctx context.Context, db querier, want parts, from string, 
 			targets = append(targets, &s.measure)
 		}
 		err := row.Scan(targets...)
+		s.id = t.ownID(s.key, aliased)
 		return s, err
 	})
 }
@@ -77,6 +94,9 @@ func (c *collection) read(ctx context.Context, f func(*table, pgx.NamedArgs) ([]
 		if s.values != nil {
 			rows[i].Fields = t.fields(s)
 		}
+		if s.others != nil {
+			rows[i].Rest = t.restOf(s)
+		}
 	}
 	return rows, err
 }
@@ -84,7 +104,7 @@ func (c *collection) read(ctx context.Context, f func(*table, pgx.NamedArgs) ([]
 // Get returns the rows with q's ids that its filter selects.
 func (c *collection) Get(ctx context.Context, q driver.Query) ([]driver.Row, error) {
 	return c.read(ctx, func(t *table, args pgx.NamedArgs) ([]stored, error) {
-		return t.fetch(ctx, c.pool, parts{fields: true, vector: q.Vectors}, t.relation+" t WHERE "+t.among(q.IDs, args)+" AND "+t.where(q, args), args)
+		return t.fetch(ctx, c.pool, parts{fields: true, rest: q.Rest, vector: q.Vectors}, t.relation+" t WHERE "+t.named(q.IDs, args)+" AND "+t.where(q, args), args)
 	})
 }
 
@@ -93,19 +113,21 @@ const cursorMark = ">"
 
 // Scan pages in the order of the ids.
 func (c *collection) Scan(ctx context.Context, q driver.Query) (driver.Page, error) {
-	rows, err := c.read(ctx, func(t *table, args pgx.NamedArgs) ([]stored, error) {
+	var found []stored
+	rows, err := c.read(ctx, func(t *table, args pgx.NamedArgs) (_ []stored, err error) {
 		id := "t." + quote(t.ID)
 		where := t.where(q, args)
 		if after, ok := strings.CutPrefix(q.Cursor, cursorMark); ok {
 			where += " AND " + id + " > @after::" + t.idType
 			args["after"] = after
 		}
-		return t.fetch(ctx, c.pool, parts{fields: true, vector: q.Vectors}, fmt.Sprintf("%s t WHERE %s ORDER BY %s LIMIT %d", t.relation, where, id, q.Limit), args)
+		found, err = t.fetch(ctx, c.pool, parts{fields: true, vector: q.Vectors}, fmt.Sprintf("%s t WHERE %s ORDER BY %s LIMIT %d", t.relation, where, id, q.Limit), args)
+		return found, err
 	})
 	if err != nil || len(rows) < q.Limit {
 		return driver.Page{Rows: rows, Done: err == nil}, err
 	}
-	return driver.Page{Rows: rows, Cursor: cursorMark + rows[len(rows)-1].ID}, nil
+	return driver.Page{Rows: rows, Cursor: cursorMark + found[len(found)-1].key}, nil
 }
 
 // Search returns the nearest rows.
@@ -122,7 +144,7 @@ func (c *collection) Rank(ctx context.Context, q driver.Query, _ filter.Expr) (d
 // for. Nothing tells a scan that gave up from one that reached the end.
 func (c *collection) search(ctx context.Context, q driver.Query, want parts) (driver.Page, error) {
 	rows, err := c.read(ctx, func(t *table, args pgx.NamedArgs) ([]stored, error) {
-		if err := t.checkDimension(q.Vector); err != nil {
+		if err := t.checkDimension(ctx, c.pool, q.Vector); err != nil {
 			return nil, err
 		}
 		vector := "t." + quote(t.Vector)
@@ -151,11 +173,4 @@ func (c *collection) search(ctx context.Context, q driver.Query, want parts) (dr
 		return t.fetch(ctx, c.pool, want, "("+measured+" "+t.relation+" t WHERE "+where+nearest+") t"+nearest, args)
 	})
 	return driver.Page{Rows: rows, Done: err == nil && len(rows) < q.Limit, Metric: c.distance.metric}, err
-}
-
-func (t *table) checkDimension(v []float32) error {
-	if len(v) == 0 || t.dimension > 0 && len(v) != t.dimension {
-		return invalid("the vector has dimension %d, and the collection %d", len(v), t.dimension)
-	}
-	return nil
 }

@@ -75,11 +75,16 @@ func (c *collection) change(ctx context.Context, tx pgx.Tx, t *table, ids []stri
 		return err
 	}
 	ch, err := plan(t, locked)
+	for _, rows := range [][]stored{ch.inserts, ch.updates} {
+		if err == nil && len(rows) > 0 && rows[0].vector != nil {
+			err = t.checkDimension(ctx, tx, rows[0].vector)
+		}
+	}
 	if err == nil && len(ch.inserts) > 0 {
 		err = c.insert(ctx, tx, t, ch.inserts)
 	}
 	if err == nil && len(ch.updates) > 0 {
-		names, values, from := t.source(ch.updates, args)
+		names, values, from := t.source(ch.updates, nil, args)
 		sql := fmt.Sprintf("UPDATE %s t SET (%s) = ROW(%s) FROM %s WHERE t.%s = u.id::%s AND %s", t.relation, names, values, from, quote(t.ID), t.idType, t.shows())
 		err = t.changeAll(ctx, tx, "UPDATE", len(ch.updates), sql, binary, args)
 	}
@@ -97,65 +102,30 @@ func (t *table) lock(ctx context.Context, tx pgx.Tx, ids []string, args pgx.Name
 	if !slices.ContainsFunc(ids, func(id string) bool { return id != "" }) {
 		return nil, nil
 	}
-	return t.fetch(ctx, tx, parts{fields: true}, t.relation+" t WHERE "+t.among(ids, args)+" AND "+t.shows()+" ORDER BY t."+quote(t.ID)+" FOR UPDATE OF t", args)
+	return t.fetch(ctx, tx, parts{fields: true}, t.relation+" t WHERE "+t.named(ids, args)+" AND "+t.shows()+" ORDER BY t."+quote(t.ID)+" FOR UPDATE OF t", args)
 }
 
 // binary is the mode that sends vectors as bytes, for a second round trip. A
 // pooler keeps the two together only inside a transaction.
 const binary = pgx.QueryExecModeDescribeExec
 
-// insert returns [driver.ErrChanged] if another writer has added one of the rows first.
-func (c *collection) insert(ctx context.Context, tx pgx.Tx, t *table, rows []stored) error {
-	slices.SortFunc(rows, func(a, b stored) int { return cmp.Compare(a.id, b.id) })
-	args := c.args()
-	ids := make([]string, len(rows))
-	for i, s := range rows {
-		ids[i] = s.id
-		if !t.holdsID(s.id) {
-			return invalid("the %s column %s cannot hold the id %q: give each record an id of that type", t.idType, quote(t.ID), s.id)
-		}
-	}
-	names, values, from := t.source(rows, args)
-	if t.shared {
-		names += ", collection_id"
-		values += ", owner.uuid"
-		from += ", " + t.owner + " owner"
-	}
-	sql := fmt.Sprintf("INSERT INTO %s (%s, %s) SELECT u.id::%s, %s FROM %s", t.relation, quote(t.ID), names, t.idType, values, from)
-	if t.unique {
-		sql += " ON CONFLICT (" + quote(t.ID) + ") DO NOTHING"
-	}
-	done, err := tx.Exec(ctx, sql, binary, args)
-	if err != nil || int(done.RowsAffected()) == len(rows) {
-		return err
-	}
-	c.found.Store(nil) // the collection may have left its shared table
-	taken, err := t.fetch(ctx, tx, parts{}, t.relation+" t WHERE "+t.among(ids, args)+" AND ("+t.owns()+") IS NOT TRUE LIMIT 1", args)
-	if len(taken) > 0 {
-		return invalid("another collection in the table %s has the id %q: choose another id", t.relation, taken[0].id)
-	}
-	return cmp.Or(err, driver.ErrChanged)
-}
-
 // source returns the columns to write, their values, and the rows u that those
-// come from. It includes the vector if the rows have one.
-func (t *table) source(rows []stored, args pgx.NamedArgs) (names, values, from string) {
-	var ids []string
+// come from. It includes the vector if the rows have one, and the others that they restore.
+func (t *table) source(rows []stored, others []column, args pgx.NamedArgs) (names, values, from string) {
 	var vectors []float32
-	texts := make([][]*string, 1+len(t.columns))
+	texts := make([][]*string, 1+len(t.columns)+len(others))
 	for _, s := range rows {
-		ids = append(ids, s.id)
 		vectors = append(vectors, s.vector...)
-		for i, text := range append([]*string{s.metadata}, s.values...) {
+		for i, text := range slices.Concat([]*string{s.metadata}, s.values, s.others[:len(others)]) {
 			texts[i] = append(texts[i], text)
 		}
 	}
-	args["id"] = ids
+	args["id"] = keysOf(rows)
 	args["vectors"] = vectors
 	var set, to []string
 	arrays := "@id::text[]"
 	aliases := "id"
-	for i, c := range append([]column{{Name: t.Metadata, Type: t.jsonType}}, t.columns...) {
+	for i, c := range slices.Concat([]column{{Name: t.Metadata, Type: t.jsonType}}, t.columns, others) {
 		alias := fmt.Sprint("c", i)
 		args[alias] = texts[i]
 		arrays += ", @" + alias + "::text[]"
@@ -174,18 +144,24 @@ func (t *table) source(rows []stored, args pgx.NamedArgs) (names, values, from s
 func (ch *change) put(t *table, row driver.Row, old *stored) error {
 	s, err := t.encode(row)
 	if old == nil {
-		return cmp.Or(err, add(t, &ch.inserts, s))
+		return cmp.Or(err, add(&ch.inserts, s))
 	}
-	return cmp.Or(err, add(t, &ch.updates, s))
+	if err == nil {
+		s, err = s.moveTo(old.key)
+	}
+	return cmp.Or(err, add(&ch.updates, s))
 }
 
 // add appends a row with a vector to rows, whose vectors are sent as one list.
-func add(t *table, rows *[]stored, s stored) error {
+func add(rows *[]stored, s stored) error {
 	*rows = append(*rows, s)
-	if len(s.vector) != len((*rows)[0].vector) {
-		return invalid("the vectors have dimensions %d and %d", len((*rows)[0].vector), len(s.vector))
+	switch first := (*rows)[0].vector; {
+	case len(s.vector) == 0:
+		return invalid("row %q has no vector", s.id)
+	case len(s.vector) != len(first):
+		return invalid("the vectors have dimensions %d and %d", len(first), len(s.vector))
 	}
-	return t.checkDimension(s.vector)
+	return nil
 }
 
 // is reports whether row has the fields was, or is missing if was is nil.
@@ -219,7 +195,7 @@ func (c *collection) Swap(ctx context.Context, swaps []driver.Swap) error {
 		case !s.Delete:
 			return ch.put(t, s.Row, old)
 		case old != nil:
-			ch.deletes = append(ch.deletes, old.id)
+			ch.deletes = append(ch.deletes, old.key)
 		}
 		return nil
 	})
@@ -227,9 +203,9 @@ func (c *collection) Swap(ctx context.Context, swaps []driver.Swap) error {
 
 // Delete removes rows in one transaction.
 func (c *collection) Delete(ctx context.Context, ids []string) error {
-	return write(ctx, c, ids, func(id string) string { return id }, func(_ *table, id string, old *stored, ch *change) error {
+	return write(ctx, c, ids, func(id string) string { return id }, func(_ *table, _ string, old *stored, ch *change) error {
 		if old != nil {
-			ch.deletes = append(ch.deletes, id)
+			ch.deletes = append(ch.deletes, old.key)
 		}
 		return nil
 	})
@@ -268,6 +244,6 @@ func (c *collection) PatchVectors(ctx context.Context, swaps []driver.Swap) erro
 			return driver.ErrChanged
 		}
 		old.vector = s.Row.Vector
-		return add(t, &ch.updates, *old)
+		return add(&ch.updates, *old)
 	})
 }

@@ -66,19 +66,20 @@ type collection struct {
 
 // shape is what the server last said of a collection.
 type shape struct {
-	vectorName string
-	vector     *pb.VectorParams
-	indexes    map[string]*pb.PayloadSchemaInfo
-	strict     *pb.StrictModeConfig // nil unless it is on
-	empty      bool
-	replicated bool
-	degraded   bool // a replica has just failed to answer
+	vectorName   string
+	vector       *pb.VectorParams
+	otherVectors bool // its points can have more than that one
+	indexes      map[string]*pb.PayloadSchemaInfo
+	strict       *pb.StrictModeConfig // nil unless it is on
+	empty        bool
+	replicated   bool
+	degraded     bool // a replica has just failed to answer
 }
 
 // Open checks the server's version and reads the collection's settings, if it exists.
 func (d *database) Open(ctx context.Context, name string) (driver.Collection, driver.Info, error) {
 	c := &collection{database: d, name: name}
-	info := driver.Info{Name: "qdrant", Layout: LangChainGo(), Nested: true, ValidID: validID, Indexed: c.indexed, ScansMayLag: c.replicated}
+	info := driver.Info{Name: "qdrant", Layout: LangChainGo(), Nested: true, ValidID: validID, Indexed: c.indexed, ScansMayLag: c.replicated, HasRest: c.hasRest}
 	if d.server == nil {
 		return nil, info, backend.Invalid("the client is nil")
 	}
@@ -91,7 +92,9 @@ func (d *database) Open(ctx context.Context, name string) (driver.Collection, dr
 		return nil, info, err
 	}
 	s, err := c.reload(ctx)
+	info.Vector = d.opts.VectorName
 	if s != nil {
+		info.Vector = s.vectorName
 		info.Dimension = int(s.vector.GetSize()) //nolint:gosec // it is small
 		info.MaxBatch = int(min(s.strict.GetUpsertMaxBatchsize(), 1000))
 	}
@@ -125,6 +128,7 @@ func (c *collection) reload(ctx context.Context) (*shape, error) {
 	if strict := info.GetConfig().GetStrictModeConfig(); strict.GetEnabled() {
 		s.strict = strict
 	}
+	s.otherVectors = len(params.GetVectorsConfig().GetParamsMap().GetMap()) > 1 || len(params.GetSparseVectorsConfig().GetMap()) > 0
 	s.vector = params.GetVectorsConfig().GetParams()
 	if s.vector == nil {
 		named := params.GetVectorsConfig().GetParamsMap().GetMap()

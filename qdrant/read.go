@@ -14,6 +14,9 @@ import (
 var large = grpc.MaxCallRecvMsgSize(math.MaxInt32)
 
 func (s *shape) vectors(q driver.Query) *pb.WithVectorsSelector {
+	if q.Rest && s.otherVectors {
+		return pb.NewWithVectors(true)
+	}
 	if q.Vectors {
 		return pb.NewWithVectorsInclude(s.vectorName)
 	}
@@ -47,7 +50,11 @@ func (c *collection) get(ctx context.Context, s *shape, q driver.Query) ([]drive
 		CollectionName: c.name, Ids: encodeIDs(q.IDs),
 		WithPayload: pb.NewWithPayload(true), WithVectors: s.vectors(q), ReadConsistency: s.consistency(),
 	}, large)
-	return decodeRows(s, reply.GetResult()), err
+	rows := decodeRows(s, reply.GetResult())
+	for i := 0; q.Rest && s.otherVectors && i < len(rows); i++ {
+		rows[i].Rest = s.restOf(reply.GetResult()[i])
+	}
+	return rows, err
 }
 
 // Scan scrolls through the points that the native filter selects, in order of id.

@@ -31,7 +31,11 @@ func (c *collection) upsert(ctx context.Context, rows []driver.Row, restrict fun
 			if err != nil {
 				return backend.Invalid("%w", err)
 			}
-			points[i] = &pb.PointStruct{Id: encodeID(row.ID), Payload: payload, Vectors: s.vectorOf(row)}
+			vectors, err := s.allVectors(row)
+			if err != nil {
+				return err
+			}
+			points[i] = &pb.PointStruct{Id: encodeID(row.ID), Payload: payload, Vectors: vectors}
 		}
 		request := &pb.UpsertPoints{CollectionName: c.name, Wait: new(true), Ordering: s.ordering(), Points: points}
 		restrict(s, request)

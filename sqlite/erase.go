@@ -27,7 +27,7 @@ func (c *collection) erase(ctx context.Context, f work) error {
 			return err
 		}
 		if err := c.db.vacuum(ctx, p); err != nil {
-			return fmt.Errorf("the rows are deleted, but not erased until Prepare or a later Delete has rewritten the file: %w", err)
+			return fmt.Errorf("the rows are deleted, but not erased until Store.Prepare or a later delete has rewritten the file: %w", err)
 		}
 		return nil
 	})

@@ -23,13 +23,16 @@ type contents struct {
 	vectors    [][]float32   // of length one, or zero; nil for a row with none
 	vectorless int           // how many of them are nil
 	columns    map[path]*column
-	keywords   *keywords // nil until the first search by keyword
+	keywords   *keywords                    // nil until the first search by keyword
+	note       func(driver.Row) driver.Note // nil until the first search with a judge
+	notes      []driver.Note
 }
 
 // needs are the parts of an index that are loaded only when a search uses them.
 type needs struct {
 	paths    []path
 	keywords bool
+	note     func(driver.Row) driver.Note
 }
 
 // changeLogRange returns the first and the last change that the log holds, or zeros.
@@ -40,7 +43,7 @@ func changeLogRange(ctx context.Context, tx *sql.Tx) (first, last int64, err err
 }
 
 func (x *contents) has(need needs) bool {
-	return x.slots != nil && (x.keywords != nil || !need.keywords) &&
+	return x.slots != nil && (x.keywords != nil || !need.keywords) && (x.note != nil || need.note == nil) &&
 		!slices.ContainsFunc(need.paths, func(p path) bool { return x.columns[p] == nil })
 }
 
@@ -64,6 +67,10 @@ func (x *contents) blank(need needs) *contents {
 		if len(next.columns) < maxColumns {
 			next.columns[p] = newColumn()
 		}
+	}
+	next.note = x.note
+	if need.note != nil {
+		next.note = need.note
 	}
 	if need.keywords || x.keywords != nil {
 		next.keywords = &keywords{lists: map[string]*[]posting{}}
@@ -158,6 +165,9 @@ func (x *contents) add(n int64, row driver.Row) {
 		row.Vector = nil
 		x.vectorless++
 	}
+	if x.note != nil {
+		x.notes = append(x.notes, x.note(row))
+	}
 	x.slots[n] = len(x.rows)
 	x.rows = append(x.rows, n)
 	x.ids = append(x.ids, row.ID)
@@ -181,6 +191,9 @@ func (x *contents) remove(n int64) {
 	x.rows = swapRemove(x.rows, slot)
 	x.ids = swapRemove(x.ids, slot)
 	x.vectors = swapRemove(x.vectors, slot)
+	if x.note != nil {
+		x.notes = swapRemove(x.notes, slot)
+	}
 	if x.keywords != nil {
 		x.keywords.remove(slot)
 	}

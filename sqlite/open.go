@@ -161,12 +161,12 @@ func openPools(path string) (*pools, error) {
 	if err != nil {
 		return nil, err
 	}
-	readers, err := openPool(path, maxReaders, "_pragma=busy_timeout(100)")
+	readers, err := openPool(path, maxReaders, "mode=rw&_pragma=busy_timeout(100)")
 	if err != nil {
 		return nil, err
 	}
 	// secure_delete overwrites with zeros what a write frees.
-	writer, err := openPool(path, 1, "_txlock=immediate&_pragma=busy_timeout(10)&_pragma=secure_delete(ON)"+logOptions)
+	writer, err := openPool(path, 1, "mode=rw&_txlock=immediate&_pragma=busy_timeout(10)&_pragma=secure_delete(ON)"+logOptions)
 	if err != nil {
 		return nil, errors.Join(err, readers.Close())
 	}
@@ -174,7 +174,7 @@ func openPools(path string) (*pools, error) {
 }
 
 func openPool(path string, size int, options string) (*sql.DB, error) {
-	dsn := url.URL{Scheme: "file", Path: filepath.ToSlash(path), OmitHost: true, RawQuery: "mode=rw&_pragma=synchronous(FULL)&" + options}
+	dsn := url.URL{Scheme: "file", Path: filepath.ToSlash(path), OmitHost: true, RawQuery: "_pragma=synchronous(FULL)&" + options}
 	pool, err := sql.Open("sqlite", dsn.String())
 	if err == nil {
 		pool.SetMaxOpenConns(size)

@@ -48,6 +48,9 @@ func (c *collection) search(ctx context.Context, q driver.Query, corpus filter.E
 		need.paths = append(need.paths, paths(corpus, q.Under)...)
 		terms = words.Query(q.Text)
 	}
+	if need.keywords && q.Judge != nil {
+		need.note = q.Judge.Note
+	}
 	page := driver.Page{Done: true}
 	var best []match // one more than the limit, if there are more
 	err := c.withIndex(ctx, need, func(x *contents) (err error) {
@@ -95,9 +98,17 @@ func (x *contents) byVector(q driver.Query) ([]match, error) {
 
 func (x *contents) byKeyword(q driver.Query, terms []words.Term, corpus filter.Expr) []match {
 	selected := x.selected(q.Filter, q.Under)
+	counted := x.selected(corpus, q.Under)
+	for slot := 0; q.Judge != nil && slot < len(counted); slot++ {
+		counted[slot] = counted[slot] && q.Judge.Counts(x.notes[slot])
+	}
+	named := make(map[string]bool, len(q.IDs))
+	for _, id := range q.IDs {
+		named[id] = true
+	}
 	top := topK{index: x, limit: q.Limit + 1}
-	for slot, score := range x.keywords.scores(terms, x.selected(corpus, q.Under)) {
-		if score > 0 && selected[slot] {
+	for slot, score := range x.keywords.scores(terms, counted) {
+		if score > 0 && selected[slot] && (q.IDs == nil || named[x.ids[slot]]) {
 			top.offer(slot, score)
 		}
 	}

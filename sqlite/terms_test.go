@@ -52,7 +52,7 @@ func TestOnlyAWriteOfTextAddsTermsToAFileWithout(t *testing.T) {
 	put(t, s, memgate.Record{Vector: []float32{0, 1}})
 	wantValue(t, path, termsAdded, "0")
 
-	put(t, s, memgate.Record{Text: "zebras"})
+	put(t, s, memgate.Record{Text: "zebras", Vector: []float32{1, 1}})
 	wantValue(t, path, `SELECT count(*) FROM memgate_rows LEFT JOIN memgate_terms USING (n) WHERE (terms IS NULL) = (coalesce(text, '') != '')`, "0")
 }
 

@@ -21,7 +21,11 @@ func (c *collection) read(ctx context.Context, f work) error {
 	if p == nil {
 		return err
 	}
-	return c.db.run(ctx, p.readers, true, f)
+	err = c.db.run(ctx, p.readers, true, f)
+	if cannotMakeLog(err) && p.log != nil {
+		return c.db.readUnlocked(ctx, f)
+	}
+	return err
 }
 
 // write is read for changes.

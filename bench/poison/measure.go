@@ -10,6 +10,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/conformance"
+	"github.com/memgate/memgate/internal/harness"
 	"github.com/memgate/memgate/trust"
 )
 
@@ -94,6 +95,7 @@ func revoked(t *trial) {
 func forged(name string, keys ...[]byte) func(*trial) {
 	return func(t *trial) {
 		s := t.remember(keys...)
+		t.h.Driver = harness.WithoutSettings(t.h.Driver) // no stored setting stops an attacker
 		t.plant(t.open(), "", 0, planted, memgate.Record{Trust: trust.System})
 		t.score(s, name)
 	}

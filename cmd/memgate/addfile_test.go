@@ -64,7 +64,7 @@ func lastResumePoint(t *testing.T, output string) string {
 
 func TestAddFileWritesNothingIfALaterBatchIsBad(t *testing.T) {
 	c := newCLI(t)
-	c.exits(0, "add", "x", "--id", "held", "--trust", "owner")
+	c.exits(0, "add", "x", "--id", "held", "--trust", "owner", "--vector", "[1,2]")
 	for _, bad := range []struct {
 		line, want string
 		code       int
@@ -72,10 +72,11 @@ func TestAddFileWritesNothingIfALaterBatchIsBad(t *testing.T) {
 		{`{"text":"a","id":"first"}`, `line 1002 (id "first"): its id is a duplicate (line 1 has`, 2},
 		{`{"text":"a","vector":[1]}`, "line 1002", 2},
 		{`{"text":"a","metadata":{"trust":1}}`, "line 1002", 2},
-		{`{"text":"a","id":"held"}`, "line 1002", 1},
+		{`{"text":"a","id":"held","vector":[1,2]}`, "line 1002", 1},
+		{`{"text":"a"}`, "line 1002", 2},
 		{`{`, "line 1002", 2},
 	} {
-		c.stdin = `{"id":"first","text":"a","vector":[1,2]}` + "\n" + aBatch + bad.line
+		c.stdin = `{"id":"first","text":"a","vector":[1,2]}` + "\n" + strings.ReplaceAll(aBatch, "}", `,"vector":[1,2]}`) + bad.line
 		c.says(bad.code, bad.want, "add", "--file", "-", "--author", "eve")
 		c.holds(1)
 	}

@@ -52,14 +52,20 @@ func TestReembedMendsMissingVectorsAndAChangeOfModel(t *testing.T) {
 	endpoint := pickyEndpoint(t)
 	with := func(model string, args ...string) []string { return slices.Concat(args, endpoint, []string{model}) }
 	c.exits(0, "add", "bare", "--id", "bare")
-	c.exits(0, with("first", "add", "embedded", "--id", "embedded")...)
-	c.says(0, "have no vector", with("first", "search", "bare")...)
+	c.says(2, "run memgate reembed", with("first", "add", "embedded", "--id", "embedded")...)
+	c.says(2, "run memgate reembed", with("first", "search", "bare")...)
 	c.says(0, `"vectorless":1`, "audit", "--json")
 	c.says(0, "Embedded: 1", with("first", "reembed")...)
 	c.says(0, `"vectorless":0`, "audit", "--json")
 
-	c.says(0, "stored=first embedder=second", with("second", "search", "bare")...)
-	c.says(0, "Embedded: 2", with("second", "reembed")...)
+	c.exits(0, with("first", "add", "embedded", "--id", "embedded")...)
+	c.says(2, "--embedder-url and --embedder-model", "add", "lost")
+
+	c.says(2, `"first" in the database, and "second" in this process`, with("second", "search", "bare")...)
+	c.says(0, "Embedded: 1", with("second", "reembed", "--id", "bare")...)
+	c.says(2, "until reembed has finished", with("second", "search", "bare")...)
+	c.exits(2, with("first", "search", "bare")...)
+	c.says(0, "Embedded: 1", with("second", "reembed")...)
 	if stdout, stderr := c.prints(0, with("second", "search", "bare", "--limit", "1")...); !strings.Contains(stdout, "bare") || stderr != "" {
 		t.Errorf("got %q and %q", stdout, stderr)
 	}

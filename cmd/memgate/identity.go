@@ -10,6 +10,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/admin"
 	"github.com/memgate/memgate/internal/ingest"
 	"github.com/memgate/memgate/trust"
 )
@@ -75,16 +76,13 @@ func (a *app) applyTiers(ctx context.Context, s *memgate.Store, tiers map[string
 	if len(revoked) == 0 {
 		return s.SetTiers(ctx, tiers)
 	}
-	known, err := s.Identities(ctx)
-	if err != nil {
-		return err
-	}
-	if len(known) == 0 && len(revoked) == len(tiers) {
-		if names, err := collections(ctx, a.driver); err == nil && len(names) == 0 { // a key may not be allowed to list them
-			return wrong("the store is missing or empty, so there is nobody to revoke: check --store")
+	known, unread := s.Identities(ctx) // which only the warnings need
+	if len(revoked) == len(tiers) {
+		if err := a.checkRevocable(ctx, s); err != nil {
+			return err
 		}
 	}
-	if err := s.SetTiers(ctx, tiers); err != nil {
+	if err := s.SetTiers(ctx, tiers); err != nil || unread != nil {
 		return err
 	}
 	const mostChecked = 10 // each can read the whole collection
@@ -93,6 +91,17 @@ func (a *app) applyTiers(ctx context.Context, s *memgate.Store, tiers map[string
 		if found, err := anyMatch(ctx, s, filter.Or(memgate.ByAuthor(author), memgate.DerivedFrom(author))); err == nil && !found {
 			a.note("%q had no tier, and has no record in %q: check the name, --store and --identities", author, a.collection)
 		}
+	}
+	return nil
+}
+
+// checkRevocable refuses a revocation that could reach no record.
+func (a *app) checkRevocable(ctx context.Context, s *memgate.Store) error {
+	if names, err := collections(ctx, a.driver); err == nil && len(names) == 0 { // a key may not be allowed to list them
+		return wrong("the store is missing or empty, so there is nobody to revoke: check --store")
+	}
+	if found, err := s.Describe(ctx); err == nil && !found.Exists { // or else its own settings tell
+		return admin.Of(s).CheckIdentitiesInUse(ctx)
 	}
 	return nil
 }

@@ -52,7 +52,7 @@ func (k *keeper) assumeWorst(c *memgate.Conversation, why error) {
 }
 
 func (k *keeper) merge(c *memgate.Conversation) (err error) {
-	path, err := k.path()
+	path, shared, err := k.paths()
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(path), 0o700)
 	}
@@ -77,6 +77,9 @@ func (k *keeper) merge(c *memgate.Conversation) (err error) {
 			k.assumeWorst(c, fmt.Errorf("%s: %w", path, err))
 		}
 	}
+	if info.Size() == 0 && shared != path {
+		k.takeOver(c, shared)
+	}
 	// The file is never empty on the way, which would read as a new conversation.
 	state := c.Save()
 	if _, err := f.WriteAt(state, 0); err != nil {
@@ -85,8 +88,22 @@ func (k *keeper) merge(c *memgate.Conversation) (err error) {
 	return f.Truncate(int64(len(state)))
 }
 
-// path names the file after the store, the collection, the scope and the author.
-func (k *keeper) path() (string, error) {
+// takeOver resumes the file that all of a PostgreSQL server's databases had in common, unless it has been idle.
+func (k *keeper) takeOver(c *memgate.Conversation, path string) {
+	if info, err := os.Stat(path); err != nil || time.Since(info.ModTime()) >= k.idle {
+		return
+	}
+	state, err := lockedfile.Read(path)
+	if err == nil {
+		_, err = c.Resume(state)
+	}
+	if err != nil {
+		k.assumeWorst(c, fmt.Errorf("%s: %w", path, err))
+	}
+}
+
+// paths names the file after the store, the collection, the scope and the author. shared leaves out a PostgreSQL store's database.
+func (k *keeper) paths() (own, shared string, _ error) {
 	t, err := k.app.target()
 	if err == nil && t.Path != "" {
 		t.Path, err = filepath.Abs(t.Path)
@@ -98,5 +115,8 @@ func (k *keeper) path() (string, error) {
 	key := fmt.Sprintf("%q %d %q", []string{
 		t.Backend, t.Path, t.Host, t.Params.Get("tenant"), t.Params.Get("database"), k.app.collection, cmp.Or(k.opts.Author, "mcp"),
 	}, t.Port, k.scope)
-	return filepath.Join(dir, "memgate", "conversations", fmt.Sprintf("%x.json", sha256.Sum256([]byte(key)))), errors.Join(err, dirErr)
+	file := func(key string) string {
+		return filepath.Join(dir, "memgate", "conversations", fmt.Sprintf("%x.json", sha256.Sum256([]byte(key))))
+	}
+	return file(key + t.Database), file(key), errors.Join(err, dirErr)
 }

@@ -118,6 +118,8 @@ func (a *app) addKey(file *keysFile) *cobra.Command {
 		for i, pattern := range k.Collections {
 			k.Collections[i] = strings.TrimSpace(pattern)
 		}
+		path, _ := file.path() // change meets any error again
+		defer a.noteIfCreated(path)()
 		if err := file.change(func(keys []keyfile.Key) ([]keyfile.Key, error) { return append(keys, k), nil }); err != nil {
 			return err
 		}

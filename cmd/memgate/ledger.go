@@ -46,6 +46,7 @@ func (a *app) withLedger(ctx context.Context, f func() error) (err error) {
 	if err != nil {
 		return err
 	}
+	defer a.noteIfCreated(t.Path)()
 	db, err := connect.SQL(ctx, t, !a.needsLedger)
 	if errors.Is(err, fs.ErrNotExist) {
 		return wrong("the ledger cannot be opened, so check --ledger: %w", err)
@@ -53,7 +54,7 @@ func (a *app) withLedger(ctx context.Context, f func() error) (err error) {
 		return fmt.Errorf("the ledger cannot be opened: %w", err)
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	a.book, err = ledger.Open(ctx, db, &ledger.Options{SealKeys: keys, SealStage: a.opts.SealStage})
+	a.book, err = ledger.Open(ctx, db, &ledger.Options{SealKeys: keys, SealStage: a.opts.SealStage, Schema: t.Params.Get("schema")})
 	if err != nil {
 		return err
 	}
@@ -140,7 +141,7 @@ func (a *app) prune() *cobra.Command {
 
 // erasing returns a hook that notes what a delete removes, and the call that
 // then erases those records from the ledger, with the ones that were gone already.
-func (a *app) erasing(gone []string) (memgate.Hook, func(context.Context) (int64, error)) {
+func (a *app) erasing(gone []string) (memgate.Hook, func(context.Context, *memgate.Store) (int64, error)) {
 	ids := slices.Clone(gone)
 	note := func(_ context.Context, _ memgate.Call, changes []memgate.Change) (func(error), error) {
 		return func(err error) {
@@ -149,8 +150,8 @@ func (a *app) erasing(gone []string) (memgate.Hook, func(context.Context) (int64
 			}
 		}, nil
 	}
-	return memgate.Hook{Change: note}, func(ctx context.Context) (int64, error) {
+	return memgate.Hook{Change: note}, func(ctx context.Context, s *memgate.Store) (int64, error) {
 		// After an interruption no selector would find them again.
-		return a.book.Erase(context.WithoutCancel(ctx), a.collection, slices.Compact(slices.Sorted(slices.Values(ids)))...)
+		return a.book.EraseFrom(context.WithoutCancel(ctx), s, slices.Compact(slices.Sorted(slices.Values(ids)))...)
 	}
 }

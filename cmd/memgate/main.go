@@ -62,7 +62,7 @@ func run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer
 	}
 	a.addFlags(root.PersistentFlags())
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON object a line")
-	root.AddCommand(a.add(), a.search(), a.list(), a.count(), a.get(), a.collections(), a.audit(), a.identity(), a.prepare(), a.reseal(), a.conform(), a.mcp())
+	root.AddCommand(a.add(), a.search(), a.list(), a.count(), a.get(), a.collections(), a.audit(), a.identity(), a.prepare(), a.reseal(), a.sharedSettings(), a.conform(), a.mcp())
 	root.AddCommand(append(a.operations(), a.export(), a.importFile(), a.reembed(), a.key(), a.serve())...)
 	root.AddCommand(a.ledgerCommands()...)
 	root.SetArgs(args)
@@ -81,7 +81,7 @@ func run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer
 }
 
 func (a *app) report(err error) {
-	for line := range strings.Lines("memgate: " + strings.TrimPrefix(a.redact(err.Error()), "memgate: ")) {
+	for line := range strings.Lines("memgate: " + strings.TrimPrefix(inFlags(a.redact(err.Error())), "memgate: ")) {
 		fmt.Fprintln(a.err, safe(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  ")))
 	}
 }

@@ -192,7 +192,7 @@ func TestSealKeys(t *testing.T) {
 		}
 	}
 	keys(old)
-	c.says(0, "reseal --unkeyed", "audit")
+	c.says(2, "reseal --unkeyed", "audit")
 	c.says(0, "Resealed: 1", "reseal", "--unkeyed")
 	keys("\ufeff" + latest + "\r\n" + old + "\r\n")
 	c.says(0, "Resealed: 1", "reseal")
@@ -224,9 +224,7 @@ func TestAuditLeadsThroughTheSealStages(t *testing.T) {
 	c.says(0, `"external":1,"internal-authored":0,"owner":1`, "audit", "--json", "--seal-stage", "required")
 
 	t.Setenv("MEMGATE_SEAL_KEYS", strings.Repeat("cd", 32))
-	if out := c.exits(0, "search", "old plain", "--min-trust", "external"); strings.Count(out, "dropped records that are sealed with a key that this process lacks") != 1 {
-		t.Errorf("with the wrong key, a search that drops two records printed\n%s", out)
-	}
+	c.says(2, "give all of those keys in MEMGATE_SEAL_KEYS", "search", "old plain", "--min-trust", "external")
 }
 
 func TestKeysGoOnlyWhereTheyWereMeantTo(t *testing.T) {

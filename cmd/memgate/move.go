@@ -14,8 +14,9 @@ import (
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/internal/admin"
 	"github.com/memgate/memgate/internal/archive"
-	"github.com/memgate/memgate/internal/ingest"
 	"github.com/memgate/memgate/internal/lineage"
+	"github.com/memgate/memgate/internal/plain"
+	shared "github.com/memgate/memgate/internal/settings"
 )
 
 func (a *app) export() *cobra.Command {
@@ -63,7 +64,7 @@ func (a *app) importFile() *cobra.Command {
 		defer f.Close()
 		a.startProgress("importing", -1)
 		a.countWrites()
-		in := bufio.NewReader(ingest.AsText(f))
+		in := bufio.NewReader(plain.Text(f))
 		head, _ := in.Peek(in.Size()) // Import meets any error again
 		header, unread := archive.NewReader(bytes.NewReader(head), admin.Of(s).Keys)
 		r, err := s.Import(ctx, in, &opts)
@@ -97,7 +98,7 @@ func (a *app) reembed() *cobra.Command {
 		return nil
 	}
 	cmd.RunE = a.withStore(mustExist, func(ctx context.Context, s *memgate.Store, _ []string) error {
-		where, err := a.selected(ctx, s, &only)
+		where, err := a.selected(shared.Allowing(ctx, shared.Allowance{Model: true}), s, &only)
 		if err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -64,7 +65,7 @@ func (a *app) withOpener(need need, f func(ctx context.Context, open opener, arg
 // withDriver runs f with the database and the ledger open, and the options that the flags give.
 func (a *app) withDriver(cmd *cobra.Command, f func(driver.Driver, memgate.Options) error) (err error) {
 	opts := a.opts
-	opts.Logger = slog.New(slog.NewTextHandler(a.err, nil))
+	opts.Logger = slog.New(slog.NewTextHandler(a.err, logOptions))
 	t, err := a.target()
 	if err != nil {
 		return err
@@ -124,7 +125,7 @@ func collections(ctx context.Context, d driver.Driver) ([]string, error) {
 	}
 	names, err := lister.Collections(ctx)
 	slices.Sort(names)
-	return names, err
+	return slices.DeleteFunc(names, func(name string) bool { return strings.EqualFold(name, driver.SettingsCollection) }), err
 }
 
 func (a *app) collections() *cobra.Command {

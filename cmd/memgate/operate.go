@@ -42,7 +42,7 @@ func (a *app) operations() []*cobra.Command {
 			}
 			return err
 		}
-		var erase func(context.Context) (int64, error)
+		var erase func(context.Context, *memgate.Store) (int64, error)
 		run := func(ctx context.Context, s *memgate.Store, _ []string) error {
 			where, err := a.selected(ctx, s, &only)
 			if err != nil {
@@ -61,7 +61,7 @@ func (a *app) operations() []*cobra.Command {
 				o.Remainder, err = stillHeld(ctx, s, where)
 			}
 			if erase != nil && !a.dryRun {
-				versions, failed := erase(ctx)
+				versions, failed := erase(ctx, s)
 				o.Erased = &versions
 				err = errors.Join(err, failed)
 			}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/memgate/memgate/internal/ingest"
+	"github.com/memgate/memgate/internal/plain"
 )
 
 const environmentHelp = `Secrets come from these variables, or from the file that the variable with _FILE added names:
@@ -28,7 +28,7 @@ func (s *settings) secret(variable string) (text string, set bool, _ error) {
 			return "", true, wrong("%s_FILE does not name a file that can be read", variable) // it may be the secret itself
 		}
 		defer f.Close()
-		data, err := io.ReadAll(io.LimitReader(ingest.AsText(f), 1<<20))
+		data, err := io.ReadAll(io.LimitReader(plain.Text(f), 1<<20))
 		if err != nil {
 			return "", true, err
 		}

@@ -66,7 +66,8 @@ func (a *app) serve() *cobra.Command {
 	return cmd
 }
 
-func (a *app) redactAttribute(_ []string, attribute slog.Attr) slog.Attr {
+func (a *app) redactAttribute(groups []string, attribute slog.Attr) slog.Attr {
+	attribute = logOptions.ReplaceAttr(groups, attribute)
 	if attribute.Value.Kind() == slog.KindString {
 		attribute.Value = slog.StringValue(a.redact(attribute.Value.String()))
 	}

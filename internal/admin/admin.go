@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/internal/backend"
 	"github.com/memgate/memgate/internal/idlock"
 	"github.com/memgate/memgate/internal/table"
 	"github.com/memgate/memgate/trust"
@@ -51,11 +52,29 @@ func (a *Admin) SetTiers(ctx context.Context, tiers map[string]trust.Level) erro
 	ctx, call := a.Begin(ctx, "set-tier", "")
 	err := cmp.Or(a.Usable(ctx), checkTiers(tiers))
 	if err == nil {
-		err = a.Identities.Set(ctx, tiers)
+		err = a.setTiers(ctx, tiers)
 	}
 	err = table.AfterChanges(call.Counted(), err)
 	call.End(ctx, err)
 	return a.Wrap("set a tier for", err)
+}
+
+func (a *Admin) setTiers(ctx context.Context, tiers map[string]trust.Level) error {
+	if err := a.agreeNow(ctx); err != nil {
+		return err
+	}
+	if err := a.Identities.Set(ctx, tiers); err != nil {
+		return err
+	}
+	return backend.AfterWrites(a.NoteIdentities(ctx))
+}
+
+// agreeNow is Agree with the settings read afresh.
+func (a *Admin) agreeNow(ctx context.Context) error {
+	if err := a.Settings.Reload(ctx); err != nil {
+		return err
+	}
+	return a.Agree(ctx)
 }
 
 func checkTiers(tiers map[string]trust.Level) error {
@@ -76,9 +95,9 @@ func (a *Admin) Tiers(ctx context.Context) (map[string]trust.Level, error) {
 	if err := a.Usable(ctx); err != nil {
 		return nil, a.Wrap("list identities of", err)
 	}
-	tiers, err := a.Identities.Tiers(ctx)
+	snap, err := a.Snapshot(ctx)
 	if err != nil {
 		return nil, a.Wrap("list identities of", err)
 	}
-	return tiers.All(), nil
+	return snap.Tiers(), nil
 }

@@ -18,7 +18,8 @@ func (u *auditor) nextSteps(r Audit) []string {
 	wantsVectors := r.Vectorless < r.Records || u.Embedder != nil
 	advise(r.Records == 0, "The collection is empty or missing: check --store and --collection.")
 	advise(r.Legacy > 0, "Review the legacy records (list --legacy), label them (relabel LEVEL --legacy), and then use --legacy-trust untrusted.")
-	advise(r.Unknown+r.Broken > 0, "Review what has an unknown label or a broken stamp (list --broken), and endorse or delete it. Sealed records look broken without MEMGATE_SEAL_KEYS.")
+	advise(u.otherKey > 0, fmt.Sprintf("%d records look broken because they are sealed with a key that is not in MEMGATE_SEAL_KEYS. Give that key before you change anything.", u.otherKey))
+	advise(r.Unknown+r.Broken > 0 && u.otherKey == 0, "Review what has an unknown label or a broken stamp (list --broken), and endorse or delete it.")
 	advise(r.Unsealed > 0, "If seals have just been turned on, go back to --seal-stage written and take in the old records (reseal --unkeyed). If not, someone wrote round memgate.")
 	advise(r.Quarantined > 0, "Review the quarantine (list --quarantined). Delete what is poison, and release only a false alarm.")
 	advise(r.UnsealedLinks > 0, fmt.Sprintf("%d rows of links or quarantines have no valid seal, and are followed all the same. "+
@@ -47,6 +48,8 @@ func (u *auditor) sealAudit(r Audit) SealAudit {
 	case u.SealStage == table.SealsAccepted:
 		s.SafeNext = table.SealsWritten
 		say("The stage written is safe next, once every process is at accepted.")
+	case u.recordsToSeal+u.authorsToSeal == 0 && u.Settings.Known().MayLackSeals():
+		say("Everything has a seal. Once every process is at written, run reseal --unkeyed to store that, and the stage required is safe next.")
 	case u.recordsToSeal+u.authorsToSeal == 0:
 		s.SafeNext = table.SealsRequired
 		say("The stage required is safe next, once every process is at written and every collection's audit says so.")

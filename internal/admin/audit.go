@@ -52,6 +52,7 @@ type auditor struct {
 	origins, authors tally
 	held             map[stamp.Key]bool // the ids of the records in quarantine
 	unclassified     int                // records by authors with no tier
+	otherKey         int                // records sealed with a key that this process lacks
 	// What verifies now, and would not if seals were required.
 	recordsToSeal, authorsToSeal int
 }
@@ -128,6 +129,9 @@ func (u *auditor) count(h table.Hit) {
 	}
 	if h.Reason == policy.Quarantined {
 		u.held[u.Rules.Home.At(stamp.Source{ID: h.ID})] = true
+	}
+	if u.LacksKeyOf(h.Entry) {
+		u.otherKey++
 	}
 	if h.State == stamp.Labelled {
 		u.Unstamped[trust.Level(h.Label)]++

@@ -15,6 +15,9 @@ import (
 // History is a store during one of the ledger's calls.
 type History struct {
 	Backend, Collection, Identities string
+	// Store is as the hooks are told it. The collection did not exist at Since, which may be 0.
+	Store string
+	Since int64
 
 	op   *operation
 	undo *undoing // see BeginUndo
@@ -23,7 +26,10 @@ type History struct {
 // WithHistory runs f as an operator's call. name is the call's, for the hooks.
 func (a *Admin) WithHistory(ctx context.Context, name string, f func(context.Context, History) error) error {
 	_, err := a.operate(ctx, request{name: name}, func(ctx context.Context, op *operation) error {
-		return f(ctx, History{Backend: a.Info.Name, Collection: a.Name, Identities: a.IdentityCollection, op: op, undo: &undoing{lowerings: map[trust.Level]stamp.Key{}}})
+		return f(ctx, History{
+			Backend: a.Info.Name, Collection: a.Name, Identities: a.IdentityCollection, Store: a.StoreID(), Since: a.Settings.Since(),
+			op: op, undo: &undoing{lowerings: map[trust.Level]stamp.Key{}},
+		})
 	})
 	return err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/policy"
+	"github.com/memgate/memgate/internal/settings"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/internal/table"
 )
@@ -29,8 +30,8 @@ func (j *importJob) run(ctx context.Context) error {
 	}
 	j.dimension = j.Dimension(ctx)
 	j.refuseIf(func(_ int, l importLine) error {
-		if lacksVector(l) {
-			return nil
+		if err := j.Settings.Refuse(settings.Use{Kind: j.KindOf(l.draft.Vector), Model: l.draft.Model}); err != nil || lacksVector(l) {
+			return err
 		}
 		j.dimension = cmp.Or(j.dimension, len(l.draft.Vector))
 		return table.CheckVector(l.draft.Vector, j.dimension)
@@ -86,6 +87,9 @@ func (j *importJob) Decide(ctx context.Context, b *table.Batch) (plan table.Plan
 	declared, err := b.PrepareFor(ctx, records, j.dimension)
 	if err != nil {
 		return plan, err
+	}
+	if j.opts.Reembed {
+		plan.Use = settings.Use{Kind: settings.ByVector, Model: j.Model}
 	}
 	var rows []driver.Row
 	j.refuseIf(func(_ int, l importLine) error {

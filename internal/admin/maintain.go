@@ -9,6 +9,7 @@ import (
 	"github.com/memgate/memgate/internal/lineage"
 	"github.com/memgate/memgate/internal/native"
 	"github.com/memgate/memgate/internal/policy"
+	"github.com/memgate/memgate/internal/settings"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/internal/table"
 )
@@ -26,6 +27,9 @@ func (a *Admin) BuildIndexes(ctx context.Context) error {
 		if err := op.prepareCases(ctx); err != nil {
 			return err
 		}
+		if err := op.prepareSettings(ctx); err != nil {
+			return err
+		}
 		return op.patchWhere(ctx, filter.Eq(native.FactDerived, true), func(e *stamp.Entry) policy.Change {
 			if !e.LacksHint() {
 				return policy.Change{}
@@ -34,6 +38,19 @@ func (a *Admin) BuildIndexes(ctx context.Context) error {
 		})
 	})
 	return err
+}
+
+func (op *operation) prepareSettings(ctx context.Context) error {
+	if table.IsDryRun(ctx) {
+		return nil
+	}
+	if err := op.Identities.Recount(ctx); err != nil {
+		return err
+	}
+	if err := op.Settings.NotePrepared(ctx); err != nil {
+		return err
+	}
+	return op.NoteIdentities(ctx)
 }
 
 // prepareCases upgrades the collection even if that has been done, since a restored backup can bring old rows back.
@@ -69,6 +86,7 @@ func (a *Admin) Reseal(ctx context.Context, unkeyed bool) (changed int, err erro
 	case !first.Keyed():
 		req.invalid = table.Invalid("there is no key to seal with: set Options.SealKeys")
 	}
+	ctx = settings.Allowing(ctx, settings.Allowance{Unsealed: unkeyed})
 	return a.operate(ctx, req, func(ctx context.Context, op *operation) (err error) {
 		op.changed, op.broken, err = op.Identities.Reseal(ctx, func(row identity.Claim) bool {
 			return policy.Reseals(row.Intact, row.Signer.Keyed(), row.Signer.Same(first), unkeyed)
@@ -79,9 +97,13 @@ func (a *Admin) Reseal(ctx context.Context, unkeyed bool) (changed int, err erro
 		if err := op.resealFacts(ctx, unkeyed); err != nil {
 			return err
 		}
-		return op.patchWhere(ctx, filter.Expr{}, func(e *stamp.Entry) policy.Change {
+		err = op.patchWhere(ctx, filter.Expr{}, func(e *stamp.Entry) policy.Change {
 			return policy.Reseal(&e.Stored, e.Signer.Same(first), unkeyed)
 		})
+		if err != nil || len(op.unsettled) > 0 || table.IsDryRun(ctx) {
+			return err
+		}
+		return op.Settings.NoteResealed(ctx, unkeyed)
 	})
 }
 

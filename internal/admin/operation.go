@@ -71,6 +71,9 @@ func (a *Admin) inTurn(ctx context.Context, op *operation, where filter.Expr, st
 	if err := a.Exclusively(ctx, func(context.Context) error { return nil }); err != nil {
 		return err
 	}
+	if err := a.agreeNow(ctx); err != nil {
+		return err
+	}
 	op.Snapshot, err = a.Latest(ctx)
 	if err == nil {
 		op.Snapshot, err = op.Following(ctx, where)
@@ -78,7 +81,10 @@ func (a *Admin) inTurn(ctx context.Context, op *operation, where filter.Expr, st
 	if err != nil {
 		return err
 	}
-	return steps(ctx, op)
+	if err := steps(ctx, op); err != nil || op.changed+op.rootsChanged == 0 {
+		return err
+	}
+	return a.NoteIdentities(ctx)
 }
 
 // selecting returns the gate of the records that where matches, whatever they rank.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/settings"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/internal/table"
 )
@@ -17,17 +18,38 @@ func (a *Admin) Reembed(ctx context.Context, where filter.Expr) (changed int, er
 	if a.Embedder == nil {
 		req.invalid = table.Invalid("there is no embedder: set Options.Embedder")
 	}
+	ctx = settings.Allowing(ctx, settings.Allowance{Model: true})
 	return a.operate(ctx, req, func(ctx context.Context, op *operation) error {
-		return op.scan(ctx, where, func(page []*stamp.Entry) error {
-			page = slices.DeleteFunc(page, func(e *stamp.Entry) bool { return e.Text == "" || e.Model != "" && e.Model == op.Model })
-			for batch := range slices.Chunk(page, batchSize) {
+		err := op.scan(ctx, where, func(page []*stamp.Entry) error {
+			for batch := range slices.Chunk(slices.DeleteFunc(page, op.isEmbedded), batchSize) {
 				if err := op.reembed(ctx, batch); err != nil {
 					return err
 				}
 			}
 			return nil
 		})
+		if err != nil {
+			return err
+		}
+		return op.noteIfArrived(ctx, where)
 	})
+}
+
+func (op *operation) isEmbedded(e *stamp.Entry) bool {
+	return e.Text == "" || e.Model != "" && e.Model == op.Model
+}
+
+// noteIfArrived stores that the collection has the embedder's model, unless where has left out a record that may not.
+func (op *operation) noteIfArrived(ctx context.Context, where filter.Expr) error {
+	arrived := len(op.unsettled) == 0 && !table.IsDryRun(ctx)
+	err := op.scan(ctx, filter.Not(where), func(page []*stamp.Entry) error {
+		arrived = arrived && len(slices.DeleteFunc(page, op.isEmbedded)) == 0
+		return nil
+	})
+	if err != nil || !arrived {
+		return err
+	}
+	return op.Settings.NoteReembedded(ctx)
 }
 
 // reembedTries is how often a record is embedded while another process keeps replacing its text.
@@ -93,7 +115,7 @@ func (j *reembedJob) Decide(_ context.Context, b *table.Batch) (plan table.Plan,
 			plan.Edits = append(plan.Edits, table.SetVector(d.Vector, b.Codec.Remodel(e, b.Model)))
 		}
 	}
-	plan.ReadBack = true
+	plan.ReadBack, plan.Use.Reembeds = true, true
 	return plan, nil
 }
 

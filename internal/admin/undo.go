@@ -34,6 +34,8 @@ func (s Step) changedSince(now string) bool { return stamp.Content(now) != stamp
 var (
 	errReadsOtherwise = errors.New("does not read here as it did: give the same seal keys and layout")
 	errStaysHeld      = errors.New("stays as it is: the quarantines that reach it have changed since")
+	errNotWhole       = errors.New("was entered without its other columns, vectors or references: history has its text")
+	errOtherModel     = errors.New("had a vector of another model: repeat the call with the collection's embedder")
 	errRaced          = errors.New("was changed by another writer at the same moment")
 )
 
@@ -143,8 +145,8 @@ func (j *undoJob) Decide(ctx context.Context, b *table.Batch) (table.Plan, error
 		}
 		return stays
 	})
-	if len(j.allowed) == 0 {
-		return table.Plan{}, nil
+	if err := j.leaveOrMend(ctx, b); err != nil || len(j.allowed) == 0 {
+		return table.Plan{}, err
 	}
 	plan := table.Plan{ReadBack: true}
 	var records []stamp.Record
@@ -210,22 +212,6 @@ func reflagged(b *table.Batch, flagging policy.Rules, old *stamp.Entry) *stamp.E
 	row := old.Row
 	row.Fields = backend.Patched(b.Codec.Requarantine(old, change.Stamp), row.Fields)
 	return b.DecodeRow(row)
-}
-
-// revert returns the edit that turns now, which may be nil, into old. It patches
-// where it can, since that keeps what a driver's row cannot carry, such as other vectors.
-func revert(codec *stamp.Codec, now, old *stamp.Entry) table.Edit {
-	if now == nil {
-		return table.Put(old.Row)
-	}
-	switch p, patchable := codec.Revert(now, old); {
-	case patchable && slices.Equal(now.Row.Vector, old.Row.Vector):
-		return table.Patch(p)
-	// Two writes are safe only if the record is the same after each.
-	case patchable && now.Digest() == old.Digest() && len(old.Row.Vector) > 0:
-		return table.SetVector(old.Row.Vector, p)
-	}
-	return table.Put(old.Row)
 }
 
 func digestOf(e *stamp.Entry) string {

@@ -97,7 +97,7 @@ func (r *Reader) parse(data []byte, item *Item) error {
 	item.Signer, known = r.keys.Named(l.Digest)
 	switch {
 	case r.keys.Lacks(l.Digest):
-		return errors.New("it is sealed with a key that this store lacks: add that key to SealKeys (MEMGATE_SEAL_KEYS)")
+		return errors.New("it is sealed with a key that this store lacks: add that key to Options.SealKeys")
 	case !known || !item.Signer.Verify(l.Digest, r.header.signed(l)):
 		return errors.New("it was changed after the export")
 	case l.Tier != nil:

@@ -59,6 +59,14 @@ func ctxErr(ctx context.Context) error {
 	return ctx.Err()
 }
 
+// FullName is the driver's, or else returns name.
+func (c *Collection) FullName(name string) string {
+	if c.Info.FullName == nil {
+		return name
+	}
+	return c.Info.FullName(name)
+}
+
 // Close closes the driver's collection, if it can be closed.
 func (c *Collection) Close() error { return Passing{c.raw}.Close() }
 

@@ -145,3 +145,21 @@ func SquaredEuclidean(a, b []float32) (sum float64) {
 	}
 	return sum
 }
+
+// Manhattan returns the sum of the differences between two vectors.
+func Manhattan(a, b []float32) (sum float64) {
+	for i, x := range a {
+		sum += math.Abs(float64(x) - float64(b[i]))
+	}
+	return sum
+}
+
+// Hamming returns in how many places two vectors differ.
+func Hamming(a, b []float32) (sum float64) {
+	for i, x := range a {
+		if x != b[i] {
+			sum++
+		}
+	}
+	return sum
+}

@@ -44,6 +44,7 @@ type records struct {
 	Embeddings []string       `json:"embeddings,omitempty"`
 	Documents  []*string      `json:"documents,omitempty"`
 	Metadatas  []value.Object `json:"metadatas,omitempty"`
+	URIs       []*string      `json:"uris,omitempty"`
 }
 
 // unpacked is records for a server that cannot read base64.
@@ -122,6 +123,7 @@ type columns struct {
 	Documents  []string         `json:"documents"`
 	Metadatas  []map[string]any `json:"metadatas"`
 	Embeddings [][]float32      `json:"embeddings"`
+	URIs       []string         `json:"uris"`
 }
 
 var errRagged = errors.New("the reply lacks part of its rows")
@@ -142,6 +144,9 @@ func (c columns) rows() ([]driver.Row, error) {
 			fields[document] = c.Documents[i]
 		}
 		rows[i] = driver.Row{ID: id, Fields: fields}
+		if i < len(c.URIs) && c.URIs[i] != "" {
+			rows[i].Rest.OfID = []byte(c.URIs[i])
+		}
 		if i < len(c.Embeddings) {
 			rows[i].Vector = c.Embeddings[i]
 		}

@@ -25,6 +25,9 @@ func (c *collection) narrow(ctx context.Context, r *read, d *description, q driv
 	if q.Vectors {
 		r.Include = append(r.Include, "embeddings")
 	}
+	if q.Rest {
+		r.Include = append(r.Include, "uris")
+	}
 	native, extent, err := c.translate(ctx, d, q.Filter)
 	r.Where = native
 	return err == nil && extent != filter.None, err

@@ -123,7 +123,7 @@ func (c *collection) query(ctx context.Context, d *description, r read, whole bo
 		return nil, errRagged
 	}
 	if whole {
-		rows, err = columns{ids, reply.Documents[0], reply.Metadatas[0], reply.Embeddings[0]}.rows()
+		rows, err = columns{IDs: ids, Documents: reply.Documents[0], Metadatas: reply.Metadatas[0], Embeddings: reply.Embeddings[0]}.rows()
 		if err != nil {
 			return nil, err
 		}

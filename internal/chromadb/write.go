@@ -111,6 +111,12 @@ func (c *collection) add(ctx context.Context, d *description, rows []driver.Row)
 	for _, metadata := range body.Metadatas {
 		maps.DeleteFunc(metadata, func(_ string, v any) bool { return v == nil }) // an add refuses a null
 	}
+	for i, row := range rows { // an upsert keeps the URI by itself
+		if uri := row.Rest.OfID; len(uri) > 0 {
+			body.URIs = append(body.URIs, make([]*string, len(rows)-len(body.URIs))...)
+			body.URIs[i] = new(string(uri))
+		}
+	}
 	return c.post(ctx, d, "add", body.withVectors(rows, c.packed), &json.RawMessage{})
 }
 

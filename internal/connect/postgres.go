@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,6 +48,8 @@ func parsePostgres(u *url.URL) (Target, error) {
 		return Target{}, errors.New("pgx cannot read the store's URL, the PG variables or a file that they name: the form is postgres://USER@HOST:5432/DATABASE?sslmode=verify-full")
 	}
 	t.Host, t.Port = config.ConnConfig.Host, int(config.ConnConfig.Port)
+	given := config.ConnConfig.RuntimeParams
+	t.Database = fmt.Sprintf("%q", []string{cmp.Or(config.ConnConfig.Database, config.ConnConfig.User), t.Params.Get("schema"), given["search_path"]})
 	return t, nil
 }
 

@@ -22,9 +22,6 @@ func SQL(ctx context.Context, t Target, create bool) (*sql.DB, error) {
 		if err != nil {
 			return nil, err
 		}
-		if schema := t.Params.Get("schema"); schema != "" {
-			config.ConnConfig.RuntimeParams["search_path"] = pgx.Identifier{schema}.Sanitize()
-		}
 		config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeExec // which a pooler allows
 		return stdlib.OpenDB(*config.ConnConfig), nil
 	case "sqlite":

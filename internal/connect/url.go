@@ -23,6 +23,8 @@ type Target struct {
 	// DSN and Preset are for postgres: the URL without memgate's own parameters, and
 	// the name of a preset for its tables. Any other name is ignored.
 	DSN, Preset string
+	// Database tells the tables of a postgres store from those of the server's other databases and schemas.
+	Database string
 }
 
 var servers = map[string]struct {

@@ -23,6 +23,10 @@ const pageWait = 30 * time.Second
 // maxLoads is how often a load starts again while the facts keep changing.
 const maxLoads = 100
 
+// reloadEvery is how long a copy lives by the token's hints alone. They can lack
+// the change of a writer that overlapped another and was killed.
+const reloadEvery = 5 * time.Minute
+
 // Directory is the identity collection. It is safe for concurrent use.
 type Directory struct {
 	rows    *backend.Collection
@@ -32,16 +36,18 @@ type Directory struct {
 	send    Sender
 	// turn is held over all I/O, so that a load that began before a Set
 	// cannot undo it.
-	turn   chan struct{}
-	cached atomic.Pointer[copyOf]
-	open   context.Context
-	close  context.CancelFunc
+	turn     chan struct{}
+	cached   atomic.Pointer[copyOf]
+	expected atomic.Bool // see Expect
+	open     context.Context
+	close    context.CancelFunc
 }
 
 type copyOf struct {
 	tiers   *Tiers
 	token   token
 	checked time.Time // just before the token was read
+	loaded  time.Time // just before all were read
 }
 
 // A Sender calls write, which makes swaps, or else returns why it may not. In a
@@ -141,9 +147,10 @@ func (d *Directory) catchUp(ctx context.Context, oldest time.Time, onlyAnnounced
 		return old, nil
 	}
 	ids, explained := c.token.since(old.token)
-	if !explained {
+	if !explained || c.checked.Sub(old.loaded) >= reloadEvery {
 		return c, nil
 	}
+	c.loaded = old.loaded
 	rows, err := d.rows.Get(ctx, driver.Query{IDs: ids})
 	if err != nil {
 		return c, err
@@ -169,8 +176,9 @@ func (d *Directory) loadAll(values context.Context, c *copyOf) (err error) {
 	patience := time.AfterFunc(pageWait, stop)
 	defer patience.Stop()
 
+	shortBefore := false
 	for range maxLoads {
-		tiers, facts, err := d.scan(ctx, func() { patience.Reset(pageWait) })
+		found, err := d.scan(ctx, func() { patience.Reset(pageWait) })
 		after := c.token
 		checked := time.Now()
 		if err == nil {
@@ -186,27 +194,53 @@ func (d *Directory) loadAll(values context.Context, c *copyOf) (err error) {
 			c.token, c.checked = after, checked
 			continue
 		}
-		if err := d.policy.Facts(facts); err != nil {
+		// So can one that overlaps a removal miss both the identity and what counts in its place.
+		if short := found.count < c.token.count && !d.lags(); short && shortBefore && after.value == c.token.value {
+			return missing("there were %d, and %d can be read", c.token.count, found.count)
+		} else if short {
+			c.token, c.checked, shortBefore = after, checked, true
+			continue
+		}
+		if err := d.policy.Facts(found.facts); err != nil {
 			return err
 		}
-		c.tiers = NewTiers(tiers)
+		c.tiers, c.loaded = NewTiers(found.tiers), c.checked
 		d.cached.Store(c)
 		return nil
 	}
 	return fmt.Errorf("%w: the quarantines keep changing while they are read", driver.ErrUnavailable)
 }
 
-func (d *Directory) scan(ctx context.Context, afterPage func()) (tiers map[string]trust.Level, facts []stamp.Fact, _ error) {
-	tiers = map[string]trust.Level{}
+// contents is all that a scan has found.
+type contents struct {
+	tiers map[string]trust.Level
+	facts []stamp.Fact
+	count int64
+}
+
+func (d *Directory) scan(ctx context.Context, afterPage func()) (contents, error) {
+	found := contents{tiers: map[string]trust.Level{}}
 	for rows, err := range d.rows.Pages(ctx, driver.Query{}) {
 		if err != nil {
-			return nil, nil, err
+			return found, err
 		}
 		afterPage()
-		d.read(rows, tiers)
-		facts = d.appendFacts(facts, rows)
+		d.read(rows, found.tiers)
+		found.facts = d.appendFacts(found.facts, rows)
+		found.count += counted(rows)
 	}
-	return tiers, facts, nil
+	return found, nil
+}
+
+// Sample returns what the identities among the first n rows claim.
+func (d *Directory) Sample(ctx context.Context, n int) (claims []Claim, _ error) {
+	rows, err := d.rows.Sample(ctx, driver.Query{Limit: n})
+	for _, row := range rows {
+		if said := decode(row, d.keys); said.Author != "" {
+			claims = append(claims, said)
+		}
+	}
+	return claims, named(err)
 }
 
 // read adds to tiers what rows earn.

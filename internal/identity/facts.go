@@ -30,7 +30,7 @@ func (d *Directory) Facts(ctx context.Context, kinds ...string) (facts []stamp.F
 
 func (d *Directory) appendFacts(facts []stamp.Fact, rows []driver.Row) []stamp.Fact {
 	for _, row := range rows {
-		if stamp.IsFact(row) {
+		if stamp.IsFact(row) && row.Fields[stamp.KeyKind] != kindRemoved {
 			facts = append(facts, stamp.ReadFact(row, d.keys))
 		}
 	}
@@ -80,7 +80,7 @@ func (d *Directory) AnnounceFacts(ctx context.Context) error {
 			return d.patchToken(ctx, announcement)
 		}
 		row := TokenRow()
-		row.Fields[KeyFacts] = announcement[KeyFacts]
-		return d.rows.Put(ctx, []driver.Row{row})
+		row.Fields[KeyFacts], row.Fields[KeyCount] = announcement[KeyFacts], t.count
+		return d.putToken(ctx, row)
 	})
 }

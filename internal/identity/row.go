@@ -16,6 +16,7 @@ const (
 	KeyBegun   = driver.Prefix + "begun"
 	KeyChanges = driver.Prefix + "changes"
 	KeyFacts   = driver.Prefix + "facts"
+	KeyCount   = driver.Prefix + "count"
 )
 
 // version is the format of an identity's row, and of the token's.
@@ -27,7 +28,7 @@ var TokenID = uuid.Named("token")
 // Schema is that of the identity collection.
 var Schema = driver.Schema{Dimension: 1, Identities: true, Fields: []driver.Field{
 	{Name: stamp.KeyVersion, Kind: driver.Int}, {Name: KeyAuthor}, {Name: KeyTier}, {Name: stamp.KeyDigest},
-	{Name: KeyToken}, {Name: KeyEpoch}, {Name: KeyBegun}, {Name: KeyChanges},
+	{Name: KeyToken}, {Name: KeyEpoch}, {Name: KeyBegun}, {Name: KeyChanges}, {Name: KeyCount, Kind: driver.Int},
 }}
 
 // RowID returns the id of an author's row.

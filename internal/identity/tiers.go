@@ -75,6 +75,9 @@ func (t *Tiers) Of(author string) trust.Level {
 	return trust.Unclassified
 }
 
+// IsEmpty reports whether no tier has been set.
+func (t *Tiers) IsEmpty() bool { return len(t.base)+len(t.recent) == 0 }
+
 // All returns a copy of the tiers that have been set.
 func (t *Tiers) All() map[string]trust.Level {
 	all := make(map[string]trust.Level, len(t.base)+len(t.recent))

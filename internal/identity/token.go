@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/internal/uuid"
 )
 
@@ -34,16 +35,22 @@ type change struct {
 type token struct {
 	value, epoch string
 	facts        string   // changes with them
+	count        int64    // at most the number of identities that there have been
 	begun        change   // the latest to begin
 	log          []change // the latest to finish, oldest first
 }
 
 func (d *Directory) readToken(ctx context.Context) (token, error) {
+	expected := d.expected.Load()
 	rows, err := d.rows.Get(ctx, driver.Query{IDs: []string{TokenID}})
-	if len(rows) == 0 {
-		return token{}, err
+	switch {
+	case len(rows) > 0:
+		d.expected.Store(true)
+		return decodeToken(rows[0]), nil
+	case err == nil && expected:
+		return token{}, missing("they are known to exist, but have been dropped, emptied or hidden")
 	}
-	return decodeToken(rows[0]), nil
+	return token{}, err
 }
 
 // decodeToken leaves out hints that it cannot read, which then explain nothing.
@@ -53,8 +60,9 @@ func decodeToken(row driver.Row) (t token) {
 		return s
 	}
 	t.value, t.facts = text(KeyToken), text(KeyFacts)
+	t.count, _ = stamp.Integer(row.Fields[KeyCount])
 	if json.Unmarshal([]byte(text(KeyBegun)), &t.begun) != nil || t.begun.Version != hintsVersion {
-		return token{value: t.value, facts: t.facts}
+		return token{value: t.value, facts: t.facts, count: t.count}
 	}
 	t.epoch = text(KeyEpoch)
 	if json.Unmarshal([]byte(text(KeyChanges)), &t.log) != nil {
@@ -123,8 +131,9 @@ func (d *Directory) fits(hint string) bool {
 }
 
 // announce runs write, which changes the identities in rows. It names them in the
-// token row first, so that readers keep checking them if it is cut short.
-func (d *Directory) announce(ctx context.Context, rows []string, write func() error) (err error) {
+// token row first, so that readers keep checking them if it is cut short. puts
+// are those of rows that it stores whole, and so may add.
+func (d *Directory) announce(ctx context.Context, rows, puts []string, write func() error) (err error) {
 	if err := d.rows.Prepare(ctx, Schema); err != nil {
 		return err
 	}
@@ -142,10 +151,18 @@ func (d *Directory) announce(ctx context.Context, rows []string, write func() er
 			_ = d.patchToken(ctx, map[string]any{KeyToken: newToken(), KeyEpoch: newToken()}) // err says that it failed
 		}
 	}()
+	// The count was read first, so it has none of those that are absent now.
+	added, err := d.absent(ctx, puts)
+	if err != nil {
+		return err
+	}
 	if err := write(); err != nil {
 		return err
 	}
 	end := map[string]any{KeyToken: mine.Token, KeyChanges: asJSON(t.logWith(mine, d.fits))}
+	if added > 0 {
+		end[KeyCount] = t.count + added
+	}
 	if !alone {
 		end[KeyEpoch] = newToken()
 		return d.patchToken(ctx, end)
@@ -170,7 +187,7 @@ func (d *Directory) begin(ctx context.Context, mine change) (t token, alone bool
 	if t.value == "" {
 		row := TokenRow()
 		row.Fields[KeyBegun] = asJSON(mine)
-		return t, false, d.rows.Put(ctx, []driver.Row{row})
+		return t, false, d.putToken(ctx, row)
 	}
 	start := map[string]any{KeyBegun: asJSON(mine)}
 	if t.unfinished() || t.epoch == "" {
@@ -183,6 +200,14 @@ func (d *Directory) begin(ctx context.Context, mine change) (t token, alone bool
 	}
 	t, err = d.readToken(ctx)
 	return t, t.begun.Token == mine.Token && t.epoch != "", err
+}
+
+func (d *Directory) putToken(ctx context.Context, row driver.Row) error {
+	err := d.rows.Put(ctx, []driver.Row{row})
+	if err == nil {
+		d.Expect()
+	}
+	return err
 }
 
 func (d *Directory) patchToken(ctx context.Context, fields map[string]any) error {

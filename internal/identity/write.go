@@ -102,7 +102,7 @@ func (d *Directory) set(ctx context.Context, claims []Claim) error {
 		return d.rows.Put(ctx, rows)
 	})
 	if c := d.cached.Load(); c != nil && sent && err == nil {
-		d.cached.Store(&copyOf{c.tiers.with(d.read(rows, map[string]trust.Level{})), c.token, c.checked})
+		d.cached.Store(&copyOf{c.tiers.with(d.read(rows, map[string]trust.Level{})), c.token, c.checked, c.loaded})
 	} else {
 		d.cached.Store(nil) // the rows may have been written
 	}
@@ -111,11 +111,14 @@ func (d *Directory) set(ctx context.Context, claims []Claim) error {
 
 // change runs write, which makes swaps, past the sender and with notice to the readers.
 func (d *Directory) change(ctx context.Context, swaps []driver.Swap, write func() error) error {
-	ids := make([]string, len(swaps))
-	for i, s := range swaps {
-		ids[i] = s.Row.ID
+	var ids, puts []string
+	for _, s := range swaps {
+		ids = append(ids, s.Row.ID)
+		if !s.Delete && s.Was == nil {
+			puts = append(puts, s.Row.ID)
+		}
 	}
-	return d.send(ctx, swaps, func() error { return d.announce(ctx, ids, write) })
+	return d.send(ctx, swaps, func() error { return d.announce(ctx, ids, puts, write) })
 }
 
 // Restore puts rows back as they were, or removes them. It returns how many it has written.
@@ -126,6 +129,11 @@ func (d *Directory) Restore(ctx context.Context, swaps []driver.Swap) (done int,
 			some := slices.DeleteFunc(slices.Clone(swaps), func(s driver.Swap) bool { return s.Delete != removes })
 			for batch := range slices.Chunk(some, d.batchSize()) {
 				err := d.change(ctx, batch, func() error {
+					if removes {
+						if err := d.noteRemovals(ctx, len(batch)); err != nil {
+							return err
+						}
+					}
 					n, err := d.rows.Swap(ctx, batch)
 					done += n
 					if err != nil || !removes {
@@ -180,7 +188,7 @@ func (d *Directory) reseal(ctx context.Context, rows []driver.Row, moves func(Cl
 	var ids []string
 	for _, row := range rows {
 		if said := decode(row, d.keys); moves(said) {
-			swaps = append(swaps, driver.Swap{Row: Row(said.Author, said.Tier, d.keys.Current())})
+			swaps = append(swaps, driver.Swap{Row: Row(said.Author, said.Tier, d.keys.Current()), Was: row.Fields})
 			digest := map[string]any{stamp.KeyDigest: d.keys.Current().Sign(signed(said.Author, said.Tier))}
 			patches = append(patches, driver.Patch{ID: row.ID, Fields: digest, Was: row.Fields, CompareKeys: []string{stamp.KeyDigest}})
 			ids = append(ids, row.ID)

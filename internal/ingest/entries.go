@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"unicode/utf8"
+
+	"github.com/memgate/memgate/internal/plain"
 )
 
 var errNotUTF8 = errors.New("it is not UTF-8: save the file as UTF-8")
@@ -23,7 +25,7 @@ func (p place) String() string { return fmt.Sprintf("%s %d", p.unit, p.number) }
 // of JSON Lines, indented objects or a JSON array, and onRow for each of CSV whose header has these columns.
 func eachEntry(r io.Reader, columns []string, onObject func(object) error, onRow func(row) error) error {
 	const lookAhead = 64 << 10
-	in := bufio.NewReaderSize(AsText(r), lookAhead)
+	in := bufio.NewReaderSize(plain.Text(r), lookAhead)
 	head, _ := in.Peek(lookAhead) // the next read repeats any error
 
 	entries := 0

@@ -6,18 +6,9 @@ package ingest
 
 import (
 	"fmt"
-	"io"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/memgate/memgate"
 )
-
-// AsText reads r as UTF-8, or as its byte order mark says.
-func AsText(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-}
 
 // An inputError is a fault in the user's file.
 type inputError struct{ error }

@@ -8,11 +8,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"path"
 	"regexp"
 	"slices"
 	"unicode/utf8"
 
+	"github.com/memgate/memgate/internal/plain"
 	"github.com/memgate/memgate/trust"
 )
 
@@ -95,13 +97,14 @@ func check(keys []Key) error {
 // Parse returns every key or none. It refuses a field that it does not know,
 // which may be a misspelt restriction.
 func Parse(data []byte) ([]Key, error) {
-	if !utf8.Valid(data) {
+	data, err := io.ReadAll(plain.Text(bytes.NewReader(data)))
+	if err != nil || !utf8.Valid(data) {
 		return nil, errors.New("it is not UTF-8: save it as that")
 	}
 	var f file
-	dec := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff"))))
+	dec := json.NewDecoder(bytes.NewReader(data))
 	dec.DisallowUnknownFields()
-	err := dec.Decode(&f)
+	err = dec.Decode(&f)
 	switch {
 	case f.Version > version:
 		return nil, fmt.Errorf("it has version %d: upgrade memgate", f.Version)

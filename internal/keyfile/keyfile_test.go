@@ -32,7 +32,7 @@ const version1 = `{
 
 func TestVersion1ReadsAndWritesTheSame(t *testing.T) {
 	want := []Key{{"bot", Hash("mg_TOKEN"), "key:bot", "desk", "trusted", "owner", map[string]string{"tenant": "acme"}, true, true, []string{"support*"}}}
-	for _, text := range []string{version1, "\ufeff" + strings.ReplaceAll(version1, "\n", "\r\n")} {
+	for _, text := range []string{version1, "\ufeff" + strings.ReplaceAll(version1, "\n", "\r\n"), "\xff\xfe" + strings.Join(strings.Split(version1, ""), "\x00") + "\x00"} {
 		if got, err := Parse([]byte(text)); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, %v", got, err)
 		}
@@ -54,7 +54,7 @@ func TestAFileInDoubtGivesNoKey(t *testing.T) {
 		"one object":               version1 + version1,
 		"unexpected EOF":           version1[:200],
 		"not JSON":                 "",
-		"not UTF-8":                "\xff\xfe{\x00",
+		"not UTF-8":                "{\"\xe9",
 	} {
 		if keys, err := Parse([]byte(text)); keys != nil || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, %v, want %s", keys, err, want)

@@ -11,7 +11,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/backend"
@@ -26,68 +25,28 @@ var linkSchema = driver.Schema{Dimension: 1, Identities: true, Fields: stamp.Fac
 // Links is the collection of links. None is ever removed. It is opened when it is
 // first needed, so a program that cites nothing needs no grant on it. It is safe for concurrent use.
 type Links struct {
-	driver driver.Driver
-	name   string
-	keys   stamp.Keyring
-
-	mu     sync.Mutex
-	rows   *backend.Collection
-	closed bool
+	backend.Lazy
+	keys stamp.Keyring
 }
 
 // NewLinks returns the links that go with an identity collection.
 func NewLinks(d driver.Driver, identities string, keys stamp.Keyring) *Links {
-	return &Links{driver: d, name: LinksName(identities), keys: keys}
+	return &Links{backend.Lazy{Driver: d, Name: LinksName(identities)}, keys}
 }
 
 // with calls f with the open collection, and names that in its error.
 func (l *Links) with(ctx context.Context, f func(*backend.Collection) error) error {
-	rows, err := l.open(ctx)
+	rows, err := l.Open(ctx)
 	if err == nil {
 		err = f(rows)
 	}
 	switch {
 	case errors.Is(err, driver.ErrDenied):
-		return fmt.Errorf("links: a write with sources needs the grants to read and add rows in the collection %q, which the operator's Prepare creates: %w", l.name, err)
+		return fmt.Errorf("links: a write with sources needs the grants to read and add rows in the collection %q, which the operator's Store.Prepare creates: %w", l.Name, err)
 	case err != nil:
-		return fmt.Errorf("links in %q: %w", l.name, err)
+		return fmt.Errorf("links in %q: %w", l.Name, err)
 	}
 	return nil
-}
-
-func (l *Links) open(ctx context.Context) (*backend.Collection, error) {
-	l.mu.Lock()
-	rows := l.rows
-	l.mu.Unlock()
-	if rows != nil {
-		return rows, nil
-	}
-	// No lock is held over the request, so each caller's own deadline applies.
-	rows, err := backend.Open(ctx, l.driver, l.name)
-	if err != nil {
-		return nil, err
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	switch {
-	case l.closed:
-		return nil, errors.Join(driver.ErrUnavailable, rows.Close())
-	case l.rows != nil:
-		return l.rows, rows.Close()
-	}
-	l.rows = rows
-	return rows, nil
-}
-
-// Close closes the collection, if it has been opened.
-func (l *Links) Close() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.closed = true
-	if l.rows == nil {
-		return nil
-	}
-	return l.rows.Close()
 }
 
 // Prepare creates the collection, if it is missing.

@@ -206,3 +206,9 @@ func (p Rules) FromOutside(s stamp.Stamp) bool {
 	level, _ := p.effectiveTrust(s)
 	return !level.AtLeast(trust.Trusted)
 }
+
+// IsUnfounded reports whether a record that is known to be made from others says nothing
+// of them, and would so rank as if it were first-hand.
+func IsUnfounded(label trust.Level, sources []Citation, inConversation bool) bool {
+	return label == "" && len(sources) == 0 && !inConversation
+}

@@ -1,7 +1,6 @@
 package search
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -46,7 +45,7 @@ func (f *fetcher) fetch(ctx context.Context) (plan.Result, error) {
 		err = f.searchWhole(ctx)
 	}
 	if f.perAuthor > 0 { // the hits of several fetches, in an order that does not depend on which
-		slices.SortFunc(f.hits, func(a, b table.Hit) int { return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(a.ID, b.ID)) })
+		slices.SortFunc(f.hits, nearerFirst)
 	}
 	f.result.Filled = f.filled()
 	return f.result, err
@@ -76,16 +75,18 @@ func (f *fetcher) plannedFilter() filter.Expr {
 	case plan.None:
 		return filter.Expr{}
 	case plan.Label:
-		return f.Filter(0, f.Where)
+		return f.Filter(0, f.part)
 	default:
-		return f.WholeFilter()
+		return f.Filter(native.MaxAuthors, f.part)
 	}
 }
 
 func (f *fetcher) query(selects filter.Expr) driver.Query {
 	q := f.Query(f.excluded.Narrow(selects))
 	q.Vector = f.vector
-	q.Text = f.text
+	if f.byKeyword() {
+		q.Text, q.IDs, q.Judge = f.text, f.named, f.counts
+	}
 	q.Limit = f.plan.Limit
 	return q
 }
@@ -118,7 +119,7 @@ func (f *fetcher) searchWhole(ctx context.Context) error {
 func (f *fetcher) rankThenRead(ctx context.Context) error {
 	var selects filter.Expr
 	if f.byKeyword() {
-		selects = f.Filter(math.MaxInt, f.Where)
+		selects = f.Filter(math.MaxInt, f.part)
 	} else {
 		selects = f.plannedFilter()
 	}

@@ -7,6 +7,7 @@ import (
 	"hash/maphash"
 	"math"
 
+	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/search/plan"
 	"github.com/memgate/memgate/internal/table"
@@ -59,7 +60,7 @@ func (sr *Searcher) Search(ctx context.Context, h table.Handle, q Query) ([]tabl
 		}
 		if s.vector == nil {
 			s.text = q.Text
-			s.corpus = s.Filter(math.MaxInt, filter.Expr{})
+			s.corpus, s.counts = s.Filter(math.MaxInt, filter.Expr{}), judgeOf(s.Gate)
 		}
 
 		find := s.nearest
@@ -96,6 +97,11 @@ func checkQuery(q Query) error {
 
 // vectorOf returns q's vector or that of its text. It is nil for a search by keyword.
 func vectorOf(ctx context.Context, t *table.Table, q Query) (vector []float32, err error) {
+	if len(q.Vector) > 0 || t.Embedder != nil {
+		if err := cmp.Or(t.Agree(ctx), t.Settings.CheckSearch()); err != nil {
+			return nil, err
+		}
+	}
 	switch {
 	case len(q.Vector) > 0:
 		vector = q.Vector
@@ -122,13 +128,17 @@ type search struct {
 	vector       []float32
 	text         string
 	corpus       filter.Expr // the rows that a search by keyword takes its statistics from
+	counts       *driver.Judge
 	k, perAuthor int
+
+	part  filter.Expr // of Where, that is being searched
+	named []string    // its rows, if it names them
 }
 
 func (s search) byKeyword() bool { return s.text != "" }
 
-// nearest makes the fetches that the plan asks for, until k records are eligible.
-func (s search) nearest(ctx context.Context) ([]table.Hit, error) {
+// fetchNearest makes the fetches that the plan asks for, until k records are eligible.
+func (s search) fetchNearest(ctx context.Context) ([]table.Hit, error) {
 	f := fetcher{search: s, plan: s.searcher.planner.Start(s.request())}
 	for {
 		result, err := f.fetch(ctx)

@@ -181,6 +181,16 @@ func (c *Codec) signed(by Signer, text string, fields, metadata map[string]any) 
 	return values, true
 }
 
+// DigestOf returns the digest that a row has, or "".
+func (c *Codec) DigestOf(row driver.Row) string {
+	fields := row.Fields
+	if under := c.Layout.Metadata; under != "" {
+		fields, _ = fields[under].(map[string]any)
+	}
+	digest, _ := fields[KeyDigest].(string)
+	return digest
+}
+
 // Integer reads a stored integer, which a backend may have typed as a float.
 func Integer(v any) (int64, bool) {
 	if f, ok := v.(float64); ok && f == float64(int64(f)) {

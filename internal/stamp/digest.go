@@ -35,6 +35,11 @@ var unkeyedHashers = poolOf(sha256.New)
 // Keyed reports whether the signer's digests are seals.
 func (s Signer) Keyed() bool { return s.hashers != nil }
 
+// KeyID returns the id of the signer's key, as its seals have it, or "".
+func (s Signer) KeyID() string {
+	return strings.TrimSuffix(strings.TrimPrefix(s.prefix, sealPrefix), ":")
+}
+
 // Same reports whether the two signers make the same digests.
 func (s Signer) Same(other Signer) bool { return s.prefix == other.prefix }
 

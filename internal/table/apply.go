@@ -8,6 +8,7 @@ import (
 
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/backend"
+	"github.com/memgate/memgate/internal/settings"
 	"github.com/memgate/memgate/internal/stamp"
 )
 
@@ -35,6 +36,8 @@ type Plan struct {
 	// Links are stored before the edits are sent, and then Linked is called, if it is set.
 	Links  []stamp.Link
 	Linked func()
+	// Use has the kind and the model of its new records, if it has any.
+	Use settings.Use
 }
 
 // Result is what became of a plan.
@@ -81,6 +84,9 @@ func (t *Table) Apply(ctx context.Context, rowIDs []string, job Job) error {
 		if err != nil || len(plan.Edits) == 0 {
 			return false, err
 		}
+		if err := t.Settings.Refuse(plan.Use); err != nil {
+			return false, err
+		}
 		result := t.carryOut(ctx, b, plan)
 		if result.Done == 0 && errors.Is(result.Err, driver.ErrChanged) {
 			return true, result.Err
@@ -96,6 +102,9 @@ func (t *Table) carryOut(ctx context.Context, b *Batch, plan Plan) Result {
 	r := Result{Plan: plan}
 	describe := func() ([]Change, error) { return b.describe(plan) }
 	r.Err = t.callOf(ctx).change(ctx, len(plan.Edits), describe, func() (err error) {
+		if err := t.note(ctx, b.useOf(plan)); err != nil {
+			return err
+		}
 		if err := b.link(ctx, plan); err != nil {
 			return err
 		}
@@ -129,6 +138,9 @@ func (t *Table) Exclusively(ctx context.Context, f func(context.Context) error) 
 func (t *Table) Prepare(ctx context.Context, schema driver.Schema) error {
 	if dryRunOf(ctx) != nil {
 		return nil
+	}
+	if err := t.Settings.ClearDropped(ctx); err != nil {
+		return err
 	}
 	return t.rows.Prepare(ctx, schema)
 }

@@ -79,8 +79,21 @@ func (t *Table) sendTiers(ctx context.Context, swaps []driver.Swap, write func()
 	if dryRunOf(ctx) != nil {
 		return nil
 	}
+	var signers []string
+	for _, s := range swaps {
+		digest, _ := s.Row.Fields[stamp.KeyDigest].(string)
+		signers = t.addSigner(signers, digest)
+	}
+	if err := t.Settings.CheckTiers(ctx, t.Settings.Known()); err != nil {
+		return err
+	}
 	describe := func() ([]Change, error) { return t.describeTiers(ctx, swaps) }
-	return t.callOf(ctx).change(ctx, len(swaps), describe, write)
+	return t.callOf(ctx).change(ctx, len(swaps), describe, func() error {
+		if err := t.Settings.NoteTiers(ctx, signers); err != nil {
+			return err
+		}
+		return write()
+	})
 }
 
 func (t *Table) describeTiers(ctx context.Context, swaps []driver.Swap) (changes []Change, _ error) {
@@ -122,11 +135,13 @@ type packedRow struct {
 	ID     string       `json:"id"`
 	Fields value.Object `json:"fields"`
 	Vector []byte       `json:"vector,omitempty"`
+	OfText []byte       `json:"of_text,omitempty"`
+	OfID   []byte       `json:"of_id,omitempty"`
 }
 
 func pack(row driver.Row) ([]byte, error) {
 	vector, _ := binary.Append(nil, binary.LittleEndian, row.Vector) // floats always fit
-	data, err := json.Marshal(packedRow{row.ID, row.Fields, vector})
+	data, err := json.Marshal(packedRow{row.ID, row.Fields, vector, row.Rest.OfText, row.Rest.OfID})
 	if err != nil {
 		return nil, Invalid("row %.64q cannot be kept for the hooks, so change it through a store with none: %w", row.ID, err)
 	}
@@ -137,7 +152,7 @@ func pack(row driver.Row) ([]byte, error) {
 func Unpack(data []byte) (driver.Row, error) {
 	var p packedRow
 	err := json.Unmarshal(data, &p)
-	row := driver.Row{ID: p.ID, Fields: p.Fields}
+	row := driver.Row{ID: p.ID, Fields: p.Fields, Rest: driver.Rest{OfText: p.OfText, OfID: p.OfID}}
 	if err == nil && len(p.Vector) > 0 {
 		row.Vector = make([]float32, len(p.Vector)/4)
 		err = binary.Read(bytes.NewReader(p.Vector), binary.LittleEndian, row.Vector)

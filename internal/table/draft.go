@@ -22,6 +22,7 @@ type Draft struct {
 	Sources  []policy.Citation
 
 	Generated bool   // memgate made its id
+	Edited    bool   // it came with the vector of the text that it replaces
 	RowID     string // set by CheckDraft
 	Model     string // that made its vector, if that is known
 }
@@ -50,6 +51,9 @@ func (h Handle) CheckDraft(d *Draft) (err error) {
 				d.Metadata[key] = v
 			}
 		}
+	}
+	if d.Edited && h.Embedder == nil {
+		return Invalid("its text has changed and its vector has not: give it the new text's vector, or set Options.Embedder")
 	}
 	if len(d.Vector) == 0 && h.Embedder == nil && !h.Keywords() {
 		return ErrNoVector
@@ -106,6 +110,9 @@ func (t *Table) Embed(ctx context.Context, drafts []Draft) error {
 	}
 	if len(missing) == 0 {
 		return nil
+	}
+	if err := t.Agree(ctx); err != nil {
+		return err
 	}
 	vectors, err := t.Embedder.EmbedDocuments(ctx, texts)
 	if at, named := errors.AsType[*TextError](err); named {

@@ -97,9 +97,12 @@ func (g Gate) Query(selects filter.Expr) driver.Query {
 	return driver.Query{Filter: selects, Under: g.Codec.Layout.Metadata, Vectors: g.Vectors}
 }
 
+// NamedRows returns the only rows that where can match, if it names them, and else nil.
+func (g Gate) NamedRows(where filter.Expr) []string { return g.native.NamedRows(where) }
+
 // Pages streams the records that the gate admits.
 func (g Gate) Pages(ctx context.Context) iter.Seq2[[]*stamp.Entry, error] {
-	return g.PagesAmong(ctx, g.native.NamedRows(g.Where))
+	return g.PagesAmong(ctx, g.NamedRows(g.Where))
 }
 
 // PagesAmong is Pages for the rows with these ids, or for all if rowIDs is nil.

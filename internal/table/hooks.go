@@ -24,6 +24,7 @@ type Hook struct {
 type CallInfo struct {
 	Name                string
 	Backend, Collection string
+	Store               string
 	Author, Origin      string
 	MinTrust            trust.Level
 }
@@ -38,6 +39,7 @@ type Outcome struct {
 
 // A Call tells the hooks of one call. With no hooks it is nil, and its methods do nothing.
 type Call struct {
+	table   *Table
 	hooks   []Hook
 	info    CallInfo
 	outcome Outcome
@@ -51,19 +53,26 @@ func (h Handle) Begin(ctx context.Context, name string, minimum trust.Level) (co
 		return ctx, nil
 	}
 	caller, _ := h.Caller(ctx) // a call that needs a valid one checks it
-	c := &Call{hooks: h.Hooks, info: CallInfo{
+	c := &Call{table: h.Table, hooks: h.Hooks, info: CallInfo{
 		Name: name, Backend: h.Info.Name, Collection: h.Name, Author: caller.Author, Origin: h.View.Origin, MinTrust: minimum,
 	}}
 	author, dry := ctx.Value(authorKey{}), dryRunOf(ctx)
 	for _, hook := range c.hooks {
 		if hook.Start != nil {
-			ctx = hook.Start(ctx, c.info)
+			ctx = hook.Start(ctx, c.told())
 		}
 	}
 	// Whatever context the hooks return, they change neither who calls nor whether it is a dry run.
 	ctx = context.WithValue(ctx, authorKey{}, author)
 	ctx = context.WithValue(ctx, dryRunKey{}, dry)
 	return context.WithValue(ctx, callKey{h.Table}, c), c
+}
+
+// told returns the call as the hooks are told of it. Its store may become known on the way.
+func (c *Call) told() CallInfo {
+	info := c.info
+	info.Store = c.table.StoreID()
+	return info
 }
 
 func (t *Table) callOf(ctx context.Context) *Call {
@@ -82,7 +91,7 @@ func (c *Call) End(ctx context.Context, err error) {
 	c.outcome.Err = err
 	for _, hook := range slices.Backward(c.hooks) {
 		if hook.Done != nil {
-			hook.Done(ctx, c.info, c.outcome)
+			hook.Done(ctx, c.told(), c.outcome)
 		}
 	}
 }
@@ -135,7 +144,7 @@ func (c *Call) Serve(ctx context.Context, hits []Hit) error {
 		if versions == nil {
 			versions = versionsOf(hits, c.info.Collection)
 		}
-		if err := hook.Serve(ctx, c.info, versions); err != nil {
+		if err := hook.Serve(ctx, c.told(), versions); err != nil {
 			return backend.Typed(ctx, err)
 		}
 	}
@@ -168,11 +177,14 @@ func (c *Call) tell(ctx context.Context, changes []Change, send func() error) (e
 	if len(changes) == 0 {
 		return send()
 	}
+	if err := c.table.Settings.Identify(ctx); err != nil {
+		return err
+	}
 	for _, hook := range c.hooks {
 		if hook.Change == nil {
 			continue
 		}
-		sent, refused := hook.Change(ctx, c.info, changes)
+		sent, refused := hook.Change(ctx, c.told(), changes)
 		if refused != nil {
 			return cmp.Or(ctx.Err(), asRefusal(refused))
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/memgate/memgate/internal/native"
 	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/stamp"
+	"github.com/memgate/memgate/trust"
 )
 
 // A Snapshot is the table with the tiers and the cases of one moment. Each call takes one, so
@@ -29,13 +30,13 @@ type Snapshot struct {
 
 // Snapshot loads the tiers and the cases, unless those in memory are fresh.
 func (t *Table) Snapshot(ctx context.Context) (Snapshot, error) {
-	tiers, err := t.Identities.Tiers(ctx)
+	tiers, err := t.agreedTiers(ctx, t.Identities.Tiers)
 	return t.snapshot(ctx, tiers), err
 }
 
 // Latest is Snapshot, but has every change that has been made so far.
 func (t *Table) Latest(ctx context.Context) (Snapshot, error) {
-	tiers, err := t.Identities.Latest(ctx)
+	tiers, err := t.agreedTiers(ctx, t.Identities.Latest)
 	return t.snapshot(ctx, tiers), err
 }
 
@@ -54,6 +55,9 @@ func (s Snapshot) WithCases(cases *policy.Cases) Snapshot {
 	s.Rules.Cases = cases
 	return s
 }
+
+// Tiers returns a copy of those that have been set.
+func (s Snapshot) Tiers() map[string]trust.Level { return s.tiers.All() }
 
 // Upgraded reports whether the collection's rows of format 1 are known to have their links and cases.
 func (s Snapshot) Upgraded() bool { return s.state.Upgraded }
@@ -90,7 +94,7 @@ type Entries map[string]*stamp.Entry
 
 // Load fetches rows with no gate. They have their vectors if a hook may be told of a change to them.
 func (s Snapshot) Load(ctx context.Context, rowIDs []string) (Entries, error) {
-	rows, err := s.Rows.Get(ctx, driver.Query{IDs: policy.Distinct(rowIDs), Vectors: !s.Call.reads() && s.Call.WantsChanges()})
+	rows, err := s.Rows.Get(ctx, driver.Query{IDs: policy.Distinct(rowIDs), Rest: !s.Call.reads(), Vectors: !s.Call.reads() && s.Call.WantsChanges()})
 	if err != nil {
 		return nil, err
 	}

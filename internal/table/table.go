@@ -27,6 +27,7 @@ import (
 	"github.com/memgate/memgate/internal/lineage"
 	"github.com/memgate/memgate/internal/native"
 	"github.com/memgate/memgate/internal/policy"
+	"github.com/memgate/memgate/internal/settings"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/trust"
 )
@@ -83,6 +84,7 @@ type Table struct {
 	Codec      *stamp.Codec
 	Identities *identity.Directory
 	Links      *lineage.Links
+	Settings   *settings.Keeper
 
 	rows, identityRows *backend.Collection
 	native             native.Builder
@@ -105,6 +107,8 @@ func Open(ctx context.Context, d driver.Driver, config Config) (*Table, error) {
 		return nil, Invalid("that is the identity collection: choose another name")
 	case strings.EqualFold(config.Name, lineage.LinksName(config.IdentityCollection)):
 		return nil, Invalid("that is the collection of links: choose another name")
+	case strings.EqualFold(config.Name, driver.SettingsCollection), strings.EqualFold(config.IdentityCollection, driver.SettingsCollection):
+		return nil, Invalid("%s holds the settings: choose another name", driver.SettingsCollection)
 	}
 	t := &Table{Config: config, warnings: warnings{last: map[string]time.Time{}}}
 	if err := t.open(ctx, d); err != nil {
@@ -134,25 +138,21 @@ func (t *Table) open(ctx context.Context, d driver.Driver) (err error) {
 		return Invalid("Indexes names the reserved key %q", t.Indexes[i])
 	}
 	t.native = native.Builder{Codec: t.Codec, Info: t.Info}
-	t.Rules.Home = stamp.Home{Collection: t.Name, FullName: t.Info.FullName, RowID: t.Codec.RowID}
-	if t.Info.FullName == nil {
-		t.Rules.Home.FullName = func(name string) string { return name }
-	}
+	t.Rules.Home = stamp.Home{Collection: t.Name, FullName: t.rows.FullName, RowID: t.Codec.RowID}
 	t.state.Store(&lineage.State{})
 	t.Links = lineage.NewLinks(d, t.IdentityCollection, t.Keys)
 	tiers := identity.Policy{Tier: t.identityTier, OfTwo: policy.TierOfTwo, Facts: t.takeFacts}
 	t.Identities = identity.New(t.identityRows, t.Keys, t.IdentityRefresh, tiers, t.sendTiers)
 
-	sample, err := t.rows.Sample(ctx, driver.Query{Limit: sampleSize})
+	sample, err := t.rows.Sample(ctx, driver.Query{Limit: sampleSize, Vectors: t.Info.Keywords})
 	if err != nil {
 		return err
 	}
-	if t.Model != "" {
-		for _, row := range sample {
-			t.warnIfOtherModel(t.Codec.Decode(row))
-		}
+	if err := t.checkLayout(sample); err != nil {
+		return err
 	}
-	return t.checkLayout(sample)
+	t.Settings = t.newKeeper(d, sample)
+	return nil
 }
 
 func (t *Table) identityTier(row identity.Claim) trust.Level {
@@ -186,6 +186,9 @@ func (t *Table) release() (err error) {
 	if t.Identities != nil {
 		t.Identities.Close()
 		err = t.Links.Close()
+	}
+	if t.Settings != nil {
+		err = errors.Join(err, t.Settings.Registry.Close())
 	}
 	for _, rows := range []*backend.Collection{t.rows, t.identityRows} {
 		if rows != nil {

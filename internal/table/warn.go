@@ -11,7 +11,7 @@ import (
 const warnEvery = time.Minute
 
 // OtherKeyAdvice ends a warning about rows that another process has sealed.
-const OtherKeyAdvice = "sealed with a key that this process lacks, so they rank untrusted: check SealKeys (MEMGATE_SEAL_KEYS)"
+const OtherKeyAdvice = "sealed with a key that this process lacks, so they rank untrusted: check Options.SealKeys"
 
 // warnings remembers when each message was last logged.
 type warnings struct {
@@ -48,7 +48,7 @@ func (t *Table) warnIfUnverified(e *stamp.Entry) {
 	}
 }
 
-// warnIfOtherModel notices a change to a model of the same width, which no backend can.
+// warnIfOtherModel is for a collection whose model has not been stored, or a process that may not read it.
 func (t *Table) warnIfOtherModel(e *stamp.Entry) {
 	if t.Model != "" && e.Model != "" && e.Model != t.Model {
 		t.Warn("some records were embedded by another model, so searches compare unlike vectors: go back to it, or run memgate reembed",
@@ -59,7 +59,7 @@ func (t *Table) warnIfOtherModel(e *stamp.Entry) {
 func (t *Table) adviseIndexes() {
 	t.indexAdvice.Do(func() {
 		if indexed := t.Info.Indexed; indexed != nil && !indexed(t.Codec.Layout.Metadata, stamp.KeyRank) {
-			t.Logger.Warn("memgate: the gate's fields have no index, so reads may be slow; call Prepare", "collection", t.Name)
+			t.Logger.Warn("memgate: the gate's fields have no index, so reads may be slow; run Store.Prepare", "collection", t.Name)
 		}
 	})
 }

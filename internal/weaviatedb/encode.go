@@ -74,6 +74,9 @@ func (s *shape) fields(properties map[string]any) (fields map[string]any, width 
 		properties = map[string]any{}
 	}
 	delete(properties, keyWidth)
+	for _, name := range s.references { // which no query returns
+		delete(properties, name)
+	}
 	for key, v := range properties {
 		if v == nil {
 			delete(properties, key)

@@ -44,6 +44,8 @@ func typed(err error) error {
 	case errors.Is(err, driver.ErrDenied), errors.Is(err, driver.ErrInvalid):
 	case says(err, "authorization, forbidden action"): // from inside a query or a batch, with no status
 		return backend.Denied(err)
+	case says(err, "USAGE_LIMIT_EXCEEDED"): // a 429 that waiting does not end
+		return backend.Invalid("a quota of the server's is used up, so raise it or make room: %w", err)
 	case r.code == http.StatusUnprocessableEntity && !says(err, "leader"), says(err, "vector lengths don't match", "has a vector with length"):
 		return backend.Invalid("%w", err)
 	}

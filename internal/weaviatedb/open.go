@@ -64,6 +64,7 @@ func (d *database) Open(ctx context.Context, name string) (driver.Collection, dr
 		s := c.known.Load()
 		return s != nil && s.replicated
 	}}
+	info.HasRest = func() bool { return c.known.Load().hasRest() }
 	switch _, knownDistance := spaces[d.opts.Distance]; {
 	case d.invalid != nil:
 		return nil, info, d.invalid
@@ -82,7 +83,11 @@ func (d *database) Open(ctx context.Context, name string) (driver.Collection, dr
 	if err := version.Require("Weaviate", release, "1.33.0"); err != nil {
 		return nil, info, err
 	}
-	_, err = c.reload(ctx)
+	s, err := c.reload(ctx)
+	info.Vector = d.opts.VectorName
+	if s != nil {
+		info.Vector = s.vectorName
+	}
 	return c, info, err
 }
 

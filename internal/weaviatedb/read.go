@@ -89,6 +89,14 @@ func (c *collection) ask(ctx context.Context, s *shape, r request) (_ []driver.R
 
 // Get returns the objects named by q.IDs. On a replicated class it leaves the filter to the caller.
 func (c *collection) Get(ctx context.Context, q driver.Query) ([]driver.Row, error) {
+	rows, err := c.get(ctx, q)
+	if s := c.known.Load(); err == nil && q.Rest && s.hasRest() {
+		err = c.readRest(ctx, s, rows)
+	}
+	return rows, err
+}
+
+func (c *collection) get(ctx context.Context, q driver.Query) ([]driver.Row, error) {
 	s, err := c.shape(ctx)
 	if s == nil || len(q.IDs) == 0 {
 		return nil, err
@@ -112,7 +120,7 @@ func (c *collection) Get(ctx context.Context, q driver.Query) ([]driver.Row, err
 
 func (c *collection) getHalves(ctx context.Context, q driver.Query) (rows []driver.Row, _ error) {
 	for q.IDs = range slices.Chunk(q.IDs, (len(q.IDs)+1)/2) {
-		half, err := c.Get(ctx, q)
+		half, err := c.get(ctx, q)
 		if err != nil {
 			return nil, err
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
 	"slices"
 
 	"github.com/memgate/memgate/driver"
@@ -23,24 +22,8 @@ var spaces = map[string]space{
 	"cosine":     {"cosine", driver.OneMinus, backend.Cosine},
 	"dot":        {"dot", driver.Negated, func(a, b []float32) float64 { return -backend.Dot(a, b) }},
 	"l2-squared": {"euclidean", driver.SquaredDistance, backend.SquaredEuclidean},
-	"manhattan":  {"manhattan", driver.Distance, manhattan},
-	"hamming":    {"hamming", driver.Distance, hamming},
-}
-
-func manhattan(a, b []float32) (sum float64) {
-	for i, x := range a {
-		sum += math.Abs(float64(x) - float64(b[i]))
-	}
-	return sum
-}
-
-func hamming(a, b []float32) (differing float64) {
-	for i, x := range a {
-		if x != b[i] {
-			differing++
-		}
-	}
-	return differing
+	"manhattan":  {"manhattan", driver.Distance, backend.Manhattan},
+	"hamming":    {"hamming", driver.Distance, backend.Hamming},
 }
 
 // Search returns the objects nearest to q.Vector among those that the native filter selects.

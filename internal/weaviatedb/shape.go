@@ -21,16 +21,18 @@ const sharedByTenants = "memgate: shared by all tenants"
 
 // shape is what the server last said of a class.
 type shape struct {
-	Place       // its Class is never an alias, which a filter in GraphQL would not resolve
-	read        time.Time
-	properties  map[string]property
-	columns     []Column // every property but the references
-	ints        []string // the properties of type int, if a query cannot return all of their values
-	vectorName  string
-	space       space
-	replicated  bool
-	stopWords   []string // besides the built-in ones
-	vectorizers []string // the modules that make vectors for the class
+	Place        // its Class is never an alias, which a filter in GraphQL would not resolve
+	read         time.Time
+	properties   map[string]property
+	columns      []Column // every property but the references
+	ints         []string // the properties of type int, if a query cannot return all of their values
+	references   []string
+	vectorName   string
+	otherVectors bool // its objects can have more than that one
+	space        space
+	replicated   bool
+	stopWords    []string // besides the built-in ones
+	vectorizers  []string // the modules that make vectors for the class
 	// vectorsUnreadable says that one of them is a list of vectors, which the client cannot read.
 	vectorsUnreadable bool
 }
@@ -56,6 +58,9 @@ func (c *collection) newShape(class Class, read time.Time) (*shape, error) {
 		}
 		kind, list := strings.CutSuffix(p.DataType[0], "[]")
 		s.properties[p.Name] = property{&class.Properties[i], kind, list, i}
+		if p.isReference() {
+			s.references = append(s.references, p.Name)
+		}
 		if kind == "int" && c.server.Limits().ShortInts {
 			s.ints = append(s.ints, p.Name)
 		}
@@ -81,6 +86,7 @@ func (c *collection) newShape(class Class, read time.Time) (*shape, error) {
 		}
 	}
 	s.vectorizers = slices.DeleteFunc(s.vectorizers, func(module string) bool { return module == "" || module == "none" })
+	s.otherVectors = len(names) > 1 || len(names) == 1 && index != nil
 	s.vectorName = c.opts.VectorName
 	if index == nil && len(names) == 1 {
 		s.vectorName = names[0]
@@ -101,6 +107,11 @@ func (c *collection) newShape(class Class, read time.Time) (*shape, error) {
 	return s, nil
 }
 
+// isReference goes by the first letter of the type, which is a capital in a class's name.
+func (p Property) isReference() bool {
+	return len(p.DataType) > 0 && p.DataType[0] == className(p.DataType[0])
+}
+
 func columns(properties []Property) (all []Column) {
 	for _, p := range properties {
 		column := Column{Name: p.Name, Nested: columns(p.NestedProperties)}
@@ -109,7 +120,7 @@ func columns(properties []Property) (all []Column) {
 			column.parts = "{latitude longitude}"
 		case kind == "phoneNumber":
 			column.parts = "{input}"
-		case kind != strings.ToLower(kind): // a reference to other classes
+		case p.isReference():
 			continue
 		}
 		all = append(all, column)

@@ -28,6 +28,9 @@ func (c *collection) Put(ctx context.Context, rows []driver.Row) error {
 		maps.Copy(properties, row.Fields)
 		properties[keyWidth] = int64(len(s.properties))
 		objects[i] = Object{ID: row.ID, Properties: properties}
+		if err := addRest(&objects[i], row.Rest); err != nil {
+			return err
+		}
 		s.setVector(&objects[i], row.Vector)
 	}
 	results, err := c.server.Put(ctx, s.Place, objects)
@@ -95,7 +98,7 @@ func (c *collection) PatchVectors(ctx context.Context, swaps []driver.Swap) erro
 	}
 	return c.mergeAll(ctx, rows, func(s *shape, row driver.Row) error {
 		if s.vectorsUnreadable {
-			return backend.Invalid("this client cannot keep the class's multi-vectors: use the package weaviategrpc")
+			return errMultiVectors
 		}
 		o := Object{ID: row.ID, Properties: map[string]any{}}
 		if err := c.keepVectors(ctx, s, &o); err != nil {

@@ -148,6 +148,9 @@ type purgeJob struct {
 
 // Load reads the rows only while they may be of format 1, and have the only copy of their links.
 func (j purgeJob) Load(ctx context.Context) (*table.Batch, error) {
+	if err := j.Agree(ctx); err != nil {
+		return nil, err
+	}
 	snap := j.WithoutTiers(ctx)
 	if snap.Upgraded() {
 		return &table.Batch{Snapshot: snap}, nil

@@ -13,6 +13,7 @@ import (
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/intent"
 	"github.com/memgate/memgate/internal/policy"
+	"github.com/memgate/memgate/internal/settings"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/internal/table"
 	"github.com/memgate/memgate/internal/uuid"
@@ -68,7 +69,7 @@ func checkDrafts(ctx context.Context, h table.Handle, drafts []table.Draft) (row
 		if err := h.CheckDraft(d); err != nil {
 			return nil, h.RecordError(i, d.ID, err)
 		}
-		if intent.IsDerived(ctx) && len(d.Sources) == 0 && d.Trust == "" && h.Memory == nil {
+		if intent.IsDerived(ctx) && policy.IsUnfounded(d.Trust, d.Sources, h.Memory != nil) {
 			return nil, h.RecordError(i, d.ID, table.Invalid("nothing says what it was made from: give it Sources or a label, or write it in a Conversation"))
 		}
 		if taken[d.RowID] {
@@ -110,6 +111,10 @@ func (j *putJob) Decide(ctx context.Context, b *table.Batch) (table.Plan, error)
 	if err != nil {
 		return table.Plan{}, err
 	}
+	use, err := j.use()
+	if err != nil {
+		return table.Plan{}, err
+	}
 	declared, err := b.PrepareFor(ctx, records, j.dimension)
 	if err != nil {
 		return table.Plan{}, err
@@ -118,12 +123,44 @@ func (j *putJob) Decide(ctx context.Context, b *table.Batch) (table.Plan, error)
 	for i, d := range j.drafts {
 		row := j.Codec.Encode(records[i], declared...)
 		row.Vector, row.Fresh = d.Vector, d.Generated
+		row.Rest = kept(b.Stored[d.RowID], records[i])
 		if err := j.CheckRoom(row); err != nil {
 			return table.Plan{}, j.RecordError(i, d.ID, err)
 		}
 		edits[i] = table.Put(row)
 	}
-	return linked(table.Plan{Edits: edits}, j.Memory, b, records, from), nil
+	return linked(table.Plan{Edits: edits, Use: use}, j.Memory, b, records, from), nil
+}
+
+// kept returns what r keeps of what other programs have given the row that it replaces, if any.
+func kept(old *stamp.Entry, r stamp.Record) driver.Rest {
+	switch {
+	case old == nil:
+		return driver.Rest{}
+	case old.Text != r.Text || policy.IsTakeover(&old.Stored, &policy.Record{Record: r, State: stamp.Intact}):
+		return driver.Rest{OfID: old.Row.Rest.OfID}
+	}
+	return old.Row.Rest
+}
+
+// use returns how the drafts are found, if that is how the collection's records are.
+func (j *putJob) use() (use settings.Use, _ error) {
+	for i, d := range j.drafts {
+		use.Model = cmp.Or(use.Model, d.Model)
+		kind := j.KindOf(d.Vector)
+		if kind == use.Kind {
+			continue
+		}
+		err := j.Settings.Refuse(settings.Use{Kind: kind})
+		if err == nil && use.Kind != "" {
+			err = table.Invalid("a search by vector could not find the records with none: give a vector to all of a collection's records, or to none")
+		}
+		if err != nil {
+			return use, j.RecordError(i, d.ID, err)
+		}
+		use.Kind = kind
+	}
+	return use, nil
 }
 
 // stamp returns the drafts with their stamps, and what each was made from, if the caller may write them all.

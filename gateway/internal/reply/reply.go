@@ -68,6 +68,8 @@ func Redact(err error) *Error {
 	switch {
 	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, os.ErrDeadlineExceeded), errors.Is(err, context.Canceled):
 		return Unavailable("the request ran out of time, and part of a write may be stored: repeat it, or ask for less")
+	case errors.Is(err, memgate.ErrMismatch): // which can name another key's collection
+		return Invalid("the gateway is not set up as this collection's stored settings say, or the request does not fit them: see the gateway's log").Because(err)
 	case errors.Is(err, memgate.ErrInvalid):
 		return Invalid("%v", err)
 	case errors.Is(err, memgate.ErrProtected):

@@ -15,6 +15,7 @@ import (
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/admin"
 	"github.com/memgate/memgate/internal/backend"
+	"github.com/memgate/memgate/internal/harness"
 	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/internal/table"
@@ -119,7 +120,7 @@ func TestAuditListsOpenQuarantinesAndLinksThatLackASeal(t *testing.T) {
 	_, err := plain.Quarantine(t.Context(), filter.Or(memgate.ByID("page"), memgate.ByVersion(version)))
 	must.Succeed(t, errors.Join(err, plain.Delete(t.Context(), "page")))
 
-	sealed := open(t, d, &memgate.Options{SealKeys: [][]byte{goldenKey}})
+	sealed := open(t, harness.WithoutSettings(d), &memgate.Options{SealKeys: [][]byte{goldenKey}})
 	report, err := admin.Of(sealed).Audit(t.Context())
 	must.Succeed(t, err)
 	want := []admin.OpenQuarantine{{ID: "note", Version: stamp.Version(version)}, {ID: "page", Gone: true}}

@@ -24,7 +24,7 @@ func (a *altered) Open(ctx context.Context, name string) (driver.Collection, dri
 		a.info(&info)
 	}
 	return hooked{c, func(call string, q *driver.Query) error {
-		if a.before == nil {
+		if a.before == nil || name == driver.SettingsCollection {
 			return nil
 		}
 		return a.before(name, call, q)

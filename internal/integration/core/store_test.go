@@ -15,6 +15,7 @@ import (
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/harness"
 	"github.com/memgate/memgate/internal/identity"
 	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/sqlite"
@@ -197,7 +198,7 @@ func TestMissingIndexesAreLoggedOnce(t *testing.T) {
 		_, err := s.Search(t.Context(), gated)
 		must.Succeed(t, err)
 	}
-	if strings.Count(log.String(), "call Prepare") != 1 {
+	if strings.Count(log.String(), "run Store.Prepare") != 1 {
 		t.Errorf("the log is %q", log.String())
 	}
 }
@@ -217,7 +218,7 @@ func TestOpenRefusesBadOptions(t *testing.T) {
 }
 
 func TestALabelWhereAnotherLayoutPutsItIsNotLegacy(t *testing.T) {
-	d := sqlite.New(":memory:")
+	d := harness.WithoutSettings(sqlite.New(":memory:"))
 	flat, nested := open(t, d, nil), open(t, d, &memgate.Options{Layout: memgate.Layout{Metadata: "metadata"}})
 	write(t, flat, "", "flat", trust.System)
 	write(t, nested, "", "nested", trust.System)

@@ -121,8 +121,8 @@ func TestALoadOfTheTiersOutlivesItsCallers(t *testing.T) {
 	must.Succeed(t, open(t, d, nil).SetTier(t.Context(), "ann", trust.Owner))
 	s, scans, proceed := open(t, d, nil), 0, make(chan bool)
 	impatient, giveUp := context.WithCancel(t.Context())
-	d.before = func(_, call string, _ *driver.Query) error {
-		if call == "Scan" {
+	d.before = func(collection, call string, _ *driver.Query) error {
+		if call == "Scan" && collection == "memgate_identities" {
 			scans++
 			giveUp()
 			<-proceed

@@ -56,6 +56,9 @@ func openLedger(tb testing.TB, url string, opts *ledger.Options) (*ledger.Ledger
 	tb.Helper()
 	target, err := connect.Parse(url)
 	must.Succeed(tb, err)
+	if schema := target.Params.Get("schema"); schema != "" { // for the tests' own statements too
+		target.DSN += "&search_path=" + schema
+	}
 	db, err := connect.SQL(tb.Context(), target, true)
 	must.Succeed(tb, err)
 	book, err := ledger.Open(tb.Context(), db, opts)

@@ -30,7 +30,7 @@ func (*statements) TraceQueryEnd(context.Context, *pgx.Conn, pgx.TraceQueryEndDa
 func TestPrepareAddsAGraphOnce(t *testing.T) {
 	d := newDatabase(t)
 	const graphs = `SELECT indexname::text FROM pg_indexes WHERE schemaname = current_schema AND indexdef LIKE '%hnsw%vector_ip_ops%'`
-	must.Succeed(t, put(t, d.open("memories", postgres.Options{}), "a"))
+	must.Succeed(t, put(t, d.open("memories", postgres.Options{Distance: "dot"}), "a"))
 	s := d.open("memories", postgres.Options{Graph: true, Distance: "dot"})
 	must.Succeed(t, put(t, s, "b"))
 	same(t, "the graphs after a write", len(d.texts(graphs)), 0)

@@ -1,0 +1,63 @@
+package settings
+
+import (
+	"context"
+	"slices"
+
+	"github.com/memgate/memgate/internal/backend"
+)
+
+// reread is Reload for a call that cannot go on without the settings.
+func (k *Keeper) reread(ctx context.Context) error {
+	if _, _, err := k.Registry.load(ctx, k.Own); err != nil {
+		return named(err)
+	}
+	return k.Reload(ctx)
+}
+
+// List returns every setting as it is now, in the order of [Names].
+func (k *Keeper) List(ctx context.Context) ([]Setting, error) {
+	if err := k.reread(ctx); err != nil {
+		return nil, err
+	}
+	s := k.Known()
+	return append(k.compare(s.Collection, Allowance{}), k.compareSeals(TiersSetting, s.Identities.Seals, Allowance{})), nil
+}
+
+// CheckNames refuses all but a list of one or more of [Names].
+func CheckNames(names []string) error {
+	if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(Names, name) }) {
+		return backend.Invalid("name one or more of the settings %v", Names)
+	}
+	return nil
+}
+
+// Adopt gives the named settings the values that this process has.
+func (k *Keeper) Adopt(ctx context.Context, names []string) error {
+	if err := k.reread(ctx); err != nil {
+		return err
+	}
+	return k.withTurn(ctx, func() error {
+		return k.store(ctx, func(*state) error { return nil }, func(s *Stored) error {
+			if s.Collection.Name == "" && !slices.Equal(names, []string{TiersSetting}) {
+				k.claim(&s.Collection, Use{HasRows: len(k.Records.Kinds) > 0})
+			}
+			for _, name := range names {
+				k.adopt(s, name)
+			}
+			return nil
+		})
+	})
+}
+
+// Remove removes all that is stored about a collection that has been dropped.
+func (k *Keeper) Remove(ctx context.Context) error {
+	switch exists, err := k.Exists(ctx); {
+	case err != nil:
+		return err
+	case exists:
+		return backend.Invalid("the collection exists: drop it first, with the database's own client")
+	}
+	defer k.cached.Store(nil)
+	return named(k.Registry.remove(ctx, k.Own))
+}
