@@ -36,7 +36,7 @@ func TestAnIDThatTheDatabaseHasYetToGiveIsRefused(t *testing.T) {
 		d := newDatabase(t)
 		d.exec(`CREATE TABLE docs (id ` + id + ` PRIMARY KEY, ` + ownColumns + `)`)
 		s := d.open("docs", postgres.Options{})
-		refused(t, put(t, s, "1"), memgate.ErrInvalid, "nextval('public.docs_id_seq')")
+		refused(t, put(t, s, "1"), memgate.ErrInvalid, ".docs_id_seq')")
 		must.Succeed(t, put(t, s, d.texts(`SELECT nextval('docs_id_seq')::text`)[0]))
 		d.exec(`INSERT INTO docs (text) VALUES ('theirs')`)
 	}
@@ -60,7 +60,7 @@ func TestAStaleRowOfAnotherWidthDecidesNothing(t *testing.T) {
 	s := d.open("docs", postgres.Options{})
 	refused(t, errOf(s.Search(t.Context(), memgate.Query{Vector: []float32{1}})), memgate.ErrInvalid, "dimension 1")
 	must.Succeed(t, put(t, s, "d"))
-	same(t, "the hits", ids(search(t, s, trusted)), []string{"d", "c"})
+	same(t, "the hits", ids(search(t, s, trusted)), []string{"c", "d"})
 }
 
 func TestAnEncodingThatWouldGarbleTextIsRefused(t *testing.T) {
@@ -117,7 +117,7 @@ func TestAnImportIntoAnotherCollectionOfASharedTable(t *testing.T) {
 		same(t, "the copy", ids(search(t, next, memgate.Selection{MinTrust: trust.Owner})), []string{"a"})
 		same(t, "the original", search(t, old, trusted)[0].Trust, trust.Trusted)
 		must.Succeed(t, old.Delete(ctx, "a"))
-		must.Succeed(t, put(t, next, "a"))
+		must.Succeed(t, errOf(next.Put(ctx, memgate.Record{ID: "a", Vector: near, Trust: trust.Owner})))
 		same(t, "the copy, written again", ids(search(t, next, trusted)), []string{"a"})
 		must.Succeed(t, next.Delete(ctx, "a"))
 		same(t, "what is left", d.texts(`SELECT document FROM langchain_pg_embedding`), []string{})

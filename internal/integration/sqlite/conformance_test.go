@@ -40,7 +40,7 @@ func withSQL(t *testing.T) conformance.Harness {
 		return err
 	}
 	drop := func(ctx context.Context, name string) error {
-		_, err := db.ExecContext(ctx, `DELETE FROM memgate_rows WHERE collection = ?`, name)
+		_, err := db.ExecContext(ctx, `DELETE FROM memgate_rows WHERE collection = ?1; DELETE FROM memgate_collections WHERE name = ?1`, name)
 		return err
 	}
 	return conformance.Harness{Driver: sqlite.New(path), Seed: seed, Drop: drop}
