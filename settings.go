@@ -29,7 +29,8 @@ func (s *Store) Settings(ctx context.Context) (all []Setting, _ error) {
 
 // AdoptSettings stores this Store's value for the named settings, and changes no record.
 // Adopting other identities leaves the revocations and quarantines of the old ones behind.
-// Adopting tiers also accepts the loss of any identities that are missing.
+// Adopting tiers also accepts the loss of any identities that are missing. The name lost-keys
+// gives up the seal keys that this Store lacks, and all that they have sealed then ranks untrusted.
 //
 // To change the model or the seals, use [Store.Reembed] or [Store.Reseal], which move the records too.
 func (s *Store) AdoptSettings(ctx context.Context, names ...string) error {

@@ -28,7 +28,7 @@ func (r *run) mismatched(s *memgate.Store, setting string) {
 		errOf(s.DeleteWhere(r.ctx, memgate.Broken())), errOf(s.Quarantine(r.ctx, memgate.ByID("note"))),
 		s.SetTier(r.ctx, "ann", trust.System), s.Prepare(r.ctx),
 	} {
-		r.check(errors.Is(err, memgate.ErrMismatch) && errors.Is(err, memgate.ErrInvalid) && strings.Contains(err.Error(), "adopt "+setting),
+		r.check(errors.Is(err, memgate.ErrMismatch) && errors.Is(err, memgate.ErrInvalid) && strings.Contains(err.Error(), `setting "`+setting),
 			"with another %s, call %d returned %v", setting, i, err)
 	}
 }
@@ -55,6 +55,8 @@ func wrongSetUps(r *run) {
 	noEmbedder := with(func(o *memgate.Options) { o.Embedder = nil })
 	r.refused("a record with no vector", r.try(noEmbedder, "", memgate.Record{Text: "lost"}), memgate.ErrInvalid)
 	r.expectAt(noEmbedder, ranks{"note": trust.Owner}, trust.Owner)
+
+	r.refused("adopting seals with no key", with(func(o *memgate.Options) { o.SealKeys = nil }).AdoptSettings(r.ctx, "seals"), memgate.ErrInvalid)
 
 	r.newIdentities()
 	other := r.open(name, right)
@@ -91,6 +93,9 @@ func settingsMove(r *run) {
 	r.expectAt(s, want, trust.Owner)
 
 	r.must(r.h.Drop(r.ctx, name))
+	if found, _ := r.raw(name).Describe(r.ctx); found.Exists { // Drop has only emptied it
+		return
+	}
 	embedder = model{"third", 3}
 	r.put(at("", newKey), "", memgate.Record{Text: "in a collection that has been made anew"})
 }

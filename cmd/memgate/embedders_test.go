@@ -61,7 +61,7 @@ func TestReembedMendsMissingVectorsAndAChangeOfModel(t *testing.T) {
 	c.exits(0, with("first", "add", "embedded", "--id", "embedded")...)
 	c.says(2, "--embedder-url and --embedder-model", "add", "lost")
 
-	c.says(2, `"first" in the database, and "second" in this process`, with("second", "search", "bare")...)
+	c.says(2, `"first" in the database, and "second" here`, with("second", "search", "bare")...)
 	c.says(0, "Embedded: 1", with("second", "reembed", "--id", "bare")...)
 	c.says(2, "until reembed has finished", with("second", "search", "bare")...)
 	c.exits(2, with("first", "search", "bare")...)

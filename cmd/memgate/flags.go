@@ -68,7 +68,7 @@ func levelArgument(text string) (trust.Level, error) {
 }
 
 func parseTime(text string) (time.Time, error) {
-	if ago, err := time.ParseDuration(text); err == nil && ago > 0 {
+	if ago, err := time.ParseDuration(text); err == nil && ago >= 0 {
 		return time.Now().Add(-ago), nil
 	}
 	for _, layout := range []string{time.RFC3339, time.DateOnly, time.DateTime} {

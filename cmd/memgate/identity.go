@@ -73,13 +73,18 @@ func (a *app) setTiersFrom(ctx context.Context, s *memgate.Store, path string) e
 // applyTiers sets tiers. A revocation must not look like success if the store or the name is mistyped.
 func (a *app) applyTiers(ctx context.Context, s *memgate.Store, tiers map[string]trust.Level) error {
 	revoked := slices.DeleteFunc(slices.Sorted(maps.Keys(tiers)), func(author string) bool { return tiers[author] != trust.Untrusted })
+	if slices.ContainsFunc(slices.Collect(maps.Values(tiers)), func(tier trust.Level) bool { return !tier.AtLeast(trust.Trusted) }) {
+		if err := a.checkIdentities(ctx, s); err != nil {
+			return err
+		}
+	}
 	if len(revoked) == 0 {
 		return s.SetTiers(ctx, tiers)
 	}
 	known, unread := s.Identities(ctx) // which only the warnings need
 	if len(revoked) == len(tiers) {
-		if err := a.checkRevocable(ctx, s); err != nil {
-			return err
+		if names, err := collections(ctx, a.driver); err == nil && len(names) == 0 { // a key may not be allowed to list them
+			return wrong("the store is missing or empty, so there is nobody to revoke: check --store")
 		}
 	}
 	if err := s.SetTiers(ctx, tiers); err != nil || unread != nil {
@@ -95,14 +100,17 @@ func (a *app) applyTiers(ctx context.Context, s *memgate.Store, tiers map[string
 	return nil
 }
 
-// checkRevocable refuses a revocation that could reach no record.
-func (a *app) checkRevocable(ctx context.Context, s *memgate.Store) error {
-	if names, err := collections(ctx, a.driver); err == nil && len(names) == 0 { // a key may not be allowed to list them
-		return wrong("the store is missing or empty, so there is nobody to revoke: check --store")
+// checkIdentities says which collections a low tier would not reach, and refuses one that would reach none.
+func (a *app) checkIdentities(ctx context.Context, s *memgate.Store) error {
+	others, reachesAny, _ := admin.Of(s).Unreached(ctx) // a process may not be allowed to read the settings
+	if len(others) == 0 {
+		return nil
 	}
-	if found, err := s.Describe(ctx); err == nil && !found.Exists { // or else its own settings tell
-		return admin.Of(s).CheckIdentitiesInUse(ctx)
+	if found, err := s.Describe(ctx); err == nil && !found.Exists && !reachesAny { // or else its own settings tell
+		return wrong("no collection has the identities %q, so no record would fall. %.64q has %.64q: set --identities",
+			admin.Of(s).IdentityCollection, others[0].Name, others[0].Identities)
 	}
+	a.note("this does not reach %d collections that have other --identities, such as %.64q, which has %.64q", len(others), others[0].Name, others[0].Identities)
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,13 +18,20 @@ import (
 // sharedSettings is the command for the settings that all of a collection's processes must share.
 func (a *app) sharedSettings() *cobra.Command {
 	cmd := &cobra.Command{Use: "settings", Short: "Show the collection's stored settings beside this command's", Args: cobra.NoArgs}
-	cmd.RunE = a.withStore(shouldExist, func(ctx context.Context, s *memgate.Store, _ []string) error { return a.printSettings(ctx, s) })
+	cmd.RunE = a.withStore(shouldExist, func(ctx context.Context, s *memgate.Store, _ []string) error {
+		agrees, err := a.printSettings(ctx, s)
+		if err == nil && !agrees {
+			return errors.New("this command is not set up as the collection's settings say")
+		}
+		return err
+	})
 	adopt := &cobra.Command{Use: "adopt SETTING...", Short: "Store this command's value for some of " + strings.Join(shared.Names, ", ") + "; no record changes"}
 	adopt.RunE = a.withStore(shouldExist, func(ctx context.Context, s *memgate.Store, names []string) error {
 		if err := s.AdoptSettings(ctx, names...); err != nil {
 			return err
 		}
-		return a.printSettings(ctx, s)
+		_, err := a.printSettings(ctx, s)
+		return err
 	})
 	remove := &cobra.Command{Use: "remove", Short: "Remove the settings of a dropped collection, and the gateway's note of it", Args: cobra.NoArgs}
 	remove.RunE = a.withStore(mayBeMissing, func(ctx context.Context, s *memgate.Store, _ []string) error {
@@ -37,10 +45,10 @@ func (a *app) sharedSettings() *cobra.Command {
 	return cmd
 }
 
-func (a *app) printSettings(ctx context.Context, s *memgate.Store) error {
+func (a *app) printSettings(ctx context.Context, s *memgate.Store) (agrees bool, _ error) {
 	all, err := s.Settings(ctx)
 	if err != nil {
-		return err
+		return false, err
 	}
 	t := newTable(a.out)
 	if !a.json {
@@ -57,5 +65,5 @@ func (a *app) printSettings(ctx context.Context, s *memgate.Store) error {
 			defer a.note("%s: %s", setting.Name, setting.Cure)
 		}
 	}
-	return errors.Join(err, t.Flush())
+	return !slices.ContainsFunc(all, func(s memgate.Setting) bool { return s.Cure != "" }), errors.Join(err, t.Flush())
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,10 +29,30 @@ func TestAShellWithoutTheSealKeysChangesNothing(t *testing.T) {
 		c.says(2, "MEMGATE_SEAL_KEYS", strings.Fields(call)...)
 	}
 	c.says(2, "give the seal keys", "ledger", "prune", "--before", "1ms")
-	c.says(0, "seals       no", "settings")
+	c.says(2, "adopt lost-keys", "settings", "adopt", "seals")
+	c.says(1, "seals       no", "settings")
 	t.Setenv("MEMGATE_SEAL_KEYS", key)
 	c.finds("a=owner", "list")
 	c.says(0, "The chain is whole", "ledger", "verify")
+
+	c.flags = c.flags[:2]
+	t.Setenv("MEMGATE_SEAL_KEYS", strings.Repeat("cd", 32))
+	c.exits(0, "settings", "adopt", "lost-keys")
+	c.finds("a=untrusted", "list")
+}
+
+func TestAnImportKeepsItsModel(t *testing.T) {
+	c, endpoint := newCLI(t), pickyEndpoint(t)
+	with := func(model string, args ...string) []string { return slices.Concat(args, endpoint, []string{model}) }
+	c.exits(0, with("first", "add", "a")...)
+	c.stdin, _ = c.prints(0, "export")
+	c.flags = append(c.flags, "--collection", "copy")
+	c.says(1, "import with --reembed", with("second", "import", "-")...)
+	c.stdin = strings.Replace(c.stdin, "cosine", "dot", 1)
+	c.says(0, "another distance", "import", "-")
+	c.says(2, `"first" in the database`, with("second", "add", "b")...)
+	c.says(2, "give each a vector", "add", "b")
+	c.says(2, "no such collection", "settings", "adopt", "model", "--collection", "typo")
 }
 
 func TestARevocationInTheWrongIdentitiesFails(t *testing.T) {
@@ -40,6 +61,9 @@ func TestARevocationInTheWrongIdentitiesFails(t *testing.T) {
 	revoke := []string{"identity", "set", "scout", "untrusted"}
 	c.says(2, `"support" has "staff": set --identities`, revoke...)
 	c.says(2, `"staff" in the database`, append(revoke, "--collection", "support")...)
+	c.exits(2, "identity", "set", "scout", "external")
+	c.exits(0, "add", "a", "--collection", "stray")
+	c.says(0, `such as "support"`, revoke...)
 	c.exits(0, append(revoke, "--identities", "staff")...)
 
 	c.flags = append(c.flags, "--collection", "support")

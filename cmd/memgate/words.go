@@ -21,6 +21,7 @@ var flagNames = strings.NewReplacer(
 	"Options.Table", "the store's URL",
 	"Options.APIKey", "MEMGATE_API_KEY",
 	"Store.Prepare", "memgate prepare",
+	"with Reembed", "with --reembed",
 	"Reembed needs", "--reembed needs",
 	"Limit is", "--limit is",
 	"PerAuthor is", "--per-author is",

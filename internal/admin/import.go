@@ -10,6 +10,7 @@ import (
 
 	"github.com/memgate/memgate/internal/archive"
 	"github.com/memgate/memgate/internal/policy"
+	"github.com/memgate/memgate/internal/settings"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/internal/table"
 )
@@ -37,7 +38,7 @@ func (a *Admin) Import(ctx context.Context, r io.Reader, opts ImportOptions) (Im
 	case opts.Reembed && a.Embedder == nil:
 		req.invalid = table.Invalid("Reembed needs Options.Embedder")
 	}
-	im := importer{Handle: a.Handle, opts: opts}
+	im := importer{Handle: a.Handle, opts: opts, kinds: map[settings.Kind]bool{}}
 	_, err = a.operate(ctx, req, func(ctx context.Context, op *operation) error {
 		im.op = op
 		im.from, im.isOld = in.Collection(), in.IsOld()
@@ -47,6 +48,10 @@ func (a *Admin) Import(ctx context.Context, r io.Reader, opts ImportOptions) (Im
 		if err := im.addAll(ctx, in); err != nil {
 			return err
 		}
+		if err := im.noteKind(ctx); err != nil {
+			return err
+		}
+		im.warnIfOtherDistance(ctx, in.Distance())
 		if im.reflag {
 			if err := op.flag(ctx, op.ownQuarantines()); err != nil {
 				return err
@@ -68,6 +73,8 @@ type importer struct {
 	from   string // the exported collection
 	isOld  bool   // the export has no links
 	stakes policy.Stakes
+	model  string // of the records so far, if they say
+	kinds  map[settings.Kind]bool
 	reflag bool // a quarantine may reach more of the rows that were here
 
 	// What has been read, and not yet stored.
@@ -82,6 +89,15 @@ type importer struct {
 type importLine struct {
 	archive.Item
 	draft table.Draft
+}
+
+func (im *importer) warnIfOtherDistance(ctx context.Context, exported string) {
+	if exported == "" {
+		return
+	}
+	if here, _ := im.Rows.Describe(ctx); here.Distance != "" && here.Distance != exported { // the records are in, whatever this finds
+		im.Warn("the export was searched by another distance, so its records will come in another order", "there", exported, "here", here.Distance)
+	}
 }
 
 func (im *importer) addAll(ctx context.Context, in *archive.Reader) error {

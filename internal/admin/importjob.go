@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/internal/backend"
 	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/settings"
 	"github.com/memgate/memgate/internal/stamp"
@@ -30,13 +32,34 @@ func (j *importJob) run(ctx context.Context) error {
 	}
 	j.dimension = j.Dimension(ctx)
 	j.refuseIf(func(_ int, l importLine) error {
-		if err := j.Settings.Refuse(settings.Use{Kind: j.KindOf(l.draft.Vector), Model: l.draft.Model}); err != nil || lacksVector(l) {
+		if err := j.admitVector(l.draft); err != nil || lacksVector(l) {
 			return err
 		}
 		j.dimension = cmp.Or(j.dimension, len(l.draft.Vector))
 		return table.CheckVector(l.draft.Vector, j.dimension)
 	})
 	return j.Apply(ctx, j.rowIDs(), j)
+}
+
+// admitVector refuses a record that no search could find beside the others.
+func (im *importer) admitVector(d table.Draft) error {
+	kind := im.KindOf(d.Vector)
+	switch want := cmp.Or(im.Settings.Model(), im.model); {
+	case d.Model != "" && want != "" && d.Model != want:
+		return backend.Mismatch("its vector is from the model %.64q, and the collection's are from %.64q: import with Reembed", d.Model, want)
+	case im.Settings.Refuse(settings.Use{Kind: kind}) != nil:
+		return backend.Mismatch("either all of a collection's records have a vector, or none: give an embedder, or import into another collection")
+	}
+	im.model, im.kinds[kind] = cmp.Or(im.model, d.Model), true
+	return nil
+}
+
+// noteKind stores how the imported records are found, if they are all alike.
+func (im *importer) noteKind(ctx context.Context) error {
+	if len(im.kinds) != 1 || im.result.Imported == 0 || table.IsDryRun(ctx) {
+		return nil
+	}
+	return im.Settings.Note(ctx, settings.Use{Kind: slices.Collect(maps.Keys(im.kinds))[0], Model: im.model, HasRows: true})
 }
 
 // embed gives the lines vectors, once it has skipped those that need none.
@@ -88,9 +111,7 @@ func (j *importJob) Decide(ctx context.Context, b *table.Batch) (plan table.Plan
 	if err != nil {
 		return plan, err
 	}
-	if j.opts.Reembed {
-		plan.Use = settings.Use{Kind: settings.ByVector, Model: j.Model}
-	}
+	plan.Use.Model = j.model
 	var rows []driver.Row
 	j.refuseIf(func(_ int, l importLine) error {
 		row, err := j.Codec.Restore(&l.Record.Stored, l.Signer, declared...)

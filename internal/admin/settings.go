@@ -37,11 +37,11 @@ func (a *Admin) ListSettings(ctx context.Context) (_ []settings.Setting, err err
 func (a *Admin) AdoptSettings(ctx context.Context, names []string) error {
 	ctx, call := a.Begin(ctx, "adopt-settings", "")
 	err := cmp.Or(a.Usable(ctx), settings.CheckNames(names))
-	if err == nil && slices.Contains(names, settings.TiersSetting) {
-		err = a.Identities.Accept(ctx)
-	}
 	if err == nil {
 		err = a.Settings.Adopt(ctx, names)
+	}
+	if err == nil && slices.Contains(names, settings.TiersSetting) {
+		err = backend.AfterWrites(a.Identities.Accept(ctx))
 	}
 	call.End(ctx, err)
 	return a.Wrap("change the settings of", err)
@@ -52,12 +52,10 @@ func (a *Admin) RemoveSettings(ctx context.Context) error {
 	return a.Wrap("remove the settings of", a.Settings.Remove(ctx))
 }
 
-// CheckIdentitiesInUse returns a mismatch if the database's collections have identities, and none has this store's.
-func (a *Admin) CheckIdentitiesInUse(ctx context.Context) error {
+// Unreached returns the collections that have other identities than this store, and whether any has the same.
+func (a *Admin) Unreached(ctx context.Context) (others []settings.Collection, reachesAny bool, _ error) {
 	all, err := a.Settings.Registry.Collections(ctx)
-	if err != nil || len(all) == 0 || slices.ContainsFunc(all, func(c settings.Collection) bool { return c.Identities == a.IdentityCollection }) {
-		return nil //nolint:nilerr // a process that cannot read the settings goes on without
-	}
-	return backend.Mismatch("no collection has the identities %q, so nothing would be revoked. %.64q has %.64q: set Options.IdentityCollection",
-		a.IdentityCollection, all[0].Name, all[0].Identities)
+	others = slices.DeleteFunc(slices.Clone(all), func(c settings.Collection) bool { return c.Identities == a.IdentityCollection })
+	slices.SortFunc(others, func(a, b settings.Collection) int { return cmp.Compare(a.Name, b.Name) })
+	return others, len(others) < len(all), err
 }

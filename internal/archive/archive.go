@@ -17,6 +17,7 @@ type header struct {
 	Version    int    `json:"memgate_export"`
 	ID         string `json:"id"`
 	Collection string `json:"collection"`
+	Distance   string `json:"distance,omitempty"` // which no digest covers
 }
 
 // A line is any later one. It has one of Tier, Link, Root, Record and End.

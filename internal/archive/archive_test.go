@@ -37,7 +37,7 @@ var (
 func export(t *testing.T) []string {
 	t.Helper()
 	var file bytes.Buffer
-	w, err := archive.NewWriter(&file, "memories")
+	w, err := archive.NewWriter(&file, "memories", "")
 	must.Succeed(t, err)
 	must.Succeed(t, w.Tier(tier, keys.Current()))
 	must.Succeed(t, w.Record(record, keys.Current()))

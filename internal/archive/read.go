@@ -54,6 +54,9 @@ func NewReader(r io.Reader, keys stamp.Keyring) (*Reader, error) {
 	return in, nil
 }
 
+// Distance returns the one that it was searched by, or "".
+func (r *Reader) Distance() string { return r.header.Distance }
+
 // Collection returns the name of the one that was exported.
 func (r *Reader) Collection() string { return r.header.Collection }
 

@@ -19,9 +19,9 @@ type Writer struct {
 }
 
 // NewWriter starts an export of the named collection.
-func NewWriter(w io.Writer, collection string) (*Writer, error) {
+func NewWriter(w io.Writer, collection, distance string) (*Writer, error) {
 	out := bufio.NewWriter(w)
-	e := &Writer{out: out, lines: json.NewEncoder(out), header: header{version, uuid.New(), collection}}
+	e := &Writer{out: out, lines: json.NewEncoder(out), header: header{version, uuid.New(), collection, distance}}
 	return e, e.lines.Encode(e.header)
 }
 

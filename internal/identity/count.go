@@ -17,7 +17,7 @@ import (
 const kindRemoved = "removed"
 
 // MissingCure says what to do about identities that are missing.
-const MissingCure = "restore the identity collection, or let this process see all of it"
+const MissingCure = "restore the identity collection from the database's own backup, or let this process see all of it"
 
 func missing(format string, args ...any) error {
 	return backend.Mismatch(format+", and a revocation or a quarantine may be among what is missing: "+MissingCure+

@@ -28,7 +28,11 @@ func Export(ctx context.Context, h table.Handle, w io.Writer, where filter.Expr)
 			return err
 		}
 		x := exporter{Gate: gate, linked: map[stamp.Version]bool{}}
-		x.out, err = archive.NewWriter(w, gate.Name)
+		found, err := r.Rows.Describe(ctx)
+		if err != nil {
+			return err
+		}
+		x.out, err = archive.NewWriter(w, gate.Name, found.Distance)
 		if err == nil {
 			err = x.export(ctx)
 		}

@@ -19,7 +19,10 @@ const (
 	TiersSetting      = "tiers"
 )
 
-// Names lists them.
+// LostKeys is no setting. Adopting it gives up the seal keys that the process lacks.
+const LostKeys = "lost-keys"
+
+// Names lists the settings.
 var Names = []string{NameSetting, IdentitiesSetting, LayoutSetting, DistanceSetting, ModelSetting, SealsSetting, TiersSetting}
 
 // A Setting is one of them, as the database and a process have it.
@@ -34,8 +37,7 @@ func (s Setting) Err() error {
 	if s.Cure == "" {
 		return nil
 	}
-	return backend.Mismatch("the setting %q is %.200q in the database, and %.200q in this process: %s. If this process is right, run memgate settings adopt %[1]s",
-		s.Name, s.Stored, s.Own, s.Cure)
+	return backend.Mismatch("the setting %q is %.200q in the database, and %.200q here: %s", s.Name, s.Stored, s.Own, s.Cure)
 }
 
 // An Allowance is a disagreement that a call is there to end.
@@ -48,9 +50,9 @@ type Allowance struct {
 func (o Own) compare(c Collection, allowed Allowance) []Setting {
 	exact := func(name, stored, own, cure string) Setting {
 		if stored == "" || stored == own {
-			cure = ""
+			return Setting{name, stored, own, ""}
 		}
-		return Setting{name, stored, own, cure}
+		return Setting{name, stored, own, cure + ". If this process is right, run memgate settings adopt " + name}
 	}
 	v := c.Vectors[o.Vector]
 	model := Setting{Name: ModelSetting, Stored: v.model(), Own: cmp.Or(o.vector().model(), "no embedder")}
@@ -75,7 +77,8 @@ func (v Vector) cureFor(other Vector) string {
 	case v.Kind == ByVector && other.Kind == ByKeyword:
 		return "a search by vector could not find a record with none, so give each a vector, or set Options.Embedder"
 	case v.Model != "" && other.Model != "" && v.Model != other.Model:
-		return "vectors of two models cannot be compared, so use the first, or move the collection to the second with memgate reembed"
+		return "vectors of two models cannot be compared, so use the first, or move the collection to the second with memgate reembed. " +
+			"If they are two names for one model, run memgate settings adopt model"
 	}
 	return ""
 }
@@ -83,14 +86,34 @@ func (v Vector) cureFor(other Vector) string {
 func (o Own) compareSeals(name string, s Seals, allowed Allowance) Setting {
 	setting := Setting{Name: name, Stored: s.String(), Own: Seals{o.Keys, o.RequiresSeals}.with(false, o.Signer).String()}
 	switch {
-	case slices.ContainsFunc(s.Signers, func(id string) bool { return id != NoKey && !slices.Contains(o.Keys, id) }):
+	case slices.ContainsFunc(s.Signers, o.lacks):
 		setting.Cure = "give all of those keys in Options.SealKeys, and drop one only after memgate reseal"
 	case s.Required && o.Signer == NoKey:
 		setting.Cure = "other processes would not believe what this one writes, so set Options.SealStage to required"
-	case o.RequiresSeals && slices.Contains(s.Signers, NoKey) && !allowed.Unsealed:
-		setting.Cure = "what has no seal would rank untrusted, so leave out Options.SealKeys, or set Options.SealStage to written until memgate reseal --unkeyed has run"
+	case !o.RequiresSeals || !slices.Contains(s.Signers, NoKey) || allowed.Unsealed:
+	case len(s.Signers) == 1:
+		setting.Cure = "what has no seal would rank untrusted, so leave out Options.SealKeys. To turn seals on, go through Options.SealStage accepted and written, and run memgate reseal --unkeyed"
+	default:
+		setting.Cure = "what has no seal would rank untrusted, so set Options.SealStage to written until memgate reseal --unkeyed has run"
 	}
 	return setting
+}
+
+func (o Own) lacks(signer string) bool { return signer != NoKey && !slices.Contains(o.Keys, signer) }
+
+// adoptSeals returns s as o would have it. It gives up no key, since all that the key has sealed would rank untrusted.
+func (o Own) adoptSeals(s Seals) (Seals, error) {
+	if slices.ContainsFunc(s.Signers, o.lacks) {
+		return s, backend.Invalid("the seals are %q, and this process lacks one of those keys: give it in Options.SealKeys. "+
+			"If it is lost for good, adopt %s, after which all that it has sealed ranks untrusted", s, LostKeys)
+	}
+	return Seals{Signers: o.withoutLost(s).Signers, Required: o.RequiresSeals}, nil
+}
+
+// withoutLost returns s without the signers that o does not believe.
+func (o Own) withoutLost(s Seals) Seals {
+	kept := slices.DeleteFunc(slices.Clone(s.Signers), func(id string) bool { return o.lacks(id) || id == NoKey && o.RequiresSeals })
+	return Seals{Signers: kept}.with(o.RequiresSeals, o.Signer)
 }
 
 func mismatches(all []Setting) (err error) {
@@ -101,7 +124,7 @@ func mismatches(all []Setting) (err error) {
 }
 
 // adopt gives one of the settings in s the value that o has.
-func (o Own) adopt(s *Stored, name string) {
+func (o Own) adopt(s *Stored, name string) (err error) {
 	c := &s.Collection
 	v := c.Vectors[o.Vector]
 	switch name {
@@ -116,9 +139,12 @@ func (o Own) adopt(s *Stored, name string) {
 	case ModelSetting:
 		v = Vector{Distance: v.Distance, Kind: o.vector().Kind, Model: o.Model}
 	case SealsSetting:
-		c.Seals = o.seals()
+		c.Seals, err = o.adoptSeals(c.Seals)
 	case TiersSetting:
-		s.Identities = Identities{Seals: o.seals(), Exist: true}
+		s.Identities.Seals, err = o.adoptSeals(s.Identities.Seals)
+	case LostKeys:
+		c.Seals, s.Identities.Seals = o.withoutLost(c.Seals), o.withoutLost(s.Identities.Seals)
 	}
 	c.setVector(o.Vector, v)
+	return err
 }

@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -26,7 +27,7 @@ func (k *Keeper) List(ctx context.Context) ([]Setting, error) {
 
 // CheckNames refuses all but a list of one or more of [Names].
 func CheckNames(names []string) error {
-	if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(Names, name) }) {
+	if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return name != LostKeys && !slices.Contains(Names, name) }) {
 		return backend.Invalid("name one or more of the settings %v", Names)
 	}
 	return nil
@@ -37,15 +38,24 @@ func (k *Keeper) Adopt(ctx context.Context, names []string) error {
 	if err := k.reread(ctx); err != nil {
 		return err
 	}
+	ofCollection := slices.ContainsFunc(names, func(name string) bool { return name != TiersSetting && name != LostKeys })
+	if ofCollection && k.Known().Collection.Name == "" {
+		if exists, err := k.Exists(ctx); err != nil || !exists {
+			return cmp.Or(err, backend.Invalid("there is no such collection: check its name"))
+		}
+	}
 	return k.withTurn(ctx, func() error {
-		return k.store(ctx, func(*state) error { return nil }, func(s *Stored) error {
-			if s.Collection.Name == "" && !slices.Equal(names, []string{TiersSetting}) {
+		return k.store(ctx, func(*state) error { return nil }, func(s *Stored) (err error) {
+			if s.Collection.Name == "" && ofCollection {
 				k.claim(&s.Collection, Use{HasRows: len(k.Records.Kinds) > 0})
 			}
 			for _, name := range names {
-				k.adopt(s, name)
+				err = cmp.Or(err, k.adopt(s, name))
 			}
-			return nil
+			if s.Collection.Name == "" {
+				s.Collection.Seals = Seals{}
+			}
+			return err
 		})
 	})
 }

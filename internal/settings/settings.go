@@ -105,9 +105,6 @@ func (o Own) layout() string {
 	return text
 }
 
-// seals returns those of a collection that only o has written to.
-func (o Own) seals() Seals { return Seals{Signers: []string{o.Signer}, Required: o.RequiresSeals} }
-
 func (o Own) vector() Vector {
 	if !o.HasEmbedder {
 		return Vector{Distance: o.Distance}
@@ -132,15 +129,22 @@ func (s Seals) movedTo(signer string, unkeyed bool) Seals {
 }
 
 func (s Seals) String() string {
-	switch {
-	case len(s.Signers) == 0:
-		return ""
-	case s.Required:
-		return "keys " + strings.Join(s.Signers, ", ") + ", required"
-	case slices.Equal(s.Signers, []string{NoKey}):
-		return "off"
+	var parts []string
+	for _, id := range s.Signers {
+		if id != NoKey {
+			parts = append(parts, "key "+id)
+		}
 	}
-	return "keys " + strings.Join(s.Signers, ", ")
+	switch hasUnsealed := slices.Contains(s.Signers, NoKey); {
+	case hasUnsealed && len(parts) == 0:
+		return "off"
+	case hasUnsealed:
+		parts = append(parts, "some with no seal")
+	}
+	if s.Required {
+		parts = append(parts, "required")
+	}
+	return strings.Join(parts, ", ")
 }
 
 func (v Vector) model() string {

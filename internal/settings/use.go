@@ -12,7 +12,7 @@ import (
 type Use struct {
 	// Signers are those of its rows, besides the process's own.
 	Signers []string
-	// Kind and Model are those of its new records, if it has any.
+	// Kind and Model are those of its new records, where they are known.
 	Kind  Kind
 	Model string
 	// Reembeds says that it gives records that are there vectors from the process's embedder.
@@ -48,7 +48,7 @@ func (k *Keeper) Note(ctx context.Context, use Use) error {
 
 // NotePrepared is Note for a call that writes no record, and speaks for all of the process's settings.
 func (k *Keeper) NotePrepared(ctx context.Context) error {
-	if err := k.Note(ctx, Use{Kind: k.vector().Kind, Model: k.Model, HasRows: len(k.Records.Kinds) > 0}); err != nil {
+	if err := k.Note(ctx, Use{Kind: k.vector().Kind, Model: k.Own.Model, HasRows: len(k.Records.Kinds) > 0}); err != nil {
 		return err
 	}
 	return k.update(ctx, func(s *Stored) error {
@@ -79,14 +79,16 @@ func (s *Stored) identify() {
 	}
 }
 
+// Model returns that of the collection or, if none has been stored, that of this process.
+func (k *Keeper) Model() string {
+	return cmp.Or(k.Known().Collection.Vectors[k.Vector].Model, k.Own.Model)
+}
+
 // Refuse returns the mismatch if records of that kind and model cannot join the collection's.
 func (k *Keeper) Refuse(use Use) error { return k.refuse(k.Known().Collection, use) }
 
 func (k *Keeper) refuse(c Collection, use Use) error {
 	stored, own := c.Vectors[k.Vector], Vector{Kind: use.Kind, Model: use.Model}
-	if use.Kind == "" {
-		return nil
-	}
 	return Setting{ModelSetting, stored.model(), own.model(), stored.cureFor(own)}.Err()
 }
 
@@ -182,7 +184,7 @@ func (k *Keeper) NoteReembedded(ctx context.Context) error {
 // CheckSearch returns the mismatch if a search by vector would miss records, or compare unlike vectors.
 func (k *Keeper) CheckSearch() error {
 	if v := k.Known().Collection.Vectors[k.Vector]; v.Moving {
-		return Setting{ModelSetting, v.model(), Vector{Kind: ByVector, Model: k.Model}.model(), "wait for memgate reembed, or run it again with no selector"}.Err()
+		return Setting{ModelSetting, v.model(), Vector{Kind: ByVector, Model: k.Own.Model}.model(), "wait for memgate reembed, or run it again with no selector"}.Err()
 	}
 	return k.Refuse(Use{Kind: ByVector})
 }

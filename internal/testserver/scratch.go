@@ -14,7 +14,10 @@ import (
 
 // Scratch returns the name of a collection that is dropped when the test ends.
 func Scratch(tb testing.TB, h conformance.Harness) string {
-	name := "Memgate_scratch_" + uuid.New()[:8]
+	return dropped(tb, h, "Memgate_scratch_"+uuid.New()[:8])
+}
+
+func dropped(tb testing.TB, h conformance.Harness, name string) string {
 	tb.Cleanup(func() {
 		// It may have been an identity collection.
 		if err := errors.Join(h.Drop(context.Background(), name), h.Drop(context.Background(), lineage.LinksName(name))); err != nil {
@@ -24,11 +27,11 @@ func Scratch(tb testing.TB, h conformance.Harness) string {
 	return name
 }
 
-// Open opens a store until the test ends, with scratch identities unless opts names some.
+// Open opens a store until the test ends, with the collection's own scratch identities unless opts names some.
 func Open(tb testing.TB, h conformance.Harness, collection string, opts memgate.Options) *memgate.Store {
 	tb.Helper()
 	if opts.IdentityCollection == "" {
-		opts.IdentityCollection = Scratch(tb, h)
+		opts.IdentityCollection = dropped(tb, h, collection+"_authors")
 	}
 	if opts.Logger == nil {
 		opts.Logger = slog.New(slog.DiscardHandler)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -12,7 +13,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/memgate/memgate/gateway"
-	"github.com/memgate/memgate/internal/must"
 )
 
 func TestEachLimitHasItsRefusal(t *testing.T) {
@@ -115,8 +115,11 @@ func crowd(c client, searches int) error {
 
 func TestTwoHundredClientsGetNoError(t *testing.T) {
 	onEach(t, func(t *testing.T, backend string) {
-		c := newRig(t, backend).start()
-		must.Succeed(t, crowd(c, 1))
+		r := newRig(t, backend)
+		c := r.start()
+		if err := crowd(c, 1); err != nil {
+			t.Fatalf("%v, with %s", err, regexp.MustCompile(`"cause":.*`).FindString(r.log.String()))
+		}
 		c.gets(200, "200", "count", "")
 	})
 }

@@ -174,7 +174,7 @@ func TestSeveralProcessesShareOneChain(t *testing.T) {
 				var book *ledger.Ledger
 				if err == nil {
 					defer db.Close()
-					book, err = ledger.Open(ctx, db, nil)
+					book, err = ledger.Open(ctx, db, &ledger.Options{Schema: target.Params.Get("schema")})
 				}
 				errs[i] = err
 				if err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/conformance"
 	"github.com/memgate/memgate/internal/connect"
+	"github.com/memgate/memgate/internal/harness"
 	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/ledger"
@@ -83,7 +84,7 @@ func newWorld(t *testing.T, backend, ledgerURL string, opts memgate.Options) wor
 	w.name, w.identities = testserver.Scratch(t, w.h), testserver.Scratch(t, w.h)
 	w.book, w.db = openLedger(t, ledgerURL, &ledger.Options{SealKeys: opts.SealKeys})
 	opts.IdentityCollection, opts.IdentityRefresh = w.identities, time.Nanosecond
-	w.plain = testserver.Open(t, w.h, w.name, opts)
+	w.plain = testserver.Open(t, conformance.Harness{Driver: harness.WithoutSettings(w.h.Driver)}, w.name, opts)
 	opts.Hooks = append([]memgate.Hook{w.book.Hook()}, opts.Hooks...)
 	w.store = testserver.Open(t, w.h, w.name, opts)
 	must.Succeed(t, w.plain.SetTiers(t.Context(), map[string]trust.Level{"ann": trust.Owner, "bot": trust.Trusted, "eve": trust.Trusted}))
