@@ -179,7 +179,7 @@ func (l *Ledger) insert(ctx context.Context, tx *sql.Tx, table string, tuples []
 				args = append(args, t.texts...)
 			}
 		}
-		if _, err := tx.ExecContext(ctx, l.sql("INSERT INTO "+table)+" VALUES "+strings.Join(values, ","), args...); err != nil { //nolint:gosec // see list
+		if _, err := tx.ExecContext(ctx, l.sql("INSERT INTO "+table)+" VALUES "+strings.Join(values, ","), args...); err != nil {
 			return err
 		}
 	}

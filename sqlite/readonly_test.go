@@ -28,7 +28,7 @@ func TestAFileIsReadWhereItsLogCannotBeMade(t *testing.T) {
 	must.Succeed(t, os.Symlink("missing/folder", path+"-wal"))
 	c, _, err = New(path).Open(ctx, "notes")
 	must.Succeed(t, err)
-	defer c.(*collection).Close()
+	defer func() { _ = c.(*collection).Close() }()
 	if page, err := c.Search(ctx, driver.Query{Text: "tea", Limit: 1}); err != nil || len(page.Rows) != 1 {
 		t.Errorf("got %v and %v", page, err)
 	}

@@ -112,7 +112,7 @@ func TestNoMessageNamesAGoOption(t *testing.T) {
 		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") || entry.Name() == "words.go" {
 			return err
 		}
-		source, err := os.ReadFile(path)
+		source, err := os.ReadFile(path) //nolint:gosec // the project's own files
 		var s scanner.Scanner
 		s.Init(token.NewFileSet().AddFile(path, -1, len(source)), source, nil, 0)
 		for _, kind, text := s.Scan(); kind != token.EOF; _, kind, text = s.Scan() {

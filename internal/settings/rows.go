@@ -87,7 +87,7 @@ func (r *Registry) save(ctx context.Context, o Own, loaded *state, after Stored)
 		return unmadeError{err}
 	}
 	var swaps []driver.Swap
-	before := loaded.Stored.rows(o)
+	before := loaded.rows(o)
 	for i, row := range after.rows(o) {
 		if row.Fields[stamp.KeyBody] != before[i].Fields[stamp.KeyBody] {
 			swaps = append(swaps, driver.Swap{Row: row, Was: loaded.fields[row.ID], CompareKeys: []string{stamp.KeyDigest}})

@@ -22,7 +22,7 @@ func TestARecordKeepsItsURI(t *testing.T) {
 		request.Header.Set("Content-Type", "application/json")
 		response, err := http.DefaultClient.Do(request)
 		must.Succeed(t, err)
-		defer response.Body.Close()
+		defer func() { _ = response.Body.Close() }()
 		must.Succeed(t, json.NewDecoder(response.Body).Decode(&r))
 		return r
 	}
