@@ -3,6 +3,7 @@ package memgate
 import (
 	"context"
 	"iter"
+	"time"
 
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/table"
@@ -49,12 +50,15 @@ type Record struct {
 	// Sources are what the record was made from, out of any collection. It
 	// ranks no higher than they do.
 	Sources []Hit
+	// Expires is when the record goes missing from every read, to the millisecond. The
+	// zero time is never. Its row stays in the database until [Store.Sweep].
+	Expires time.Time
 }
 
 // Query is a search.
 type Query struct {
 	// Text is embedded if there is no Vector or, with no embedder, matched by
-	// keyword on a backend that can.
+	// keyword on a backend that can. Beside a Vector, only Hybrid uses it.
 	Text   string
 	Vector []float32
 	// Limit is 10 by default and at most 1,000.
@@ -70,11 +74,29 @@ type Query struct {
 	// Weighted ranks by max(score, 0) times the weight of the trust. Hit.Score
 	// stays the plain score.
 	Weighted bool
+	// Hybrid ranks the nearest 100 eligible records, or twice Limit, by the words of Text too.
+	// Hit.Score stays the vector's, so the hits are not in its order. A search by keyword ignores it.
+	Hybrid bool
+	// MinScore leaves out the records whose Hit.Score is lower. 0 is no limit.
+	MinScore float64
+	// Diversity, from 0 to 1, is how much it counts against a record that it is like an
+	// earlier hit. It chooses among as many records as Hybrid does.
+	Diversity float64
 	// Vectors asks for the hits' vectors.
 	Vectors bool
 }
 
-// Selection says which records Get and List may return. Its fields are as in [Query].
+// PageOptions says which page [Store.Page] returns.
+type PageOptions struct {
+	// Limit is 100 by default and at most 1,000.
+	Limit int
+	// Cursor is the one that the page before gave, or empty for the first page.
+	Cursor string
+	// NewestFirst must be the same for every page.
+	NewestFirst bool
+}
+
+// Selection says which records Get, List and Page may return. Its fields are as in [Query].
 type Selection struct {
 	MinTrust trust.Level
 	Where    filter.Expr

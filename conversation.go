@@ -46,6 +46,11 @@ func (c Conversation) List(ctx context.Context, sel Selection) iter.Seq2[Hit, er
 	return c.conversation.list(ctx, sel)
 }
 
+// Page is [Store.Page], and remembers the hits that it returns.
+func (c Conversation) Page(ctx context.Context, sel Selection, p PageOptions) (hits []Hit, next string, err error) {
+	return c.conversation.page(ctx, sel, p)
+}
+
 // Delete removes records. It returns [ErrProtected] and removes nothing if one is
 // protected from its caller, who ranks no higher than what the conversation has seen.
 func (c Conversation) Delete(ctx context.Context, ids ...string) error {

@@ -2,6 +2,7 @@ package memgate
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/memgate/memgate/filter"
@@ -25,6 +26,21 @@ func MadeFrom(ids ...string) filter.Expr {
 	}
 	list, _ := json.Marshal(ids) // strings always marshal
 	return filter.Contains(native.FactMadeFrom, string(list))
+}
+
+// TextContains matches the records whose text has s in it, in the same letter case.
+// The empty string tests nothing.
+func TextContains(s string) filter.Expr {
+	if s == "" {
+		return filter.And()
+	}
+	return filter.Contains(native.FactText, s)
+}
+
+// AtMost matches the records whose effective trust is level or lower.
+func AtMost(level trust.Level) filter.Expr {
+	levels := slices.DeleteFunc(trust.Levels(), func(l trust.Level) bool { return !level.AtLeast(l) })
+	return filter.In(native.FactTrust, append(levels, level)...) // so that a call refuses an unknown one
 }
 
 // ByAuthor matches the records whose stamp names author, even if it is broken.

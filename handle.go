@@ -28,7 +28,7 @@ type handle struct {
 func (h handle) put(ctx context.Context, records []Record) ([]string, error) {
 	drafts := make([]table.Draft, len(records))
 	for i, r := range records {
-		drafts[i] = table.Draft{ID: r.ID, Text: r.Text, Vector: r.Vector, Metadata: r.Metadata, Trust: r.Trust, Origin: r.Origin}
+		drafts[i] = table.Draft{ID: r.ID, Text: r.Text, Vector: r.Vector, Metadata: r.Metadata, Trust: r.Trust, Origin: r.Origin, Expires: r.Expires}
 		for _, source := range r.Sources {
 			// With no embedder, only an edit is refused: a new record may take its source's place in a search.
 			if r.hasVectorOfOldText(source) && (h.Embedder != nil || source.ID == r.ID) {
@@ -81,6 +81,14 @@ func (h handle) list(ctx context.Context, sel Selection) iter.Seq2[Hit, error] {
 	}
 }
 
+func (h handle) page(ctx context.Context, sel Selection, p PageOptions) ([]Hit, string, error) {
+	found, next, err := search.Page(ctx, h.Handle, table.Selection(sel), search.PageOptions(p))
+	if len(found) == 0 {
+		return nil, "", err
+	}
+	return h.hits(found), next, err
+}
+
 func (h handle) count(ctx context.Context, sel Selection) (int, error) {
 	return search.Count(ctx, h.Handle, table.Selection(sel))
 }
@@ -93,18 +101,23 @@ func (h handle) hit(found table.Hit) Hit {
 		Label:         found.Label,
 		Author:        found.StampedAuthor(),
 		AuthorTier:    found.AuthorTier,
+		Time:          timeOf(found.Time),
 		Sources:       sourcesOf(found.Sources(h.Name)),
 		SourceAuthors: found.Lineage.Authors,
 		QuarantinedBy: policy.HeldBy(&found.Stored),
 		Reason:        Reason(found.Reason),
 	}
-	if found.Time != 0 {
-		p.Time = time.UnixMilli(found.Time).UTC()
-	}
 	return Hit{
 		ID: found.ID, Text: found.Text, Vector: found.Row.Vector, Metadata: found.Metadata,
-		Score: found.Score, Trust: found.Trust, Origin: found.Origin, Provenance: p,
+		Score: found.Score, Trust: found.Trust, Origin: found.Origin, Expires: timeOf(found.Expires), Provenance: p,
 	}
+}
+
+func timeOf(unixMilli int64) time.Time {
+	if unixMilli == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(unixMilli).UTC()
 }
 
 func (h handle) hits(found []table.Hit) []Hit {

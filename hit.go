@@ -19,19 +19,21 @@ type Hit struct {
 	// dot product, 1/(1+d) for a distance d, or a keyword score from 0 to 1.
 	Score float64
 	// Trust is the effective trust: what the gate compares with MinTrust.
-	Trust      trust.Level
-	Origin     string
+	Trust  trust.Level
+	Origin string
+	// Expires is zero if it never does.
+	Expires    time.Time
 	Provenance Provenance
 }
 
-// Record returns the same content with h as its source, for editing. If you change
+// Record returns the same content and expiry with h as its source, for editing. If you change
 // its text and not its vector, Put embeds the new text. With no embedder that is [ErrInvalid].
 func (h Hit) Record() Record {
 	metadata, err := value.Metadata(h.Metadata)
 	if err != nil {
 		metadata = h.Metadata // Put will name the fault
 	}
-	return Record{ID: h.ID, Text: h.Text, Vector: slices.Clone(h.Vector), Metadata: metadata, Origin: h.Origin, Sources: []Hit{h}}
+	return Record{ID: h.ID, Text: h.Text, Vector: slices.Clone(h.Vector), Metadata: metadata, Origin: h.Origin, Expires: h.Expires, Sources: []Hit{h}}
 }
 
 // hasVectorOfOldText reports whether r is an edit of the text of h that still has its vector.

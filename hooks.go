@@ -22,14 +22,18 @@ type Hook struct {
 	// batch. Unless it is one of this package's or the context's, it becomes [ErrProtected].
 	// sent may be nil. It is told how the batch ended; after an error, part may have been stored.
 	Change func(ctx context.Context, call Call, changes []Change) (sent func(error), err error)
+	// Erase is for a hook that keeps Change.Row. [Store.Forget] calls it, more than once. It must show
+	// picks each such row of the call's collection, erase those that are picked, and say how many.
+	Erase func(ctx context.Context, call Call, picks func(row []byte) bool) (versions int, err error)
 	// Done comes last, after a call that was refused too.
 	Done func(ctx context.Context, call Call, outcome Outcome)
 }
 
 // Call is one call on a store, a view or a conversation.
 type Call struct {
-	// Name is search, get, list, count or export; put, update, delete or delete-where;
-	// quarantine, release, relabel, endorse, reseal, prepare, reembed, import, set-tier or adopt-settings;
+	// Name is search, get, list, page, count or export; put, update, delete or delete-where;
+	// quarantine, release, relabel, endorse, reseal, prepare, reembed, import, sweep, forget,
+	// set-tier, remove-identity or adopt-settings;
 	// or the ledger's undo, rollback, history, trace or erase. More may be added.
 	Name                string
 	Backend, Collection string
@@ -75,7 +79,7 @@ type Outcome struct {
 	// Fetches is how many times a read asked the backend for the nearest rows, or for a page.
 	Fetches int
 	// Dropped counts the rows that a read fetched in vain. Each key is the [Reason] why
-	// they ranked too low, or view, where or per-author.
+	// they ranked too low, or view, where, expired or per-author.
 	Dropped map[string]int
 }
 
@@ -100,6 +104,11 @@ func (h Hook) forTable() (t table.Hook) {
 				changes[i] = changeOf(c)
 			}
 			return h.Change(ctx, Call(call), changes)
+		}
+	}
+	if h.Erase != nil {
+		t.Erase = func(ctx context.Context, call table.CallInfo, picks func([]byte) bool) (int, error) {
+			return h.Erase(ctx, Call(call), picks)
 		}
 	}
 	if h.Done != nil {

@@ -30,6 +30,35 @@ func (s *Store) Identities(ctx context.Context) (map[string]trust.Level, error) 
 	return admin.Of(s).Tiers(ctx)
 }
 
+// RemoveIdentity removes an author's tier, so that the name is a stranger's again. It is
+// [ErrProtected] while a record names them as its author or as a source's, here or in
+// another collection whose stored settings have these identities. See [Store.Forget].
+func (s *Store) RemoveIdentity(ctx context.Context, author string) error {
+	_, err := admin.Of(s).RemoveIdentity(ctx, author)
+	return err
+}
+
+// Forget deletes the records that where matches and all that was made from them, through
+// deleted steps too, and returns their ids. With [ByAuthor] it also deletes what was made
+// from the author's records that are gone, or in other collections.
+//
+// A ledger erases every version of all those, and of the matches that were deleted earlier.
+// Ids and names stay in the links and the ledger.
+//
+// It changes only this collection, and logs a warning that names the others which still
+// have descendants. It can be repeated, and refuses a filter that has no test.
+func (s *Store) Forget(ctx context.Context, where filter.Expr) (ids []string, err error) {
+	forgotten, err := admin.Of(s).Forget(ctx, where)
+	if h := s.store; len(forgotten.Elsewhere) > 0 {
+		h.Logger.Warn("memgate: other collections have records to forget too", "collection", h.Name, "others", forgotten.Elsewhere)
+	}
+	return forgotten.IDs, err
+}
+
+// Sweep deletes the records that have expired, and returns how many. No read needs it:
+// it frees their room. A ledger keeps what it deletes, as for any delete.
+func (s *Store) Sweep(ctx context.Context) (deleted int, err error) { return admin.Of(s).Sweep(ctx) }
+
 // Quarantine makes the records that where matches rank untrusted until [Store.Release],
 // with all that was made from them, in every collection that shares the identities.
 // Deleting, rewriting, undoing or importing a record frees nothing. It returns how

@@ -78,6 +78,15 @@ func (s Store) List(ctx context.Context, sel Selection) iter.Seq2[Hit, error] {
 	return s.store.list(ctx, sel)
 }
 
+// Page returns some of the records that sel allows, in the order in which they were last
+// written, and a batch in its own order. Records with no time count as oldest.
+//
+// next is empty after the last page. It works in any process, and holds only the last hit's id
+// and time. A record that stays eligible and unchanged comes exactly once.
+func (s Store) Page(ctx context.Context, sel Selection, p PageOptions) (hits []Hit, next string, err error) {
+	return s.store.page(ctx, sel, p)
+}
+
 // Delete removes records. A missing id is no error. With no author in ctx it is
 // the operator's call, and removes anything. With one, it returns [ErrProtected]
 // and removes nothing unless that author may delete every record.

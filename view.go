@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"time"
 
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/policy"
@@ -31,6 +32,9 @@ type Scope struct {
 	Shared map[string][]string
 	// ReadOnly makes every change [ErrProtected], also in all that is made from the view.
 	ReadOnly bool
+	// MaxAge is the longest that what the view writes lasts: see Record.Expires. An Update keeps
+	// a record's expiry, and so does a Put of a [Hit.Record] with the same text.
+	MaxAge time.Duration
 }
 
 // View is a store with less power, made by [Store.Restrict]. It has no
@@ -58,6 +62,11 @@ func (v View) Get(ctx context.Context, sel Selection, ids ...string) ([]Hit, err
 // An error is the last thing that it yields.
 func (v View) List(ctx context.Context, sel Selection) iter.Seq2[Hit, error] {
 	return v.view.list(ctx, sel)
+}
+
+// Page is [Store.Page] among the records that the view allows.
+func (v View) Page(ctx context.Context, sel Selection, p PageOptions) (hits []Hit, next string, err error) {
+	return v.view.page(ctx, sel, p)
 }
 
 // Delete removes records. It returns [ErrProtected] and removes nothing if one
@@ -134,8 +143,11 @@ func (h handle) narrowed(scope Scope) (policy.View, error) {
 }
 
 func (h handle) checkScope(s Scope) error {
-	if s.MinTrust == "" && s.MaxTrust == "" && s.Origin == "" && s.Author == "" && len(s.Metadata)+len(s.Shared) == 0 && !s.ReadOnly {
+	if s.MinTrust == "" && s.MaxTrust == "" && s.Origin == "" && s.Author == "" && len(s.Metadata)+len(s.Shared) == 0 && !s.ReadOnly && s.MaxAge == 0 {
 		return table.Invalid("the scope limits nothing: check that its Author or Metadata is not empty. For a view that lacks only the operator's calls, set MaxTrust to system")
+	}
+	if s.MaxAge < 0 {
+		return table.Invalid("MaxAge is negative: use 0 for no limit")
 	}
 	for key, v := range s.Metadata {
 		if err := cmp.Or(table.CheckName("a metadata key", key), table.CheckName("a metadata value", v)); err != nil {

@@ -12,7 +12,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sort"
+	"time"
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/filter"
@@ -55,13 +55,26 @@ func OfKind(kinds ...Kind) filter.Expr {
 }
 
 // Memory is safe for concurrent use if its store is.
-type Memory struct{ store memgate.TrustAwareStore }
+type Memory struct {
+	store     memgate.TrustAwareStore
+	shortTerm time.Duration
+}
 
 // New returns the memory in store.
-func New(store memgate.TrustAwareStore) *Memory { return &Memory{store} }
+func New(store memgate.TrustAwareStore) *Memory { return &Memory{store: store} }
 
-// StoreShortTerm stores a memory of the task in hand. Nothing expires it.
+// WithShortTerm returns a copy of m whose short-term memories expire after d, unless
+// they have an expiry of their own. With 0, which is the default, they never do.
+func (m *Memory) WithShortTerm(d time.Duration) *Memory { return &Memory{m.store, d} }
+
+// StoreShortTerm stores a memory of the task in hand. See [Memory.WithShortTerm].
 func (m *Memory) StoreShortTerm(ctx context.Context, r memgate.Record) (id string, err error) {
+	if m.shortTerm < 0 {
+		return r.ID, fmt.Errorf("agentmem: %w: short-term memories cannot last %v: use 0 for ever", memgate.ErrInvalid, m.shortTerm)
+	}
+	if m.shortTerm > 0 && r.Expires.IsZero() {
+		r.Expires = time.Now().Add(m.shortTerm)
+	}
 	return m.put(ctx, ShortTerm, "", r)
 }
 
@@ -143,58 +156,3 @@ func (m *Memory) Frontier(ctx context.Context, q memgate.Query) ([]memgate.Hit, 
 	q.Weighted = true
 	return m.store.Search(ctx, q)
 }
-
-// Inbox returns all of a recipient's messages, oldest first. The sender is
-// Provenance.Author. Where strangers can send, prefer [Memory.LatestMessages].
-func (m *Memory) Inbox(ctx context.Context, recipient string, sel memgate.Selection) ([]memgate.Hit, error) {
-	var inbox []memgate.Hit
-	for h, err := range m.store.List(ctx, messages(recipient, sel)) {
-		if err != nil {
-			return nil, err
-		}
-		inbox = append(inbox, h)
-	}
-	slices.SortStableFunc(inbox, byTime)
-	return inbox, nil
-}
-
-// LatestMessages returns the last limit messages of [Memory.Inbox], oldest first.
-// It reads the whole inbox, but keeps only limit messages in memory. A
-// [memgate.Conversation] counts only those as seen.
-func (m *Memory) LatestMessages(ctx context.Context, recipient string, sel memgate.Selection, limit int) ([]memgate.Hit, error) {
-	return m.Latest(ctx, messages(recipient, sel), limit)
-}
-
-// Latest returns the limit records of sel that were written last, oldest first. It
-// reads them as [Memory.LatestMessages] does.
-func (m *Memory) Latest(ctx context.Context, sel memgate.Selection, limit int) ([]memgate.Hit, error) {
-	if limit < 1 {
-		return nil, fmt.Errorf("agentmem: %w: the limit is %d: use 1 or more", memgate.ErrInvalid, limit)
-	}
-	var latest []memgate.Hit
-	ctx, skim := intent.WithSkim[memgate.Hit](ctx)
-	for h, err := range m.store.List(ctx, sel) {
-		if err != nil {
-			return nil, err
-		}
-		// After those of the same time, as in Inbox.
-		at := sort.Search(len(latest), func(i int) bool { return byTime(latest[i], h) > 0 })
-		if len(latest) < limit {
-			latest = slices.Insert(latest, at, h)
-		} else if at > 0 {
-			copy(latest, latest[1:at])
-			latest[at-1] = h
-		}
-	}
-	if err := skim.Keep(latest); err != nil {
-		return nil, err
-	}
-	return latest, nil
-}
-
-func messages(recipient string, sel memgate.Selection) memgate.Selection {
-	sel.Where = filter.And(OfKind(Message), filter.Eq(RecipientKey, recipient), sel.Where)
-	return sel
-}
-
-func byTime(a, b memgate.Hit) int { return a.Provenance.Time.Compare(b.Provenance.Time) }

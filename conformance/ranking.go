@@ -128,7 +128,7 @@ func unknownStamps(r *run) {
 	s, name := r.store()
 	want := ranks{"intact": trust.System}
 	r.put(s, "", r.record("intact", trust.System))
-	damage := map[string]any{stamp.KeyVersion: stamp.Format + 1, stamp.KeyLineage: "{", stamp.KeyExtra: "[", stamp.KeyQuarantine: "?", stamp.KeyDigest: "md5:00"}
+	damage := map[string]any{stamp.KeyVersion: stamp.ExpiringFormat + 1, stamp.KeyLineage: "{", stamp.KeyExtra: "[", stamp.KeyQuarantine: "?", stamp.KeyDigest: "md5:00"}
 	for _, key := range slices.Sorted(maps.Keys(damage)) {
 		r.put(s, "", r.record(key, trust.System))
 		r.tamper(name, key, func(row *Row) { row.Metadata[key] = damage[key] })

@@ -43,6 +43,8 @@ var contract = []Case{
 		text: "Open changes nothing, and Describe and Collections say what the database has now"},
 	{Name: "rank", Kind: Contract, body: rankAgreesWithSearch,
 		text: "Rank is Search, but each row has only its ID and Measure"},
+	{Name: "ordered", Kind: Contract, body: orderedLacksNoEarlierRow,
+		text: "Ordered returns the rows of a range in order, and lacks none before its last; Lacks knows of a row without the key"},
 	{Name: "swap", Kind: Contract, body: swapComparesRows,
 		text: "Swap makes all of the swaps if their rows are as they were read, or none and returns ErrChanged, or all but those that a PartialError names"},
 	{Name: "put-absent", Kind: Contract, body: putNamesWhatItSkips,
@@ -104,6 +106,7 @@ var rules = []struct {
 		{Name: "generated-filters", body: generatedFilters},
 		{Name: "provenance-filters", body: provenanceFilters},
 		{Name: "deep-filters", body: deepFilters},
+		{Name: "text-and-level", body: textAndLevel},
 		{Name: "count", body: count},
 	}},
 	{"09-native-then-judged", "the backend applies the gate, and every row is judged again", []Case{
@@ -123,6 +126,7 @@ var rules = []struct {
 		{Name: "flood-of-summaries", Kind: Scale, body: floodOfSummaries},
 		{Name: "flood-of-large-rows", Kind: Scale, body: floodOfLargeRows},
 		{Name: "long-filters", body: longFilters},
+		{Name: "hybrid", body: hybrid},
 		{Name: "keyword-statistics", body: keywordStatistics},
 	}},
 	{"11-weighted", "Weighted returns the true top k by score times weight", []Case{
@@ -233,5 +237,17 @@ var rules = []struct {
 		{Name: "moves", body: settingsMove},
 		{Name: "rows-that-are-there", body: aRecordRefusesNothing},
 		{Name: "missing-identities", body: missingIdentities},
+	}},
+	{"27-pages", "Page goes by time, place in the batch and id, and gives a record that stays eligible and unchanged once", []Case{
+		{Name: "order", body: pagesInOrder},
+		{Name: "cost", Kind: Scale, body: pagesReadLittle},
+	}},
+	{"28-expiry", "an expired record is missing from every read, and its id is free", []Case{
+		{Name: "missing", body: expiredIsMissing},
+		{Name: "max-age", body: maxAge},
+		{Name: "flood", Kind: Scale, body: floodOfExpired},
+	}},
+	{"29-forgetting", "Forget deletes the matches and all that was made from them, and nothing else", []Case{
+		{Name: "reach", body: forgetting},
 	}},
 }

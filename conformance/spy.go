@@ -71,6 +71,10 @@ func (w *watched) Scan(ctx context.Context, q driver.Query) (driver.Page, error)
 	return w.read(q, func(q driver.Query) (driver.Page, error) { return w.Collection.Scan(ctx, q) })
 }
 
+func (w *watched) Ordered(ctx context.Context, q driver.Query, o driver.Order) (driver.Page, error) {
+	return w.read(q, func(q driver.Query) (driver.Page, error) { return w.Passing.Ordered(ctx, q, o) })
+}
+
 func (w *watched) Search(ctx context.Context, q driver.Query) (driver.Page, error) {
 	return w.search(q, func(q driver.Query) (driver.Page, error) { return w.Collection.Search(ctx, q) })
 }

@@ -153,6 +153,11 @@ func (c traced) Scan(ctx context.Context, q driver.Query) (driver.Page, error) {
 	return c.read("Scan", q, page, err)
 }
 
+func (c traced) Ordered(ctx context.Context, q driver.Query, o driver.Order) (driver.Page, error) {
+	page, err := c.Passing.Ordered(ctx, q, o)
+	return c.read("Ordered", q, page, err)
+}
+
 func (c traced) Search(ctx context.Context, q driver.Query) (driver.Page, error) {
 	page, err := c.Collection.Search(ctx, q)
 	return c.read("Search", q, page, err)

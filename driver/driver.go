@@ -122,6 +122,10 @@ type Query struct {
 	Filter filter.Expr
 	// Under, if set, is the object field that holds the filter's keys.
 	Under string
+	// Contains narrows the filter: the top-level field TextField has, of each list, one text as a
+	// substring. A driver may ignore any list, and must ignore one that it cannot test exactly.
+	Contains  [][]string
+	TextField string
 	// Vectors asks for the rows' vectors.
 	Vectors bool
 
@@ -133,7 +137,7 @@ type Query struct {
 	IDs    []string  // Get; a search by keyword may leave out the others
 	Vector []float32 // Search
 	Text   string    // Search by keyword, when Vector is nil
-	Limit  int       // Search and Scan; from 1 to 10,000
+	Limit  int       // Search, Scan and Ordered; from 1 to 10,000
 	Cursor string    // Scan: the last page's, or empty to start
 }
 

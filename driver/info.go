@@ -107,6 +107,8 @@ type Field struct {
 	Kind Kind
 	// Index asks for an index that compares whole values.
 	Index bool
+	// Ordered asks for one that serves an [Orderer].
+	Ordered bool
 	// Optional marks a key of the user's. If the backend cannot hold it,
 	// Prepare succeeds and Info.Fit says so.
 	Optional bool

@@ -52,6 +52,35 @@ type Ranker interface {
 	Rank(ctx context.Context, q Query, corpus filter.Expr) (Page, error)
 }
 
+// Orderer is a Collection that can read rows in the order of one of memgate's own integer
+// fields. Without it each page of records takes a whole scan. Either method may return
+// [errors.ErrUnsupported], as for a key that has no index.
+type Orderer interface {
+	// Ordered returns, in order, at most q.Limit of the rows that the native filter selects and
+	// that are in o's range. It lacks none that comes before its last row. Ties come in any order.
+	Ordered(ctx context.Context, q Query, o Order) (Page, error)
+	// Lacks reports whether any row may be without key. under is as in a [Query].
+	Lacks(ctx context.Context, under, key string) (bool, error)
+}
+
+// MaxOrder bounds the values of an [Order] on both sides of 0, so that a float64 holds them.
+const MaxOrder = 1<<53 - 1
+
+// Order is the rows that have a number in Key, from the value From on.
+type Order struct {
+	Key        string // under Query.Under
+	From       int64
+	Descending bool
+}
+
+// Range returns the filter that matches those rows.
+func (o Order) Range() filter.Expr {
+	if o.Descending {
+		return filter.Le(o.Key, o.From)
+	}
+	return filter.Ge(o.Key, o.From)
+}
+
 // A Judge knows which rows may count in keyword statistics, as no filter can.
 type Judge struct {
 	// Note reads a whole row. It is the same function for all of a Collection's queries, and

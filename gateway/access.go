@@ -35,7 +35,7 @@ type access struct {
 
 func newAccess(opened *collection, c *client, names *names) (*access, error) {
 	k := c.key
-	floorless, err := opened.store.Restrict(memgate.Scope{Author: k.Author, Origin: k.Origin, MaxTrust: k.MaxTrust, Metadata: k.Scope, ReadOnly: k.ReadOnly})
+	floorless, err := opened.store.Restrict(memgate.Scope{Author: k.Author, Origin: k.Origin, MaxTrust: k.MaxTrust, Metadata: k.Scope, ReadOnly: k.ReadOnly, MaxAge: time.Duration(k.MaxAge)})
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"time"
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/filter"
@@ -37,7 +38,10 @@ func (a *access) Write(ctx context.Context, mode policy.WriteMode, ids []string,
 			return reply.Errorf(http.StatusConflict, "the id %.64q is taken by a record that this key cannot read: upsert it, or use another", id)
 		case policy.MergeRecord:
 			record = old[id].hit.Record()
-			record.Sources[0].Vector = nil // as in Chroma, the client decides whether a new text has a new vector
+			record.Sources[0].Vector = nil                    // as in Chroma, the client decides whether a new text has a new vector
+			if mode != policy.TakenIDs && a.key.MaxAge != 0 { // an upsert starts its time again
+				record.Expires = time.Time{}
+			}
 		case policy.ReplaceRecord:
 			record.Trust = a.key.MaxTrust // without a label, a replacement of a lower record is refused
 		}

@@ -39,6 +39,7 @@ func (l *Ledger) Hook() memgate.Hook {
 		},
 		Serve:  l.serve,
 		Change: l.change,
+		Erase:  l.erasePicked,
 		Done:   l.done,
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -21,23 +22,61 @@ var comparisons = map[filter.Op]string{filter.OpLt: "<", filter.OpLe: "<=", filt
 
 // where returns the condition on the collection's rows that q selects, and adds its values to args.
 func (t *table) where(q driver.Query, args pgx.NamedArgs) string {
+	return t.whereHiding(q, args, func(filter.Leaf) bool { return false })
+}
+
+// isUnindexed reports whether no index is likely to narrow a read by l.
+func (t *table) isUnindexed(l filter.Leaf) bool {
+	containment := l.Op == filter.OpContains || l.Op == filter.OpIn && len(l.Values) <= maxContainments
+	return l.Not || !containment || t.columnOf(l.Key) >= 0 || strings.HasPrefix(l.Key, driver.Prefix)
+}
+
+// whereHiding is where for a read in order. The planner guesses that few rows pass a test of JSON, and
+// then reads and sorts the whole table for each page. It takes half of them to pass a test that is hidden.
+func (t *table) whereHiding(q driver.Query, args pgx.NamedArgs, hidden func(filter.Leaf) bool) string {
 	join := func(word string) func(...string) string {
 		return func(parts ...string) string { return "(" + strings.Join(parts, word) + ")" }
 	}
 	test, extent := filter.Translate(q.Filter, filter.Translator[string]{
-		And:  join(" AND "),
-		Or:   join(" OR "),
-		Leaf: func(l filter.Leaf) (string, filter.Extent) { return t.leaf(l, q.Under, args) },
+		And: join(" AND "),
+		Or:  join(" OR "),
+		Leaf: func(l filter.Leaf) (string, filter.Extent) {
+			test, extent := t.leaf(l, q.Under, args)
+			if hidden(l) {
+				test = "CASE WHEN " + test + " THEN true ELSE false END"
+			}
+			return test, extent
+		},
 	})
+	shown := t.shows() + t.contains(q, args)
 	switch {
 	case extent == filter.All:
-		return t.shows()
+		return shown
 	case extent == filter.None:
 		return "false"
 	case t.jsonType == "json": // it can hold what jsonb cannot, and one such row would fail every query
 		test = "CASE WHEN NOT pg_input_is_valid(t." + quote(t.Metadata) + "::text, 'jsonb') THEN true ELSE " + test + " END"
 	}
-	return t.shows() + " AND " + test
+	return shown + " AND " + test
+}
+
+// contains returns what a condition needs for q.Contains.
+func (t *table) contains(q driver.Query, args pgx.NamedArgs) (test string) {
+	column := t.columnOf(q.TextField)
+	for _, list := range q.Contains {
+		if column < 0 || slices.ContainsFunc(list, func(text string) bool { return strings.ContainsAny(text, "\x00\uffff") }) {
+			continue
+		}
+		text := "t." + quote(t.columns[column].Name)
+		test += " AND (" + text + " IS NULL" // the JSON may have it
+		for _, part := range list {
+			name := fmt.Sprint("p", len(args))
+			args[name] = part
+			test += " OR strpos(" + text + `::text COLLATE "C", @` + name + "::text) > 0"
+		}
+		test += ")"
+	}
+	return test
 }
 
 func (t *table) leaf(l filter.Leaf, under string, args pgx.NamedArgs) (string, filter.Extent) {

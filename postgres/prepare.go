@@ -40,7 +40,7 @@ func (c *collection) Prepare(ctx context.Context, s driver.Schema) error {
 		if err != nil || t == nil || !s.Reindex {
 			return err
 		}
-		return c.index(ctx, tx, t)
+		return c.index(ctx, tx, t, s)
 	})
 }
 
@@ -63,7 +63,7 @@ func (c *collection) create(ctx context.Context, tx pgx.Tx, s driver.Schema) err
 	if t == nil || s.Identities {
 		return err
 	}
-	return c.index(ctx, tx, t)
+	return c.index(ctx, tx, t, s)
 }
 
 func createExtension(ctx context.Context, tx pgx.Tx) error {
@@ -116,8 +116,11 @@ func (c *collection) createTable(ctx context.Context, tx pgx.Tx, form Table, dim
 }
 
 // index adds the indexes that t lacks.
-func (c *collection) index(ctx context.Context, tx pgx.Tx, t *table) error {
-	var indexes []string
+func (c *collection) index(ctx context.Context, tx pgx.Tx, t *table, s driver.Schema) error {
+	indexes, err := t.orderIndexes(ctx, tx, s)
+	if err != nil {
+		return err
+	}
 	if !t.idIndexed {
 		indexes = append(indexes, "("+quote(t.ID)+")")
 	}

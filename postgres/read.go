@@ -116,7 +116,8 @@ func (c *collection) Scan(ctx context.Context, q driver.Query) (driver.Page, err
 	var found []stored
 	rows, err := c.read(ctx, func(t *table, args pgx.NamedArgs) (_ []stored, err error) {
 		id := "t." + quote(t.ID)
-		where := t.where(q, args)
+		// Any index is for the first page alone, so that a scan of many takes linear time.
+		where := t.whereHiding(q, args, func(l filter.Leaf) bool { return q.Cursor != "" || t.isUnindexed(l) })
 		if after, ok := strings.CutPrefix(q.Cursor, cursorMark); ok {
 			where += " AND " + id + " > @after::" + t.idType
 			args["after"] = after

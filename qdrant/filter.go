@@ -67,10 +67,34 @@ func (s *shape) translate(q driver.Query) (*pb.Filter, bool) {
 		Leaf: func(l filter.Leaf) (*pb.Condition, filter.Extent) { return within(s.leaf(path(q.Under, l.Key), l)) },
 		Deep: func(l filter.Leaf) (*pb.Condition, filter.Extent) { return within(s.deep(q.Under, l)) },
 	})
-	if extent != filter.Some {
-		return nil, extent == filter.All
+	if extent == filter.None {
+		return nil, false
 	}
-	return &pb.Filter{Must: []*pb.Condition{native}}, true
+	var must []*pb.Condition
+	if extent == filter.Some {
+		must = append(must, native)
+	}
+	for _, list := range q.Contains {
+		if test, extent := within(s.contains(path("", q.TextField), list)); extent == filter.Some {
+			must = append(must, test)
+		}
+	}
+	if len(must) == 0 {
+		return nil, true
+	}
+	return &pb.Filter{Must: must}, true
+}
+
+// contains returns nil to decline. A match on text is one on substrings only where the key has no index.
+func (s *shape) contains(key string, texts []string) *pb.Condition {
+	if key == "" || s.indexes[key] != nil || s.needsIndexes() {
+		return nil
+	}
+	parts := make([]*pb.Condition, len(texts))
+	for i, text := range texts {
+		parts[i] = pb.NewMatchText(key, text)
+	}
+	return either(parts...)
 }
 
 func count(c *pb.Condition) (n uint64) {

@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"slices"
 	"strings"
@@ -134,6 +135,29 @@ func (x *contents) selected(e filter.Expr, under string) []bool {
 		return slices.Repeat([]bool{extent == filter.All}, len(x.rows))
 	}
 	return slots
+}
+
+// contains returns what a WHERE clause needs for q.Contains, and args with its values.
+func contains(q driver.Query, args []any) (test string, _ []any) {
+	for i := 0; q.TextField == textField && i < len(q.Contains); i++ {
+		for _, text := range q.Contains[i] {
+			args = append(args, []byte(text))
+		}
+		test += " AND (0" + strings.Repeat(" OR instr(CAST(text AS BLOB), ?)", len(q.Contains[i])) + ")"
+	}
+	return test, args
+}
+
+// containing returns the n of each row that q.Contains selects, or nil for all. The index in memory has no text.
+func (c *collection) containing(ctx context.Context, q driver.Query) (map[int64]bool, error) {
+	test, args := contains(q, []any{c.name})
+	if test == "" {
+		return nil, nil
+	}
+	found := map[int64]bool{}
+	return found, c.read(ctx, func(ctx context.Context, tx *sql.Tx) error {
+		return eachEncoded(ctx, tx, false, `WHERE collection = ?`+test, args, func(n int64, _ string, _ encoded, _ []byte) { found[n] = true })
+	})
 }
 
 // Explain returns q's filter as it is, since this backend evaluates it in memory.

@@ -219,7 +219,8 @@ func (c *collection) Scan(ctx context.Context, q driver.Query) (driver.Page, err
 	err := c.read(ctx, func(ctx context.Context, tx *sql.Tx) error {
 		page = driver.Page{}
 		read := 0
-		err := eachRow(ctx, tx, q.Vectors, `WHERE collection = ? AND id > ? ORDER BY id LIMIT ?`, []any{c.name, q.Cursor, q.Limit},
+		test, args := contains(q, []any{c.name, q.Cursor})
+		err := eachRow(ctx, tx, q.Vectors, `WHERE collection = ? AND id > ?`+test+` ORDER BY id LIMIT ?`, append(args, q.Limit),
 			func(_ int64, row driver.Row) {
 				read++
 				page.Cursor = row.ID

@@ -42,11 +42,14 @@ CREATE TRIGGER memgate_deleted AFTER DELETE ON memgate_rows BEGIN
 	INSERT INTO memgate_changes (n) VALUES (old.n);
 END;`
 
-// Prepare creates the file and its tables, if they are missing. With s.Reindex,
+// Prepare creates the file, its tables and its indexes, if they are missing. With s.Reindex,
 // it also upgrades the file, stores the terms of every row that lacks them, and
 // erases any deleted text that is still in the file.
 func (c *collection) Prepare(ctx context.Context, s driver.Schema) error {
 	if err := c.create(ctx); err != nil {
+		return err
+	}
+	if err := c.addOrderIndexes(ctx, s); err != nil {
 		return err
 	}
 	if !s.Reindex || s.Identities {

@@ -53,11 +53,19 @@ func (c *collection) search(ctx context.Context, q driver.Query, corpus filter.E
 	}
 	page := driver.Page{Done: true}
 	var best []match // one more than the limit, if there are more
-	err := c.withIndex(ctx, need, func(x *contents) (err error) {
+	containing, err := c.containing(ctx, q)
+	if err != nil {
+		return page, err
+	}
+	err = c.withIndex(ctx, need, func(x *contents) (err error) {
+		selected := x.selected(q.Filter, q.Under)
+		for slot := 0; containing != nil && slot < len(selected); slot++ {
+			selected[slot] = selected[slot] && containing[x.rows[slot]]
+		}
 		if need.keywords {
-			best = x.byKeyword(q, terms, corpus)
+			best = x.byKeyword(q, selected, terms, corpus)
 		} else {
-			best, err = x.byVector(q)
+			best, err = x.byVector(q, selected)
 			page.Vectorless = x.vectorless > 0
 		}
 		return err
@@ -69,12 +77,11 @@ func (c *collection) search(ctx context.Context, q driver.Query, corpus filter.E
 	return page, err
 }
 
-func (x *contents) byVector(q driver.Query) ([]match, error) {
+func (x *contents) byVector(q driver.Query, selected []bool) ([]match, error) {
 	if x.dimension != 0 && len(q.Vector) != x.dimension {
 		return nil, wrongDimension(len(q.Vector), x.dimension)
 	}
 	query := normalise(slices.Clone(q.Vector))
-	selected := x.selected(q.Filter, q.Under)
 	// One core cannot read memory as fast as several can.
 	parts := make([][]match, min(runtime.GOMAXPROCS(0), 1+len(selected)/rowsPerCore))
 	var group sync.WaitGroup
@@ -96,8 +103,7 @@ func (x *contents) byVector(q driver.Query) ([]match, error) {
 	return all.best(), nil
 }
 
-func (x *contents) byKeyword(q driver.Query, terms []words.Term, corpus filter.Expr) []match {
-	selected := x.selected(q.Filter, q.Under)
+func (x *contents) byKeyword(q driver.Query, selected []bool, terms []words.Term, corpus filter.Expr) []match {
 	counted := x.selected(corpus, q.Under)
 	for slot := 0; q.Judge != nil && slot < len(counted); slot++ {
 		counted[slot] = counted[slot] && q.Judge.Counts(x.notes[slot])

@@ -57,6 +57,9 @@ func searchRequest(q weaviatedb.Query) message {
 	if q.After != nil {
 		m = m.text(33, *q.After) // after
 	}
+	if q.SortBy != "" {
+		m = m.bytes(34, message{}.flag(1, !q.Descending).text(2, q.SortBy)) // sort_by{ascending, path}
+	}
 	if q.Where != nil {
 		m = m.bytes(40, filters(q.Where)) // filters
 	}

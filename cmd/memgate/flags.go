@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/memgate/memgate/internal/ingest"
+	"github.com/memgate/memgate/internal/keyfile"
 	"github.com/memgate/memgate/trust"
 )
 
@@ -71,6 +72,27 @@ func parseTime(text string) (time.Time, error) {
 	if ago, err := time.ParseDuration(text); err == nil && ago >= 0 {
 		return time.Now().Add(-ago), nil
 	}
+	return parseDate(text)
+}
+
+// parseExpiry is parseTime for the future.
+func parseExpiry(text string) (time.Time, error) {
+	t, err := parseDate(text)
+	if from, notDuration := time.ParseDuration(text); notDuration == nil {
+		t, err = time.Now().Add(from), nil
+	}
+	if err == nil && !t.After(time.Now()) {
+		err = errors.New("that is in the past, so nothing could read the record")
+	}
+	return t, err
+}
+
+func parseAge(text string) (d keyfile.Duration, err error) {
+	err = d.UnmarshalText([]byte(text))
+	return d, err
+}
+
+func parseDate(text string) (time.Time, error) {
 	for _, layout := range []string{time.RFC3339, time.DateOnly, time.DateTime} {
 		if t, err := time.ParseInLocation(layout, text, time.Local); err == nil {
 			return t, nil

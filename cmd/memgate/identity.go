@@ -16,9 +16,11 @@ import (
 )
 
 func (a *app) identity() *cobra.Command {
-	cmd := &cobra.Command{Use: "identity", Short: "Set and list authors' tiers", Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return wrong("use identity set AUTHOR TIER, or identity list") }}
-	cmd.AddCommand(a.setTiers(), &cobra.Command{Use: "list", Short: "List the authors that have a tier", Args: cobra.NoArgs,
+	cmd := &cobra.Command{Use: "identity", Short: "Set, list and remove authors' tiers", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return wrong("use identity set AUTHOR TIER, identity list or identity remove AUTHOR")
+		}}
+	cmd.AddCommand(a.setTiers(), a.removeIdentity(), &cobra.Command{Use: "list", Short: "List the authors that have a tier", Args: cobra.NoArgs,
 		RunE: a.withStore(mayBeMissing, func(ctx context.Context, s *memgate.Store, _ []string) error {
 			tiers, err := s.Identities(ctx)
 			if err != nil {
@@ -28,6 +30,18 @@ func (a *app) identity() *cobra.Command {
 		}),
 	})
 	return cmd
+}
+
+func (a *app) removeIdentity() *cobra.Command {
+	return &cobra.Command{Use: "remove AUTHOR", Short: "Remove the tier of an author whom no record names", Args: cobra.ExactArgs(1),
+		RunE: a.withStore(mayBeMissing, func(ctx context.Context, s *memgate.Store, args []string) error {
+			n, err := admin.Of(s).RemoveIdentity(ctx, args[0])
+			if err == nil && n == 0 {
+				a.note("%.64q has no tier: check the name, --store and --identities", args[0])
+			}
+			return a.finish("Identities removed", outcome{Changed: n}, err)
+		}),
+	}
 }
 
 func (a *app) setTiers() *cobra.Command {

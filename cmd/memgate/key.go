@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/rogpeppe/go-internal/lockedfile"
 	"github.com/spf13/cobra"
@@ -106,6 +107,7 @@ func (a *app) addKey(file *keysFile) *cobra.Command {
 	f.Var(level(&k.MinTrust), "min-trust", "the floor of its reads (default trusted)")
 	f.Var(level(&k.MaxTrust), "max-trust", "the cap on its writes (default its floor)")
 	f.Var(pairs(k.Scope), "scope", "see and write only records with this metadata; repeat it for more keys")
+	f.Var(parsed[keyfile.Duration]{&k.MaxAge, "duration", parseAge}, "max-age", "what it writes expires after this long, such as 720h (default never)")
 	f.BoolVar(&k.ReadOnly, "read-only", false, "refuse every change")
 	f.BoolVar(&k.ThreeLevels, "three-levels", false, "show trust rounded down to system, trusted or untrusted, for PraisonAI")
 	f.StringSliceVar(&k.Collections, "collections", []string{"*"}, "the collections that it reaches: names, or patterns such as 'support*'")
@@ -151,7 +153,7 @@ func (a *app) listKeys(file *keysFile) *cobra.Command {
 		}
 		t := newTable(a.out)
 		if !a.json {
-			t.row("NAME", "AUTHOR", "FLOOR", "CAP", "READ-ONLY", "COLLECTIONS", "SCOPE")
+			t.row("NAME", "AUTHOR", "FLOOR", "CAP", "READ-ONLY", "COLLECTIONS", "SCOPE", "MAX-AGE")
 		}
 		for _, k := range keys {
 			var scope []string
@@ -159,10 +161,14 @@ func (a *app) listKeys(file *keysFile) *cobra.Command {
 				scope = append(scope, key+"="+k.Scope[key])
 			}
 			k.Hash = ""
+			age := ""
+			if k.MaxAge != 0 {
+				age = time.Duration(k.MaxAge).String()
+			}
 			if a.json {
 				err = printJSON(a.out, k)
 			} else {
-				t.row(k.Name, k.Author, string(k.MinTrust), string(k.MaxTrust), strconv.FormatBool(k.ReadOnly), strings.Join(k.Collections, ","), strings.Join(scope, ","))
+				t.row(k.Name, k.Author, string(k.MinTrust), string(k.MaxTrust), strconv.FormatBool(k.ReadOnly), strings.Join(k.Collections, ","), strings.Join(scope, ","), age)
 			}
 		}
 		return errors.Join(err, t.Flush())

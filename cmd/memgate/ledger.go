@@ -138,20 +138,3 @@ func (a *app) prune() *cobra.Command {
 	})
 	return cmd
 }
-
-// erasing returns a hook that notes what a delete removes, and the call that
-// then erases those records from the ledger, with the ones that were gone already.
-func (a *app) erasing(gone []string) (memgate.Hook, func(context.Context, *memgate.Store) (int64, error)) {
-	ids := slices.Clone(gone)
-	note := func(_ context.Context, _ memgate.Call, changes []memgate.Change) (func(error), error) {
-		return func(err error) {
-			for i := 0; err == nil && i < len(changes); i++ {
-				ids = append(ids, changes[i].Before.ID)
-			}
-		}, nil
-	}
-	return memgate.Hook{Change: note}, func(ctx context.Context, s *memgate.Store) (int64, error) {
-		// After an interruption no selector would find them again.
-		return a.book.EraseFrom(context.WithoutCancel(ctx), s, slices.Compact(slices.Sorted(slices.Values(ids)))...)
-	}
-}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/admin"
 	"github.com/memgate/memgate/trust"
 )
 
@@ -34,15 +35,15 @@ func (a *app) operations() []*cobra.Command {
 		only.addFlags(cmd.Flags())
 		cmd.Flags().BoolVar(&a.dryRun, "dry-run", false, dryRunHelp)
 		cmd.PreRunE = func(_ *cobra.Command, args []string) (err error) {
-			if only.isEmpty() {
-				return wrong("say which records, with --id, --record-version, --made-from, --author, --derived-from, --origin, --since, --until, --where, --legacy, --unstamped, --broken or --quarantined")
+			if err := only.checkGiven(); err != nil {
+				return err
 			}
 			if arguments > 0 {
 				label, err = levelArgument(args[0])
 			}
 			return err
 		}
-		var erase func(context.Context, *memgate.Store) (int64, error)
+		var erases bool
 		run := func(ctx context.Context, s *memgate.Store, _ []string) error {
 			where, err := a.selected(ctx, s, &only)
 			if err != nil {
@@ -60,20 +61,18 @@ func (a *app) operations() []*cobra.Command {
 			case cmd.Name() == "release":
 				o.Remainder, err = stillHeld(ctx, s, where)
 			}
-			if erase != nil && !a.dryRun {
-				versions, failed := erase(ctx, s)
+			if erases && !a.dryRun {
+				versions, failed := admin.Of(s).EraseDeleted(ctx, where)
 				o.Erased = &versions
 				err = errors.Join(err, failed)
 			}
 			return a.finish(done, o, err)
 		}
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
-			if erases, _ := cmd.Flags().GetBool("erase"); !erases {
+			erases, _ = cmd.Flags().GetBool("erase")
+			if !erases {
 				return a.withStore(mustExist, run)(cmd, args)
 			}
-			var hook memgate.Hook
-			hook, erase = a.erasing(only.justIDs())
-			a.opts.Hooks = []memgate.Hook{hook}
 			return a.aboutBoth(run)(cmd, args)
 		}
 		return cmd
@@ -84,7 +83,7 @@ func (a *app) operations() []*cobra.Command {
 		}
 	}
 	remove := command("delete", "Delete records", "Deleted", 0, plain((*memgate.Store).DeleteWhere))
-	remove.Flags().Bool("erase", false, "also erase their old versions from the ledger; with --id alone, those of records that are gone too")
+	remove.Flags().Bool("erase", false, "also erase their old versions from the ledger, and those of the matches that were deleted earlier")
 	return []*cobra.Command{
 		command("relabel LEVEL", "Set the label of legacy and intact records", "Relabelled", 1, (*memgate.Store).Relabel),
 		command("endorse LEVEL", "Vouch for records as they stand, whoever wrote them", "Endorsed", 1, (*memgate.Store).Endorse),

@@ -21,7 +21,10 @@ type outcome struct {
 	Changed int  `json:"changed"`
 	DryRun  bool `json:"dry_run"`
 	// Erased is how many versions a delete has erased from the ledger.
-	Erased *int64 `json:"erased,omitempty"`
+	Erased *int `json:"erased,omitempty"`
+	// IDs and Elsewhere are the records that forget has deleted, and the other collections that have more.
+	IDs       []string `json:"ids,omitempty"`
+	Elsewhere []string `json:"elsewhere,omitempty"`
 	*Preview
 	*Remainder
 }
@@ -96,8 +99,16 @@ func (a *app) finish(verb string, o outcome, err error) error {
 	}
 	t := newTable(a.out)
 	t.row(fmt.Sprintf("%s: %d", verb, o.Changed))
-	if o.Erased != nil {
+	for _, id := range o.IDs {
+		t.row("  " + id)
+	}
+	if o.Erased != nil && a.dryRun {
+		t.row(fmt.Sprintf("Earlier versions to erase from the ledger: %d", *o.Erased))
+	} else if o.Erased != nil {
 		t.row(fmt.Sprintf("Versions erased from the ledger: %d", *o.Erased))
+	}
+	for _, name := range o.Elsewhere {
+		t.row(fmt.Sprintf("More remains in the collection %q: forget there too, by the same --author, or else by --id", name))
 	}
 	if r := o.Remainder; r != nil && r.StillHeld > 0 {
 		t.row(fmt.Sprintf("Still held: %d. Release each quarantine by its --id, in the collection where it began: audit lists them.", r.StillHeld))

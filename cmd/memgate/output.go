@@ -95,6 +95,7 @@ type hitJSON struct {
 	Metadata value.Object   `json:"metadata"`
 	Reason   memgate.Reason `json:"reason"`
 	Time     time.Time      `json:"time,omitzero"`
+	Expires  time.Time      `json:"expires,omitzero"`
 	Version  string         `json:"version"`
 	Label    string         `json:"label"`
 	Sources  []sourceJSON   `json:"sources"`
@@ -111,7 +112,7 @@ func asJSON(h memgate.Hit) hitJSON {
 	for _, s := range p.Sources {
 		sources = append(sources, sourceJSON(s))
 	}
-	return hitJSON{h.ID, h.Text, h.Trust, h.Origin, p.Author, h.Score, h.Metadata, p.Reason, p.Time, p.Version, p.Label, sources, append([]string{}, p.QuarantinedBy...)}
+	return hitJSON{h.ID, h.Text, h.Trust, h.Origin, p.Author, h.Score, h.Metadata, p.Reason, p.Time, h.Expires, p.Version, p.Label, sources, append([]string{}, p.QuarantinedBy...)}
 }
 
 func (a *app) printHits(w io.Writer, hits iter.Seq2[memgate.Hit, error], scored bool) error {

@@ -16,13 +16,14 @@ import (
 )
 
 const (
-	minTrustHelp  = "the lowest trust to return (default all)"
-	perAuthorHelp = "the most hits that one author may have in a search (default no limit)"
+	minTrustHelp    = "the lowest trust to return (default all)"
+	vectorsOnlyHelp = "with an embedder, search by vectors alone, and not by words too"
+	perAuthorHelp   = "the most hits that one author may have in a search (default no limit)"
 )
 
 func (a *app) search() *cobra.Command {
 	var q memgate.Query
-	var explain bool
+	var explain, vectorsOnly bool
 	var only selectors
 	cmd := &cobra.Command{Use: "search [TEXT]", Short: "Find the nearest records", Args: cobra.MaximumNArgs(1)}
 	f := cmd.Flags()
@@ -31,10 +32,16 @@ func (a *app) search() *cobra.Command {
 	f.IntVar(&q.Limit, "limit", 10, "how many")
 	f.IntVar(&q.PerAuthor, "per-author", 0, perAuthorHelp)
 	f.BoolVar(&q.Weighted, "weighted", false, "rank by score times the weight of the trust")
+	f.BoolVar(&vectorsOnly, "vectors-only", false, vectorsOnlyHelp)
+	f.BoolVar(&q.Hybrid, "hybrid", false, "beside --vector, search by the words of TEXT too")
+	f.Float64Var(&q.MinScore, "min-score", 0, "the lowest score to return (default no limit)")
+	f.Float64Var(&q.Diversity, "diversity", 0, "from 0 to 1: how much to prefer hits that are unlike each other")
 	only.addFlags(f)
+	cmd.MarkFlagsMutuallyExclusive("hybrid", "vectors-only")
 	f.BoolVar(&explain, "explain", false, "also show the native filter, and the nearer records that were fenced out")
 	cmd.RunE = a.withStore(shouldExist, func(ctx context.Context, s *memgate.Store, args []string) (err error) {
 		q.Text = strings.Join(args, "")
+		q.Hybrid = q.Hybrid || !vectorsOnly && q.Vector == nil && q.Text != ""
 		if q.Limit < 1 {
 			return wrong("--limit must be from 1 to 1000")
 		}
@@ -62,7 +69,7 @@ func (a *app) explain(ctx context.Context, s *memgate.Store, q memgate.Query, hi
 	if err != nil {
 		return err
 	}
-	nearest, err := s.Search(ctx, memgate.Query{Text: q.Text, Vector: q.Vector, Where: q.Where, Limit: min(q.Limit+maxFenced, 1000)})
+	nearest, err := s.Search(ctx, memgate.Query{Text: q.Text, Vector: q.Vector, Where: q.Where, MinScore: q.MinScore, Limit: min(q.Limit+maxFenced, 1000)})
 	if err != nil {
 		return err
 	}
@@ -95,12 +102,6 @@ func (a *app) selecting(use, short string, f func(context.Context, *memgate.Stor
 		return f(ctx, s, sel)
 	})
 	return cmd
-}
-
-func (a *app) list() *cobra.Command {
-	return a.selecting("list", "List records", func(ctx context.Context, s *memgate.Store, sel memgate.Selection) error {
-		return a.printHits(a.out, s.List(ctx, sel), false)
-	})
 }
 
 func (a *app) count() *cobra.Command {
@@ -157,6 +158,9 @@ func (a *app) printWhole(hits []memgate.Hit) error {
 		}
 		if !p.Time.IsZero() {
 			t.row("time", p.Time.Format(time.RFC3339))
+		}
+		if !h.Expires.IsZero() {
+			t.row("expires", h.Expires.Format(time.RFC3339))
 		}
 		for _, source := range p.Sources {
 			t.row("source", source.ID+" in "+source.Collection)

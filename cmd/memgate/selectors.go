@@ -20,8 +20,8 @@ import (
 // is given, in any one of its values.
 type selectors struct {
 	ids, authors, derivedFrom, origins []string
-	versions, madeFrom                 []string
-	unstamped                          []trust.Level
+	versions, madeFrom, texts          []string
+	unstamped, atMost                  []trust.Level
 	since, until                       []time.Time
 	metadata                           []map[string]any // JSON filters, which can be read once the layout is known
 	legacy, broken, quarantined        bool
@@ -39,6 +39,8 @@ func (s *selectors) addFlags(f *pflag.FlagSet) {
 	f.Var(repeated(&s.since, "time", parseTime), "since", "only what was written since 2026-01-31 (local time), 2026-01-31T09:00:00Z, or 48h ago")
 	f.Var(repeated(&s.until, "time", parseTime), "until", "only what was written before that time")
 	f.Var(repeated(&s.metadata, "json", ingest.ParseObject), "where", `only records with this metadata, such as {"tenant": "acme", "year": {"$gte": 2025}}`)
+	f.Var(repeated(&s.texts, "string", parseName), "contains", "only records whose text has this in it, in the same letter case")
+	f.Var(repeated(&s.atMost, "level", trust.Parse), "max-trust", "only records that rank at this level or below")
 	f.BoolVar(&s.legacy, "legacy", false, "only records with no label")
 	f.Var(repeated(&s.unstamped, "level", trust.Parse), "unstamped", "only records with this plain label and no stamp")
 	f.BoolVar(&s.broken, "broken", false, "only records with an unknown label, a bad stamp or a missing seal")
@@ -57,14 +59,13 @@ func (s *selectors) isEmpty() bool {
 	return len(s.metadata) == 0 && len(s.onProvenance()) == 0
 }
 
-// justIDs returns the ids, if they are the only selector.
-func (s *selectors) justIDs() []string {
-	others := *s
-	others.ids = nil
-	if !others.isEmpty() {
-		return nil
+// checkGiven refuses a change with no selector.
+func (s *selectors) checkGiven() error {
+	if s.isEmpty() {
+		return wrong("say which records, with --id, --record-version, --made-from, --author, --derived-from, --origin, --since, --until, " +
+			"--where, --contains, --max-trust, --legacy, --unstamped, --broken or --quarantined")
 	}
-	return s.ids
+	return nil
 }
 
 // where returns the selectors as one filter, for a collection with this layout.
@@ -102,6 +103,7 @@ func (s *selectors) onProvenance() []filter.Expr {
 	all := slices.Concat(
 		anyOf(s.authors, memgate.ByAuthor), anyOf(s.derivedFrom, memgate.DerivedFrom), anyOf(s.origins, memgate.ByOrigin),
 		anyOf(s.since, memgate.Since), anyOf(s.until, memgate.Until), anyOf(s.unstamped, memgate.Unstamped),
+		anyOf(s.texts, memgate.TextContains), anyOf(s.atMost, memgate.AtMost),
 	)
 	add := func(given bool, e filter.Expr) {
 		if given {

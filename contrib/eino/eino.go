@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/cloudwego/eino/callbacks"
@@ -28,6 +29,9 @@ type RetrieverOptions struct {
 	MinTrust trust.Level
 	// TopK is the number of documents when a call names none. The default is 10.
 	TopK int
+	// Hybrid and Diversity are as in a [memgate.Query].
+	Hybrid    bool
+	Diversity float64
 }
 
 // NewRetriever returns a retriever over store. It honours TopK, ScoreThreshold,
@@ -65,7 +69,10 @@ func (r reader) retrieve(ctx context.Context, query string, o *retriever.Options
 	if err != nil {
 		return nil, fmt.Errorf("memgate/eino: %w", err)
 	}
-	q := memgate.Query{Text: query, Limit: *o.TopK, MinTrust: r.opts.MinTrust, Where: where}
+	q := memgate.Query{Text: query, Limit: *o.TopK, MinTrust: r.opts.MinTrust, Where: where, Hybrid: r.opts.Hybrid, Diversity: r.opts.Diversity}
+	if o.ScoreThreshold != nil {
+		q.MinScore = cmp.Or(*o.ScoreThreshold, -math.SmallestNonzeroFloat64) // since 0 would be no limit
+	}
 	if q.Limit == 0 {
 		return nil, fmt.Errorf("memgate/eino: %w: TopK is 0", memgate.ErrInvalid)
 	}
@@ -78,9 +85,7 @@ func (r reader) retrieve(ctx context.Context, query string, o *retriever.Options
 	hits, err := r.store.Search(ctx, q)
 	var docs []*schema.Document
 	for _, h := range hits {
-		if o.ScoreThreshold == nil || h.Score >= *o.ScoreThreshold {
-			docs = append(docs, (&schema.Document{ID: h.ID, Content: h.Text, MetaData: r.keys.Metadata(h)}).WithScore(h.Score))
-		}
+		docs = append(docs, (&schema.Document{ID: h.ID, Content: h.Text, MetaData: r.keys.Metadata(h)}).WithScore(h.Score))
 	}
 	return docs, err
 }

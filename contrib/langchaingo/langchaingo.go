@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"net/url"
 	"slices"
 
@@ -26,6 +27,9 @@ import (
 type Options struct {
 	// MinTrust is the gate of every search. Without it everything comes back.
 	MinTrust trust.Level
+	// Hybrid and Diversity are as in a [memgate.Query].
+	Hybrid    bool
+	Diversity float64
 	// Trust and Origin are stamped on every document that is added.
 	Trust  trust.Level
 	Origin string
@@ -134,7 +138,9 @@ func (s *Store) SimilaritySearch(ctx context.Context, query string, numDocuments
 	case o.NameSpace != "":
 		where = filter.And(where, filter.Eq(s.opts.NameSpaceKey, o.NameSpace))
 	}
-	q := memgate.Query{Text: query, Limit: numDocuments, MinTrust: s.opts.MinTrust, Where: where}
+	q := memgate.Query{Text: query, Limit: numDocuments, MinTrust: s.opts.MinTrust, Where: where, Hybrid: s.opts.Hybrid, Diversity: s.opts.Diversity}
+	// The lowest score that rounds to the threshold.
+	q.MinScore = (float64(o.ScoreThreshold) + float64(math.Nextafter32(o.ScoreThreshold, 0))) / 2
 	if o.Embedder != nil {
 		q.Vector, err = o.Embedder.EmbedQuery(ctx, query)
 		if err != nil {
@@ -144,9 +150,7 @@ func (s *Store) SimilaritySearch(ctx context.Context, query string, numDocuments
 	hits, err := s.store.Search(ctx, q)
 	var docs []schema.Document
 	for _, h := range hits {
-		if o.ScoreThreshold == 0 || float32(h.Score) >= o.ScoreThreshold {
-			docs = append(docs, schema.Document{PageContent: h.Text, Metadata: s.keys.Metadata(h), Score: float32(h.Score)})
-		}
+		docs = append(docs, schema.Document{PageContent: h.Text, Metadata: s.keys.Metadata(h), Score: float32(h.Score)})
 	}
 	return docs, err
 }

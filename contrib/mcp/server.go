@@ -14,6 +14,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -31,6 +32,10 @@ type Options struct {
 	MinTrust trust.Level
 	// PerAuthor is the most results of a search that one author may have. 0 is no limit.
 	PerAuthor int
+	// VectorsOnly turns off memgate's Query.Hybrid, by which searches also go by words.
+	VectorsOnly bool
+	// ShortTerm is how long a short-term memory lasts. 0 is for ever.
+	ShortTerm time.Duration
 	// Origin is stamped on every write. The default is "mcp".
 	Origin string
 	// ReadOnly leaves out the tools that write.
@@ -59,6 +64,9 @@ func NewServer(store Store, opts *Options) (*sdk.Server, error) {
 	}
 	if opts.PerAuthor < 0 {
 		return nil, fmt.Errorf("mcp: %w: PerAuthor is %d: use 0 for no limit", memgate.ErrInvalid, opts.PerAuthor)
+	}
+	if opts.ShortTerm < 0 {
+		return nil, fmt.Errorf("mcp: %w: short-term memories cannot last %v: use 0 for ever", memgate.ErrInvalid, opts.ShortTerm)
 	}
 	author := cmp.Or(opts.Author, "mcp")
 	view, err := store.Restrict(memgate.Scope{Author: author, MinTrust: opts.MinTrust, Origin: cmp.Or(opts.Origin, "mcp"), ReadOnly: opts.ReadOnly})

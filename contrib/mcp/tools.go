@@ -54,6 +54,7 @@ type (
 		Origin   string        `json:"origin"`
 		Score    float64       `json:"score"`
 		Time     string        `json:"time,omitempty" jsonschema:"when it was written, in RFC 3339"`
+		Expires  string        `json:"expires,omitempty" jsonschema:"when it will be forgotten, in RFC 3339"`
 		Metadata value.Object  `json:"metadata,omitempty"`
 		Cut      bool          `json:"cut,omitempty" jsonschema:"part of the text or the metadata is left out: get_memory gives the whole"`
 	}
@@ -65,7 +66,7 @@ const maxInboxLimit = 1000
 type searcher func(*agentmem.Memory, context.Context, memgate.Query) ([]memgate.Hit, error)
 
 func (s *server) addTools() {
-	add(s, "add_memory", "Remember a text.", adds, addMemory)
+	add(s, "add_memory", "Remember a text.", adds, s.addMemory)
 	add(s, "add_summary", "Store a summary. It is trusted no further than its sources.", adds, addSummary)
 	add(s, "send_message", "Send a message to another agent.", adds, func(ctx context.Context, c *memgate.Conversation, in messageInput) (written, error) {
 		return store(in.Text, func(r memgate.Record) (string, error) { return agentmem.New(c).SendMessage(ctx, in.To, r) })
@@ -103,8 +104,8 @@ func store(text string, put func(memgate.Record) (string, error)) (written, erro
 	return written{id}, err
 }
 
-func addMemory(ctx context.Context, c *memgate.Conversation, in memoryInput) (written, error) {
-	m := agentmem.New(c)
+func (s *server) addMemory(ctx context.Context, c *memgate.Conversation, in memoryInput) (written, error) {
+	m := agentmem.New(c).WithShortTerm(s.opts.ShortTerm)
 	put := map[agentmem.Kind]func(context.Context, memgate.Record) (string, error){
 		agentmem.LongTerm: m.StoreLongTerm, agentmem.ShortTerm: m.StoreShortTerm, agentmem.Knowledge: m.StoreKnowledge,
 	}[cmp.Or(in.Kind, agentmem.LongTerm)]
@@ -142,7 +143,7 @@ func (s *server) search(in queryInput, f func(memgate.Query) ([]memgate.Hit, err
 	if err != nil {
 		return found{}, err
 	}
-	return shortened(results(f(memgate.Query{Text: in.Query, Limit: in.Limit, MinTrust: minimum, PerAuthor: s.opts.PerAuthor})))
+	return shortened(results(f(memgate.Query{Text: in.Query, Limit: in.Limit, MinTrust: minimum, PerAuthor: s.opts.PerAuthor, Hybrid: !s.opts.VectorsOnly && in.Query != ""})))
 }
 
 func (s *server) readInbox(ctx context.Context, c *memgate.Conversation, in inboxInput) (found, error) {
@@ -175,6 +176,9 @@ func results(hits []memgate.Hit, err error) (found, error) {
 		delete(r.Metadata, agentmem.KindKey)
 		if !h.Provenance.Time.IsZero() {
 			r.Time = h.Provenance.Time.Format(time.RFC3339)
+		}
+		if !h.Expires.IsZero() {
+			r.Expires = h.Expires.Format(time.RFC3339)
 		}
 		out.Results = append(out.Results, r)
 	}

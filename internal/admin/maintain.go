@@ -2,8 +2,10 @@ package admin
 
 import (
 	"context"
+	"errors"
 	"slices"
 
+	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/identity"
 	"github.com/memgate/memgate/internal/lineage"
@@ -19,9 +21,7 @@ import (
 // brings the links, the cases and the flags up to date.
 func (a *Admin) BuildIndexes(ctx context.Context) error {
 	_, err := a.operate(ctx, request{name: "prepare", phrase: "prepare"}, func(ctx context.Context, op *operation) error {
-		schema := op.Codec.Schema(op.Indexes, nil)
-		schema.Reindex = true
-		if err := op.Prepare(ctx, schema); err != nil {
+		if err := op.prepareIndexes(ctx); err != nil {
 			return err
 		}
 		if err := op.prepareCases(ctx); err != nil {
@@ -38,6 +38,23 @@ func (a *Admin) BuildIndexes(ctx context.Context) error {
 		})
 	})
 	return err
+}
+
+// prepareIndexes adds one on the time only if rows of format 1 may need it for their pages.
+func (op *operation) prepareIndexes(ctx context.Context) error {
+	schema := op.Codec.Schema(op.Indexes, nil)
+	schema.Reindex = true
+	if err := op.Prepare(ctx, schema); err != nil {
+		return err
+	}
+	switch lacks, err := op.Rows.Lacks(ctx, schema.Under, stamp.KeyOrder); {
+	case errors.Is(err, errors.ErrUnsupported):
+		return nil
+	case err != nil || !lacks:
+		return err
+	}
+	schema.Fields[slices.IndexFunc(schema.Fields, func(f driver.Field) bool { return f.Name == stamp.KeyTime })].Ordered = true
+	return op.Prepare(ctx, schema)
 }
 
 func (op *operation) prepareSettings(ctx context.Context) error {

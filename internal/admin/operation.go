@@ -87,9 +87,11 @@ func (a *Admin) inTurn(ctx context.Context, op *operation, where filter.Expr, st
 	return a.NoteIdentities(ctx)
 }
 
-// selecting returns the gate of the records that where matches, whatever they rank.
+// selecting returns the gate of the records that where matches, whatever they rank, and expired or not.
 func (op *operation) selecting(where filter.Expr) table.Gate {
-	return op.Gate(policy.View{}, table.Selection{Where: where})
+	gate := op.Gate(policy.View{}, table.Selection{Where: where})
+	gate.WithExpired = true
+	return gate
 }
 
 // scan streams those records.

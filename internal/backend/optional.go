@@ -24,6 +24,18 @@ func (c *Collection) Rank(ctx context.Context, q driver.Query, corpus filter.Exp
 	return page, Typed(ctx, err)
 }
 
+// Ordered is the driver's Ordered. It returns [errors.ErrUnsupported] if there is none.
+func (c *Collection) Ordered(ctx context.Context, q driver.Query, o driver.Order) (driver.Page, error) {
+	page, err := Passing{c.raw}.Ordered(ctx, q, o)
+	return page, Typed(ctx, err)
+}
+
+// Lacks is the driver's Lacks. It returns [errors.ErrUnsupported] if there is none.
+func (c *Collection) Lacks(ctx context.Context, under, key string) (bool, error) {
+	lacks, err := Passing{c.raw}.Lacks(ctx, under, key)
+	return lacks, Typed(ctx, err)
+}
+
 // Describe is the driver's Describe. For a driver with none, a collection exists if it has a row.
 func (c *Collection) Describe(ctx context.Context) (driver.Description, error) {
 	d, err := Passing{c.raw}.Describe(ctx)
@@ -65,6 +77,22 @@ func (p Passing) Rank(ctx context.Context, q driver.Query, corpus filter.Expr) (
 		return c.Rank(ctx, q, corpus)
 	}
 	return driver.Page{}, errors.ErrUnsupported
+}
+
+// Ordered returns rows in order, if the collection is a [driver.Orderer].
+func (p Passing) Ordered(ctx context.Context, q driver.Query, o driver.Order) (driver.Page, error) {
+	if c, ok := p.Collection.(driver.Orderer); ok {
+		return c.Ordered(ctx, q, o)
+	}
+	return driver.Page{}, errors.ErrUnsupported
+}
+
+// Lacks reports whether a row may be without key, if the collection is a [driver.Orderer].
+func (p Passing) Lacks(ctx context.Context, under, key string) (bool, error) {
+	if c, ok := p.Collection.(driver.Orderer); ok {
+		return c.Lacks(ctx, under, key)
+	}
+	return false, errors.ErrUnsupported
 }
 
 // Swap writes rows that are unchanged, if the collection is a [driver.Swapper].

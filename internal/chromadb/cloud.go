@@ -34,9 +34,9 @@ const (
 	cloudConcurrency   = 10
 )
 
-// ownKeys is how many of a row's keys are not the user's: the stamp's 17, and
+// ownKeys is how many of a row's keys are not the user's: the stamp's 19, and
 // the text where a layout keeps that in the metadata.
-const ownKeys = 18
+const ownKeys = 20
 
 // IsCloud reports whether a server's URL is on one of Chroma Cloud's hosts.
 func IsCloud(server string) bool {

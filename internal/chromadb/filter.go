@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"math"
 	"strings"
 
@@ -58,6 +59,31 @@ func (c *collection) translate(ctx context.Context, d *description, e filter.Exp
 		}
 	}
 	return w, extent, err
+}
+
+// maxPattern is how many characters of a substring are sent.
+const maxPattern = 100
+
+// contains returns q.Contains as a where_document. It uses $regex, since $contains stops at a
+// text's first NUL. A server that takes base64 is recent enough, and Cloud has quotas on patterns.
+func (c *collection) contains(q driver.Query) where {
+	if q.TextField != document || len(q.Contains) == 0 || !c.packed || c.db.Cloud {
+		return nil
+	}
+	var all []where
+	for _, list := range q.Contains {
+		var either []where
+		for _, text := range list {
+			var pattern strings.Builder
+			text, _, _ = strings.Cut(text, "\x00")
+			for _, r := range fmt.Sprintf("%.*s", maxPattern, text) {
+				fmt.Fprintf(&pattern, `\x{%x}`, r)
+			}
+			either = append(either, where{"$regex": cmp.Or(pattern.String(), `\x{0}`)})
+		}
+		all = append(all, join("$or", either))
+	}
+	return join("$and", all)
 }
 
 // besideIDs returns w as a get by id should send it. Given ids and a positive

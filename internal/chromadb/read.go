@@ -12,6 +12,7 @@ import (
 type read struct {
 	IDs     []string    `json:"ids,omitempty"`
 	Where   where       `json:"where,omitempty"`
+	Text    where       `json:"where_document,omitempty"`
 	Include []string    `json:"include"`
 	Limit   int         `json:"limit,omitempty"`
 	Offset  int         `json:"offset,omitempty"`
@@ -29,7 +30,7 @@ func (c *collection) narrow(ctx context.Context, r *read, d *description, q driv
 		r.Include = append(r.Include, "uris")
 	}
 	native, extent, err := c.translate(ctx, d, q.Filter)
-	r.Where = native
+	r.Where, r.Text = native, c.contains(q)
 	return err == nil && extent != filter.None, err
 }
 

@@ -64,7 +64,7 @@ func (c *collection) nearest(ctx context.Context, d *description, r read, q driv
 	var near crowd
 	var looking sync.WaitGroup
 	var lookErr error
-	if r.Where != nil {
+	if r.Where != nil || r.Text != nil {
 		looking.Go(func() { near, lookErr = c.crowdAt(ctx, d, q.Vector) })
 	}
 	page.Metric = space.metric
@@ -84,7 +84,9 @@ func (c *collection) nearest(ctx context.Context, d *description, r read, q driv
 	}
 
 	exact := backend.Exact{
-		IDs:      func(limit int) ([]string, error) { return c.ids(ctx, d, read{Where: r.Where, Limit: limit}) },
+		IDs: func(limit int) ([]string, error) {
+			return c.ids(ctx, d, read{Where: r.Where, Text: r.Text, Limit: limit})
+		},
 		Vectors:  func(ids []string) ([]driver.Row, error) { return c.vectors(ctx, d, ids) },
 		Distance: space.distance,
 	}

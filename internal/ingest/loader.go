@@ -30,7 +30,7 @@ type Loader struct {
 }
 
 // NewLoader returns a loader of a regular file, from its current offset. Each record
-// gets given's label and origin, and the keys of given's metadata that it lacks.
+// gets given's label, origin and expiry, and the keys of given's metadata that it lacks.
 func NewLoader(file *os.File, given memgate.Record, from ResumePoint) (*Loader, error) {
 	start, err := file.Seek(0, io.SeekCurrent)
 	if err != nil {
@@ -165,6 +165,7 @@ func (ld *Loader) complete(l line) line {
 		l.ID = ld.from.idFor(l.number, l.Text)
 	}
 	l.Trust = ld.given.Trust
+	l.Expires = cmp.Or(ld.given.Expires, l.Expires)
 	l.Origin = cmp.Or(ld.given.Origin, l.Origin)
 	if len(ld.given.Metadata) > 0 {
 		own := l.Metadata

@@ -34,7 +34,7 @@ type fields struct {
 	Trust                                      *string
 	Origin, Author                             string
 	Score, Reason, Time, Label, Sources, Holds json.RawMessage
-	Version                                    json.RawMessage
+	Version, Expires                           json.RawMessage
 }
 
 // eachRecord streams a file of records, up to the first error.
@@ -76,8 +76,8 @@ func (in *fields) fromJSON(data []byte) error {
 	if in.Type != "" && in.Type != "Document" {
 		return errors.New("put its type in metadata; " + known)
 	}
-	if in.Reason == nil && len(in.Version)+len(in.Time)+len(in.Label)+len(in.Sources)+len(in.Holds) > 0 { // so they are not from --json
-		return errors.New("put its version, time, label, sources or holds in metadata; " + known)
+	if in.Reason == nil && len(in.Version)+len(in.Expires)+len(in.Time)+len(in.Label)+len(in.Sources)+len(in.Holds) > 0 { // so they are not from --json
+		return errors.New("put its version, time, expires, label, sources or holds in metadata; " + known)
 	}
 	return nil
 }
@@ -129,6 +129,10 @@ func (in *fields) line() (line, error) {
 		return line{}, err
 	}
 	l := line{Record: memgate.Record{ID: id, Text: in.Text, Metadata: in.Metadata, Origin: in.Origin}}
+
+	if in.Expires != nil && json.Unmarshal(in.Expires, &l.Expires) != nil {
+		return line{}, errors.New("its expires is not a time such as 2026-01-31T09:00:00Z")
+	}
 
 	// The trust and the author that the file gives become a source of the record.
 	source := memgate.Hit{Trust: trust.System, Provenance: memgate.Provenance{Author: in.Author}}

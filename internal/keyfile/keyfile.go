@@ -12,6 +12,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"time"
 	"unicode/utf8"
 
 	"github.com/memgate/memgate/internal/plain"
@@ -32,6 +33,23 @@ type Key struct {
 	ReadOnly    bool              `json:"read_only,omitempty"`
 	ThreeLevels bool              `json:"three_levels,omitempty"`
 	Collections []string          `json:"collections"`
+	MaxAge      Duration          `json:"max_age,omitempty"`
+}
+
+// Duration is a [time.Duration] that the file spells as 720h0m0s.
+type Duration time.Duration
+
+// MarshalText returns that spelling.
+func (d Duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d).String()), nil }
+
+// UnmarshalText reads a duration above zero.
+func (d *Duration) UnmarshalText(text []byte) error {
+	parsed, err := time.ParseDuration(string(text))
+	if err != nil || parsed <= 0 {
+		return errors.New("write a length of time above zero, such as 90m or 720h")
+	}
+	*d = Duration(parsed)
+	return nil
 }
 
 type file struct {

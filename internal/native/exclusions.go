@@ -11,12 +11,19 @@ import (
 
 // Exclusions is what one search has learnt to leave out of its next fetch. The
 // zero value excludes nothing.
-type Exclusions struct{ authors, sources []string }
+type Exclusions struct {
+	authors, sources []string
+	expiredBy        int64
+}
 
 // Learn excludes a value that r shares with others, if today's tiers make every
 // row with that value ineligible. r may be forged, so it only says which tiers
-// to check. Learn reports whether anything new is excluded.
+// to check. If r has expired, it excludes all that have. Learn reports whether anything new is excluded.
 func (x *Exclusions) Learn(rules policy.Rules, minimum trust.Level, r *policy.Record) bool {
+	if x.expiredBy == 0 && rules.Expired(r) {
+		x.expiredBy = rules.Now
+		return true
+	}
 	if author := policy.Author(r); author != "" && !rules.AuthorsPass(minimum, author) {
 		return x.Author(author)
 	}
@@ -37,6 +44,9 @@ func add(list *[]string, v string) bool {
 
 // Narrow returns gate without what is excluded.
 func (x *Exclusions) Narrow(gate filter.Expr) filter.Expr {
+	if x.expiredBy != 0 {
+		gate = filter.And(gate, Unexpired(x.expiredBy))
+	}
 	if len(x.authors) > 0 {
 		gate = filter.And(gate, filter.Not(filter.In(stamp.KeyAuthor, x.authors...)))
 	}

@@ -56,7 +56,7 @@ func (b Builder) Whole(rules policy.Rules, tiers *identity.Tiers, minimum trust.
 			labels = filter.Not(filter.In(label, fail...))
 		}
 		if !rules.Seals {
-			authors = filter.Or(authors, filter.Not(filter.In(stamp.KeyVersion, stamp.OldFormat, stamp.Format)))
+			authors = filter.Or(authors, filter.Not(filter.In(stamp.KeyVersion, stamp.OldFormat, stamp.Format, stamp.ExpiringFormat)))
 		}
 		return filter.And(labels, authors)
 	}
@@ -96,4 +96,9 @@ func authorGate(tiers *identity.Tiers, minimum trust.Level, maxAuthors int) filt
 		return filter.Not(filter.In(stamp.KeyAuthor, hashes(fails)...))
 	}
 	return filter.And()
+}
+
+// Unexpired selects the rows that have not expired by a time.
+func Unexpired(now int64) filter.Expr {
+	return filter.Or(filter.Not(filter.Eq(stamp.KeyVersion, stamp.ExpiringFormat)), filter.Ge(stamp.KeyExpires, now+1))
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/layouts"
 	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/internal/value"
@@ -26,6 +27,10 @@ const (
 	FactBroken      = driver.Prefix + "fact_broken"
 	FactQuarantined = driver.Prefix + "fact_quarantined"
 	FactVersion     = driver.Prefix + "fact_version"
+	FactTrust       = driver.Prefix + "fact_trust"
+	FactExpires     = driver.Prefix + "fact_expires"
+	// FactText lists those of a filter's substrings that the text has.
+	FactText = driver.Prefix + "fact_text"
 	// FactMadeFrom lists those of a filter's sets of ids, each as a JSON list, that the record was made from.
 	FactMadeFrom = driver.Prefix + "fact_made_from"
 )
@@ -136,6 +141,8 @@ func (b Builder) fact(l filter.Leaf) filter.Expr {
 		l.Key = b.Codec.Layout.Origin
 	case l.Key == FactTime:
 		l.Key = stamp.KeyTime
+	case l.Key == FactExpires:
+		l.Key = stamp.KeyExpires
 	case l.Key == FactSources, l.Key == FactDerived:
 		return Derived
 	default:
@@ -166,6 +173,54 @@ func (b Builder) NamedRows(where filter.Expr) []string {
 	})
 	slices.Sort(ids)
 	return slices.Compact(ids)
+}
+
+// maxSubstrings is the most that a query is sent.
+const maxSubstrings = 8
+
+// Substrings returns what where asks of the text, as a [driver.Query] has it in Contains.
+func (b Builder) Substrings(where filter.Expr) (lists [][]string) {
+	if b.Codec.Layout.Library == layouts.LlamaIndex && b.Codec.Layout.Text == layouts.NodeContent {
+		return nil // the text is inside JSON
+	}
+	all, _ := filter.Translate(where, filter.Translator[[][]string]{
+		And: slices.Concat[[][]string],
+		Or: func(alternatives ...[][]string) [][]string {
+			var either []string
+			for _, a := range alternatives {
+				either = append(either, a[0]...)
+			}
+			return [][]string{either}
+		},
+		Leaf: func(l filter.Leaf) ([][]string, filter.Extent) {
+			if l.Key == FactText && l.Op == filter.OpContains && !l.Not {
+				if text, isText := l.Values[0].(string); isText {
+					return [][]string{{text}}, filter.Some
+				}
+			}
+			return nil, filter.All
+		},
+	})
+	room := maxSubstrings
+	for _, list := range all {
+		if len(list) <= room {
+			lists, room = append(lists, list), room-len(list)
+		}
+	}
+	return lists
+}
+
+// Implied reports whether where matches every record that has these facts, whatever else it has.
+func Implied(where filter.Expr, facts map[string]any) bool {
+	join := func(...bool) bool { return true }
+	leaf := func(l filter.Leaf) (bool, filter.Extent) {
+		if _, known := facts[l.Key]; known && l.Expr().Match(facts) {
+			return true, filter.All
+		}
+		return false, filter.None
+	}
+	_, extent := filter.Translate(where, filter.Translator[bool]{And: join, Or: join, Leaf: leaf, Deep: leaf})
+	return extent == filter.All
 }
 
 // Values returns the texts that where compares a fact with, sorted.

@@ -95,3 +95,15 @@ func Reseal(r *Record, byFirstKey, unkeyed bool) Change {
 	}
 	return Change{Vouch, r.Stamp}
 }
+
+// MayRemoveIdentity returns nil, or the [Refusal] of making an author of this tier a stranger again.
+// naming has the collections in which a record names the author, and unread those that could not be searched.
+func MayRemoveIdentity(tier trust.Level, naming, unread []string) error {
+	switch {
+	case len(naming) > 0:
+		return refuse("is named by records in %.64q: forget those first", naming)
+	case len(unread) > 0 && !tier.AtLeast(trust.Unclassified):
+		return refuse("is revoked, and any records in %.64q would rise, but those cannot be searched from here: forget the author there, set the tier unclassified, and repeat the call", unread)
+	}
+	return nil
+}

@@ -4,7 +4,7 @@
 // It answers six questions. The numbers are the rules of docs/trust-model.md.
 //
 //	How does this record rank, and why?       rank.go     1 to 5, and layout.go
-//	May this caller read it?                  read.go     6 to 11, 16
+//	May this caller read it?                  read.go     6 to 11, 16, and expiry.go for 28
 //	May it write it, and with what stamp?     write.go    12, and lineage.go for 15 and 17, claim.go
 //	May it replace or delete it?              protect.go  14, and update.go
 //	What does an operator's call do to it?    operate.go  22, and import.go for 25, undo.go
@@ -32,6 +32,7 @@ type Rules struct {
 	Legacy  trust.Level // the rank of a record with no label
 	Default trust.Level // the label of a write with neither label nor author
 	Seals   bool        // a record needs a seal
+	Now     int64       // in Unix milliseconds
 	// Citer is the view whose write is being judged, if any.
 	Citer View
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/memgate/memgate/trust"
 )
@@ -16,6 +17,7 @@ type View struct {
 	Metadata           map[string]string
 	Shared             map[string][]string
 	ReadOnly           bool
+	MaxAge             time.Duration
 }
 
 // Narrow returns the view that allows only what both v and inner do. conflicts
@@ -35,6 +37,7 @@ func (v View) Narrow(inner View) (_ View, conflicts []string) {
 		Metadata: map[string]string{},
 		Shared:   map[string][]string{},
 		ReadOnly: v.ReadOnly || inner.ReadOnly,
+		MaxAge:   min(cmp.Or(v.MaxAge, inner.MaxAge), cmp.Or(inner.MaxAge, v.MaxAge)),
 	}
 	maps.Copy(out.Metadata, v.Metadata)
 	maps.Copy(out.Shared, v.Shared)

@@ -56,7 +56,7 @@ func (p Rules) updated(c Caller, old *Record, fresh Fresh) Record {
 	delete(joined.Authors, Author(old))
 	joined.addAuthors(old.Lineage.Authors...)
 	next.Quarantine = flagOf(old.ID, joined.heldBy)
-	next.Lineage = stamp.Lineage{Sources: p.shown(old.ID, c.Seen.Refs, old.Lineage.Sources), Authors: sorted(joined.Authors), Linked: true}
+	next.Lineage = stamp.Lineage{Sources: p.shown(old.ID, c.Seen.Refs, old.Lineage.Sources), Authors: sorted(joined.Authors), Linked: true, Expires: p.Expiry(old)}
 	fresh.Time = max(fresh.Time, old.Time+1) // so that Since tells the two apart
 	p.giveVersion(&next.Stamp, old.ID, c.Author, old, fresh)
 	return next

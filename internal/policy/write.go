@@ -10,7 +10,8 @@ import (
 
 // Write is a record that a caller wants to store.
 type Write struct {
-	ID       string
+	ID, Text string
+	Expires  int64       // or 0
 	Label    trust.Level // or ""
 	Origin   string
 	Metadata map[string]any
@@ -20,7 +21,7 @@ type Write struct {
 
 // Fresh is what a new version needs of the clock, and of chance.
 type Fresh struct {
-	Time int64
+	Time, Place int64
 	// Version is in a life of its own, which it leaves if it continues another.
 	Version stamp.Version
 }
@@ -81,6 +82,11 @@ func (p Rules) Stamp(c Caller, w Write, stored Records) (Written, error) {
 		Sources: p.shown(w.ID, slices.Concat(from.Refs, c.Seen.Refs), inherited),
 		Authors: sorted(from.Authors), Linked: len(refs)+len(c.Seen.Refs) > 0,
 	}
+	var edited *Record
+	if namesOld {
+		edited = old
+	}
+	s.Lineage.Expires = p.expiryOf(c, w, edited)
 	if c.Author != "" {
 		predecessor = old // a name shows that it is the same author's, even where it is hidden
 	}
@@ -162,7 +168,7 @@ func (p Rules) giveVersion(s *stamp.Stamp, id, writer string, old *Record, fresh
 	if !p.Cases.IsEmpty() {
 		s.Time = p.Cases.after(p.Home.At(stamp.Source{ID: id}), fresh.Time)
 	}
-	s.Lineage.Version = fresh.Version
+	s.Lineage.Version, s.Lineage.Place = fresh.Version, fresh.Place
 	if p.continues(old, writer) {
 		s.Lineage.Version = fresh.Version.Moved(fresh.Version.Life(), p.Home.Version(old).Life())
 		s.Lineage.Born = cmp.Or(old.Lineage.Born, old.Time)

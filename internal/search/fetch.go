@@ -29,6 +29,7 @@ type fetcher struct {
 	result plan.Result
 	seen   map[string]bool
 	metric driver.Metric
+	tooFar bool // it has come to the rows below MinScore
 }
 
 // fetch makes the plan's next fetch, and judges its rows in order until there are k hits.
@@ -48,6 +49,9 @@ func (f *fetcher) fetch(ctx context.Context) (plan.Result, error) {
 		slices.SortFunc(f.hits, nearerFirst)
 	}
 	f.result.Filled = f.filled()
+	if f.tooFar { // which is the end, as far as this search goes
+		f.result.Rows, f.result.Done = f.result.Passed+f.result.Dropped, true
+	}
 	return f.result, err
 }
 
@@ -105,7 +109,7 @@ func (f *fetcher) searchWhole(ctx context.Context) error {
 		return err
 	}
 	// Decoding costs more than fetching, so the rows past the last hit are spared it.
-	for len(rows) > 0 && !f.filled() {
+	for len(rows) > 0 && !f.filled() && !f.tooFar {
 		n := min(len(rows), max(f.k-len(f.hits), f.result.Dropped))
 		if err := f.judge(ctx, rows[:n]); err != nil {
 			return err
@@ -129,7 +133,7 @@ func (f *fetcher) rankThenRead(ctx context.Context) error {
 	}
 	f.notePage(page)
 	unread := slices.DeleteFunc(page.Rows, func(row driver.Row) bool { return f.dropped[row.ID] })
-	for len(unread) > 0 && !f.filled() && !f.plan.Spent() {
+	for len(unread) > 0 && !f.filled() && !f.tooFar && !f.plan.Spent() {
 		n := min(len(unread), f.plan.Batch(f.k-len(f.hits)))
 		if err := f.read(ctx, unread[:n]); err != nil {
 			return err
@@ -186,6 +190,8 @@ func (f *fetcher) judge(ctx context.Context, rows []driver.Row) error {
 		}
 		f.seen[e.Row.ID] = true
 		switch author := policy.Author(&e.Stored); {
+		case f.isTooFar(score(f.metric, e.Row.Measure)):
+			f.tooFar = true
 		case !f.Admits(e):
 			f.drop(e)
 		case f.quota.Full(author):

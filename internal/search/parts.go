@@ -85,7 +85,9 @@ func (s search) measureNamed(ctx context.Context, similarity func(a, b []float32
 			if !s.Vectors {
 				hit.Row.Vector = nil
 			}
-			best = append(best, hit)
+			if !s.isTooFar(hit.Score) {
+				best = append(best, hit)
+			}
 		}
 		best = s.top(best)
 	}

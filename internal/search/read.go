@@ -1,4 +1,4 @@
-// Package search is every read of records: Search, Get, List, Count and Export.
+// Package search is every read of records: Search, Get, List, Page, Count and Export.
 //
 // Each checks its input, takes a snapshot of the tiers, and calls the backend
 // through a gate that asks the policy about every row. It then tells the hooks

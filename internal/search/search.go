@@ -9,6 +9,7 @@ import (
 
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/native"
 	"github.com/memgate/memgate/internal/search/plan"
 	"github.com/memgate/memgate/internal/table"
 	"github.com/memgate/memgate/trust"
@@ -28,6 +29,9 @@ type Query struct {
 	Where     filter.Expr
 	PerAuthor int
 	Weighted  bool
+	Hybrid    bool
+	MinScore  float64
+	Diversity float64
 	Vectors   bool
 }
 
@@ -45,7 +49,7 @@ func (sr *Searcher) Search(ctx context.Context, h table.Handle, q Query) ([]tabl
 	var served []table.Hit
 	sel := table.Selection{MinTrust: q.MinTrust, Where: q.Where, Vectors: q.Vectors}
 	err := run(ctx, h, "search", sel, func(ctx context.Context, r read) error {
-		s := search{searcher: sr, k: cmp.Or(q.Limit, defaultLimit), perAuthor: q.PerAuthor}
+		s := search{searcher: sr, k: cmp.Or(q.Limit, defaultLimit), perAuthor: q.PerAuthor, minScore: q.MinScore}
 		err := checkQuery(q)
 		if err != nil {
 			return err
@@ -59,15 +63,9 @@ func (sr *Searcher) Search(ctx context.Context, h table.Handle, q Query) ([]tabl
 			return err
 		}
 		if s.vector == nil {
-			s.text = q.Text
-			s.corpus, s.counts = s.Filter(math.MaxInt, filter.Expr{}), judgeOf(s.Gate)
+			s = s.forWords(q.Text)
 		}
-
-		find := s.nearest
-		if q.Weighted {
-			find = s.weighted
-		}
-		hits, err := find(ctx)
+		hits, err := s.answer(ctx, q)
 		if err != nil && len(hits) == 0 {
 			return err
 		}
@@ -80,15 +78,37 @@ func (sr *Searcher) Search(ctx context.Context, h table.Handle, q Query) ([]tabl
 	return served, h.Wrap("search", err)
 }
 
+func (s search) answer(ctx context.Context, q Query) ([]table.Hit, error) {
+	q.Hybrid = q.Hybrid && !s.byKeyword()
+	switch {
+	case q.Hybrid || q.Diversity > 0:
+		return s.fromPool(ctx, q)
+	case q.Weighted:
+		return s.weighted(ctx)
+	}
+	return s.nearest(ctx)
+}
+
+func checkLimit(limit int) error {
+	if limit < 0 || limit > maxLimit {
+		return table.Invalid("Limit is %d, and must be from 1 to %d", limit, maxLimit)
+	}
+	return nil
+}
+
 func checkQuery(q Query) error {
-	if err := table.CheckText("the query's text", q.Text, table.MaxTextBytes); err != nil {
+	if err := cmp.Or(table.CheckText("the query's text", q.Text, table.MaxTextBytes), checkLimit(q.Limit)); err != nil {
 		return err
 	}
 	switch {
-	case q.Limit < 0 || q.Limit > maxLimit:
-		return table.Invalid("Limit is %d, and must be from 1 to %d", q.Limit, maxLimit)
 	case q.PerAuthor < 0:
 		return table.Invalid("PerAuthor is %d: use 0 for no limit", q.PerAuthor)
+	case math.IsNaN(q.MinScore) || math.IsInf(q.MinScore, 0):
+		return table.Invalid("MinScore is %v: use a number, or 0 for no limit", q.MinScore)
+	case math.IsNaN(q.Diversity) || q.Diversity < 0 || q.Diversity > 1:
+		return table.Invalid("Diversity is %v, and must be from 0 to 1", q.Diversity)
+	case q.Hybrid && q.Text == "":
+		return table.Invalid("a hybrid search needs the query's text")
 	case len(q.Vector) == 0 && q.Text == "":
 		return table.Invalid("the query has neither text nor a vector")
 	}
@@ -130,10 +150,20 @@ type search struct {
 	corpus       filter.Expr // the rows that a search by keyword takes its statistics from
 	counts       *driver.Judge
 	k, perAuthor int
+	minScore     float64 // or 0
 
 	part  filter.Expr // of Where, that is being searched
 	named []string    // its rows, if it names them
 }
+
+// forWords returns s as a search by keyword.
+func (s search) forWords(text string) search {
+	s.vector, s.text, s.counts = nil, text, judgeOf(s.Gate)
+	s.corpus = filter.And(s.Filter(math.MaxInt, filter.Expr{}), native.Unexpired(s.Rules.Now))
+	return s
+}
+
+func (s search) isTooFar(score float64) bool { return s.minScore != 0 && score < s.minScore }
 
 func (s search) byKeyword() bool { return s.text != "" }
 

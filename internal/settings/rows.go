@@ -117,7 +117,7 @@ func (r *Registry) each(ctx context.Context, f func(*backend.Collection, driver.
 // Collections returns the settings of all that have any.
 func (r *Registry) Collections(ctx context.Context) (all []Collection, _ error) {
 	err := r.each(ctx, func(_ *backend.Collection, row driver.Row) error {
-		var c Collection
+		c := Collection{rowID: row.ID}
 		err := decode(row, kindCollection, &c)
 		if c.Name != "" {
 			all = append(all, c)

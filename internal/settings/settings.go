@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -44,6 +45,26 @@ type Collection struct {
 	Used bool `json:"used,omitempty"`
 	// Since is a time, in Unix milliseconds, at which it did not exist yet.
 	Since int64 `json:"since,omitempty"`
+
+	rowID string // set by [Registry.Collections]
+}
+
+// IsAt reports whether c is the collection with this place.
+func (c Collection) IsAt(place string) bool { return c.rowID == rowID(kindCollection, place) }
+
+var layoutText = regexp.MustCompile(`(?s)^text=(.*),metadata=(.*),trust=(.*),origin=(.*),author=(.*?)(?:,library=(\w+))?$`)
+
+// ParsedLayout returns as much of the layout as it takes to read the rows.
+func (c Collection) ParsedLayout() driver.Layout {
+	parts := layoutText.FindStringSubmatch(c.Layout)
+	if parts == nil {
+		return driver.Layout{}
+	}
+	l := driver.Layout{Text: parts[1], Metadata: parts[2], Trust: parts[3], Origin: parts[4], Author: parts[5], Library: parts[6]}
+	if l.Text == layouts.NodeContent {
+		l.Library = layouts.LlamaIndex
+	}
+	return l
 }
 
 // Identities is the settings of an identity collection.

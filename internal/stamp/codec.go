@@ -145,7 +145,11 @@ func (c *Codec) Schema(indexes []string, w *Writing) driver.Schema {
 		}
 	}
 	slices.SortFunc(own, func(a, b driver.Field) int { return strings.Compare(a.Name, b.Name) })
-	needed := []driver.Field{{Name: KeySources, Index: true}}
+	needed := []driver.Field{
+		{Name: KeySources, Index: true},
+		{Name: KeyOrder, Kind: driver.Int, Index: true, Ordered: true},
+		{Name: KeyExpires, Kind: driver.Int, Index: true},
+	}
 	for _, key := range c.nodeKeys() {
 		if key != c.Layout.Text {
 			needed = append(needed, driver.Field{Name: key})

@@ -148,7 +148,7 @@ func (c *Codec) readStamp(e *Entry) bool {
 	if !e.Lineage.Version.Valid() {
 		e.Lineage.Version = ""
 	}
-	ok = ok && format == e.format()
+	ok = ok && format == e.format() && e.agreesWithCopies()
 	if e.Lineage.Birth.Version != BirthVersion {
 		e.Lineage.Birth = Birth{}
 	}
@@ -161,6 +161,12 @@ func (c *Codec) readStamp(e *Entry) bool {
 		maps.Copy(e.Metadata, extra)
 	}
 	return ok
+}
+
+func (e *Entry) agreesWithCopies() bool {
+	format := e.format()
+	return (format == OldFormat || e.fields[KeyOrder] == nil || e.has(KeyOrder, e.order())) &&
+		(format != ExpiringFormat || e.has(KeyExpires, e.Lineage.Expires))
 }
 
 // readQuarantine reports whether the quarantine field was readable. One that

@@ -97,6 +97,12 @@ func (c *Codec) stamp(fields map[string]any, r Record, by Signer) {
 	if derived || r.Lineage.Version != "" || r.Lineage.OldLineage != (OldLineage{}) {
 		fields[KeyLineage] = marshal(r.Lineage)
 	}
+	if r.format() != OldFormat {
+		fields[KeyOrder] = r.order()
+	}
+	if r.format() == ExpiringFormat {
+		fields[KeyExpires] = r.Lineage.Expires
+	}
 	if hint := sourcesHint(r.Stamp); hint != nil {
 		fields[KeySources] = hint
 	}

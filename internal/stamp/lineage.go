@@ -1,6 +1,6 @@
 package stamp
 
-// Lineage is which version a record is, and what it was made from.
+// Lineage is which version a record is, what it was made from, and how long it lasts.
 type Lineage struct {
 	// Sources names some of its sources, for people to read. Its link has them all.
 	Sources []Source `json:"sources,omitempty"`
@@ -14,6 +14,10 @@ type Lineage struct {
 	Born int64 `json:"born,omitempty"`
 	// Writer is the author whose life it is, if that is not the record's author.
 	Writer Key `json:"writer,omitzero"`
+	// Place orders the versions that one Store wrote in one millisecond.
+	Place int64 `json:"place,omitempty"`
+	// Expires is in Unix milliseconds, or 0 for never.
+	Expires int64 `json:"expires,omitempty"`
 }
 
 // Source names a record. In a stamp, the collection is empty for the record's own.

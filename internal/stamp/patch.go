@@ -38,7 +38,7 @@ func (c *Codec) restamped(e *Entry, s Stamp, signer Signer) map[string]any {
 
 // restamp is stamp for the fields of a patch to e.
 func (c *Codec) restamp(fields map[string]any, e *Entry, r Record, signer Signer) {
-	fields[KeySources] = nil
+	fields[KeySources], fields[KeyExpires] = nil, nil
 	c.stamp(fields, r, signer)
 	// Another program's value under one of these names is its own to keep.
 	for _, key := range []string{c.Layout.Origin, c.Layout.Author} {

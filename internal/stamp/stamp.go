@@ -11,10 +11,12 @@ import (
 	"github.com/memgate/memgate/trust"
 )
 
-// The formats of a stamp, in KeyVersion. A stamp of the second names its version.
+// The formats of a stamp, in KeyVersion. A stamp of the second names its version. One of
+// the third also expires, so a filter can tell those with no test for a missing key.
 const (
-	OldFormat int64 = 1
-	Format    int64 = 2
+	OldFormat      int64 = 1
+	Format         int64 = 2
+	ExpiringFormat int64 = 3
 )
 
 // The stamp's own keys. The label, origin and author are named by the layout.
@@ -39,6 +41,13 @@ const KeySources = driver.Prefix + "sources"
 
 // KeyModel is another such hint: the name of the model that made the vector.
 const KeyModel = driver.Prefix + "model"
+
+// These repeat a part of the stamp for the database to sort and filter by. A stamp
+// that disagrees with one is broken.
+const (
+	KeyOrder   = driver.Prefix + "order"
+	KeyExpires = driver.Prefix + "expires"
+)
 
 // ownFields are in the order that the digest takes them, and then the digest.
 var ownFields = []driver.Field{
@@ -86,11 +95,16 @@ type Stamp struct {
 }
 
 func (s Stamp) format() int64 {
-	if s.Lineage.Version == "" {
+	switch {
+	case s.Lineage.Version == "":
 		return OldFormat
+	case s.Lineage.Expires != 0:
+		return ExpiringFormat
 	}
 	return Format
 }
+
+func (s Stamp) order() int64 { return s.Time*placesPerMilli + s.Lineage.Place }
 
 // Record is the content of a row.
 type Record struct {

@@ -14,7 +14,7 @@ type Batch struct {
 	Snapshot
 	// Stored has the rows that the change replaces or cites, as they were loaded.
 	Stored Entries
-	// Records has the same, under each id by which the change names them.
+	// Records has the same, under each id by which the change names them, less those that have expired.
 	Records policy.Records
 	// Caller and Recalled are set by [Handle.LoadAs].
 	Caller   policy.Caller
@@ -47,7 +47,7 @@ func (s Snapshot) LoadIDs(ctx context.Context, ids []string) (*Batch, error) {
 	b, err := s.LoadRows(ctx, rowIDs)
 	b.Records = make(policy.Records, len(b.Stored))
 	for i, id := range ids {
-		if e := b.Stored[rowIDs[i]]; e != nil {
+		if e := b.Stored[rowIDs[i]]; e != nil && !s.Rules.Expired(&e.Stored) {
 			b.Records[id] = &e.Stored
 		}
 	}
@@ -78,8 +78,13 @@ func (h Handle) LoadAs(ctx context.Context, caller policy.Caller, named []stamp.
 	return b, nil
 }
 
-// Find returns the loaded record with this id, or nil.
-func (b *Batch) Find(id string) *stamp.Entry { return b.Stored[b.Codec.RowID(id)] }
+// Find returns the loaded record with this id, or nil if there is none or it has expired.
+func (b *Batch) Find(id string) *stamp.Entry {
+	if e := b.Stored[b.Codec.RowID(id)]; e != nil && !b.Rules.Expired(&e.Stored) {
+		return e
+	}
+	return nil
+}
 
 // fields returns a row as it was loaded, or nil if there was none.
 func (b *Batch) fields(rowID string) map[string]any {

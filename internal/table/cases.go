@@ -49,11 +49,24 @@ type Descent struct {
 	reached policy.Rules
 }
 
+// Descent returns that of roots.
+func (s Snapshot) Descent(g *graph.Graph, roots []stamp.Root) Descent {
+	reached := g.Walk(roots, 1)
+	d := Descent{Refs: slices.Concat(reached...), roots: policy.NewRoots(roots), reached: s.Rules}
+	d.reached.Cases = policy.NewCases(s.Rules.Home, graph.Groups(roots, reached))
+	return d
+}
+
 // Has reports whether a record is among it.
 func (d Descent) Has(r *policy.Record) bool {
 	ref := d.reached.Home.Ref(r)
+	return d.Reaches(ref) && len(d.roots.Taking(ref)) == 0
+}
+
+// Reaches reports whether a version is among it, or is one that it starts from.
+func (d Descent) Reaches(ref stamp.Ref) bool {
 	reach := d.reached.Reach(ref)
-	return len(reach.Here)+len(reach.Elsewhere) > 0 && len(d.roots.Taking(ref)) == 0
+	return len(reach.Here)+len(reach.Elsewhere) > 0
 }
 
 // MadeFrom returns what a quarantine of these ids would reach, besides the records themselves.
@@ -76,14 +89,12 @@ func (s Snapshot) MadeFrom(ctx context.Context, w *lineage.Casework, ids []strin
 			roots[i] = s.Rules.RootOnID(id, past, now)
 		}
 	}
-	reached := g.Walk(roots, 1)
-	d := Descent{Refs: slices.Concat(reached...), roots: policy.NewRoots(roots), reached: s.Rules}
-	d.reached.Cases = policy.NewCases(s.Rules.Home, graph.Groups(roots, reached))
-	return d, nil
+	return s.Descent(g, roots), nil
 }
 
-// Following returns s, ready to match a filter that follows links. It reads those only if where does.
+// Following returns s, ready to match a filter. It reads the links only if where follows them.
 func (s Snapshot) Following(ctx context.Context, where filter.Expr) (Snapshot, error) {
+	s.substrings = native.Values(where, native.FactText)
 	lists := native.Values(where, native.FactMadeFrom)
 	if len(lists) == 0 {
 		return s, nil

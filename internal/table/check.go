@@ -3,6 +3,7 @@ package table
 import (
 	"fmt"
 	"math"
+	"time"
 	"unicode/utf8"
 
 	"github.com/memgate/memgate/driver"
@@ -93,6 +94,13 @@ func CheckSource(c policy.Citation) error {
 		return Invalid("%.64q is not a version: leave Provenance.Version as it was read", c.Ref.Version)
 	}
 	return CheckLevel("Trust", c.Trust)
+}
+
+func checkExpiry(t time.Time) error {
+	if year := t.UTC().Year(); !t.IsZero() && (year <= 1970 || year > 9999) {
+		return Invalid("Expires is in the year %d: give one from 1971 to 9999, or the zero time for never", year)
+	}
+	return nil
 }
 
 func checkSources(sources []policy.Citation) error {

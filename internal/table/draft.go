@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/backend"
@@ -20,6 +21,7 @@ type Draft struct {
 	Trust    trust.Level
 	Origin   string
 	Sources  []policy.Citation
+	Expires  time.Time
 
 	Generated bool   // memgate made its id
 	Edited    bool   // it came with the vector of the text that it replaces
@@ -36,6 +38,7 @@ func (h Handle) CheckDraft(d *Draft) (err error) {
 		CheckText("the origin", d.Origin, MaxNameBytes),
 		CheckOptionalLevel("Trust", d.Trust),
 		checkSources(d.Sources),
+		checkExpiry(d.Expires),
 	)
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"time"
 
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
@@ -30,6 +31,11 @@ func (t *Table) CheckSelection(ctx context.Context, sel Selection) error {
 	if err := sel.Where.Err(); err != nil {
 		return Invalid("%w", err)
 	}
+	for _, level := range native.Values(sel.Where, native.FactTrust) {
+		if err := CheckLevel("AtMost", trust.Level(level)); err != nil {
+			return err
+		}
+	}
 	if key := t.Codec.Layout.Trust; native.TestsKey(sel.Where, key) {
 		return Invalid("the key %q: %w: set MinTrust, or select with Unstamped", key, filter.ErrTrustKey)
 	}
@@ -44,16 +50,22 @@ type Gate struct {
 	View policy.View
 	// Selection has the view's floor in its MinTrust.
 	Selection
+	// WithExpired is for the operator's changes, which must reach a row for as long as it is stored.
+	WithExpired bool
 }
 
 // Gate returns the gate of sel inside view.
 func (s Snapshot) Gate(view policy.View, sel Selection) Gate {
 	sel.MinTrust = view.Floor(sel.MinTrust)
-	return Gate{s, view, sel}
+	return Gate{Snapshot: s, View: view, Selection: sel}
 }
 
 // Admits reports whether e passes. If not, it tells the hooks why.
 func (g Gate) Admits(e *stamp.Entry) bool {
+	if !g.WithExpired && g.Rules.Expired(&e.Stored) {
+		g.Call.Dropped("expired")
+		return false
+	}
 	if !g.Rules.MayRead(g.View, g.MinTrust, &e.Stored) {
 		g.warnIfUnverified(e)
 		if g.Call.reads() {
@@ -94,7 +106,11 @@ func (g Gate) WholeFilter() filter.Expr { return g.Filter(native.MaxAuthors, g.W
 
 // Query returns a read of the rows that a native filter selects.
 func (g Gate) Query(selects filter.Expr) driver.Query {
-	return driver.Query{Filter: selects, Under: g.Codec.Layout.Metadata, Vectors: g.Vectors}
+	q := driver.Query{Filter: selects, Under: g.Codec.Layout.Metadata, Vectors: g.Vectors}
+	if len(g.substrings) > 0 {
+		q.Contains, q.TextField = g.native.Substrings(g.Where), g.Codec.Layout.Text
+	}
+	return q
 }
 
 // NamedRows returns the only rows that where can match, if it names them, and else nil.
@@ -109,9 +125,15 @@ func (g Gate) Pages(ctx context.Context) iter.Seq2[[]*stamp.Entry, error] {
 func (g Gate) PagesAmong(ctx context.Context, rowIDs []string) iter.Seq2[[]*stamp.Entry, error] {
 	q := g.Query(g.WholeFilter())
 	q.IDs = rowIDs
+	return g.PagesOf(ctx, q)
+}
+
+// PagesOf is Pages for the rows that q selects.
+func (g Gate) PagesOf(ctx context.Context, q driver.Query) iter.Seq2[[]*stamp.Entry, error] {
 	return func(yield func([]*stamp.Entry, error) bool) {
 		for rows, err := range g.Rows.Pages(ctx, q) {
 			g.Call.Fetched()
+			g.Rules.Now = time.Now().UnixMilli() // a scan can take long
 			var page []*stamp.Entry
 			if err == nil {
 				page, err = g.Decode(ctx, rows)

@@ -14,13 +14,14 @@ type Hit struct {
 	Trust      trust.Level
 	Reason     policy.Reason
 	AuthorTier trust.Level // empty unless its stamp names an author
+	Expires    int64       // or 0
 	Score      float64
 }
 
 // Hit ranks e.
 func (s Snapshot) Hit(e *stamp.Entry) Hit {
 	s.warnIfOtherModel(e)
-	h := Hit{Entry: e}
+	h := Hit{Entry: e, Expires: s.Rules.Expiry(&e.Stored)}
 	h.Trust, h.Reason = s.Rules.Rank(&e.Stored)
 	if author := h.StampedAuthor(); author != "" {
 		h.AuthorTier = s.tiers.Of(author)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/backend"
+	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/trust"
 )
 
@@ -17,6 +18,7 @@ type Hook struct {
 	Start  func(context.Context, CallInfo) context.Context
 	Serve  func(context.Context, CallInfo, []Version) error
 	Change func(context.Context, CallInfo, []Change) (sent func(error), err error)
+	Erase  func(context.Context, CallInfo, func(row []byte) bool) (int, error)
 	Done   func(context.Context, CallInfo, Outcome)
 }
 
@@ -150,6 +152,31 @@ func (c *Call) Serve(ctx context.Context, hits []Hit) error {
 	}
 	c.Count(len(hits))
 	return nil
+}
+
+// Erase shows picks each old row that the hooks have kept, and returns how many they have
+// erased because it said so. In a dry run they erase none.
+func (s Snapshot) Erase(ctx context.Context, picks func(*stamp.Entry) bool) (versions int, _ error) {
+	for i := 0; s.Call != nil && i < len(s.Call.hooks); i++ {
+		erase := s.Call.hooks[i].Erase
+		if erase == nil {
+			continue
+		}
+		n, err := erase(ctx, s.Call.told(), func(packed []byte) bool {
+			row, err := Unpack(packed)
+			picked := err == nil && picks(s.DecodeRow(row))
+			if picked && IsDryRun(ctx) {
+				versions++
+				return false
+			}
+			return picked
+		})
+		versions += n
+		if err != nil {
+			return versions, backend.Typed(ctx, err)
+		}
+	}
+	return versions, nil
 }
 
 // WantsChanges reports whether a hook needs the rows as they were before each change.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
@@ -22,10 +24,12 @@ type Snapshot struct {
 	// Rules is the table's, with those.
 	Rules policy.Rules
 	// Call is the one that took the snapshot.
-	Call     *Call
-	tiers    *identity.Tiers
-	state    *lineage.State
-	descents map[string]Descent // see Following
+	Call  *Call
+	tiers *identity.Tiers
+	state *lineage.State
+	// These are what a filter needs: see Following.
+	descents   map[string]Descent
+	substrings []string
 }
 
 // Snapshot loads the tiers and the cases, unless those in memory are fresh.
@@ -45,7 +49,7 @@ func (t *Table) WithoutTiers(ctx context.Context) Snapshot { return t.snapshot(c
 
 func (t *Table) snapshot(ctx context.Context, tiers *identity.Tiers) Snapshot {
 	s := Snapshot{Table: t, Rules: t.Rules, Call: t.callOf(ctx), tiers: tiers, state: t.state.Load()}
-	s.Rules.Tiers, s.Rules.Cases = tiers, s.state.Cases
+	s.Rules.Tiers, s.Rules.Cases, s.Rules.Now = tiers, s.state.Cases, time.Now().UnixMilli()
 	return s
 }
 
@@ -113,7 +117,7 @@ func (s Snapshot) Matches(where filter.Expr, e *stamp.Entry) bool {
 
 // MatchesAs is Matches, as if e were another version.
 func (s Snapshot) MatchesAs(where filter.Expr, e *stamp.Entry, version stamp.Version) bool {
-	facts := make(map[string]any, len(e.Metadata)+14)
+	facts := make(map[string]any, len(e.Metadata)+17)
 	maps.Copy(facts, e.Metadata)
 	layout := s.Codec.Layout
 	for _, key := range []string{layout.Origin, layout.Author} {
@@ -134,6 +138,12 @@ func (s Snapshot) MatchesAs(where filter.Expr, e *stamp.Entry, version stamp.Ver
 		}
 	}
 	facts[native.FactMadeFrom] = madeFrom
+	facts[native.FactText] = slices.DeleteFunc(slices.Clone(s.substrings), func(part string) bool { return !strings.Contains(e.Text, part) })
+	level, _ := s.Rules.Rank(&e.Stored)
+	facts[native.FactTrust] = string(level)
+	if expiry := s.Rules.Expiry(&e.Stored); expiry != 0 {
+		facts[native.FactExpires] = expiry
+	}
 	if author := policy.Author(&e.Stored); author != "" {
 		facts[native.FactAuthor] = author
 	}

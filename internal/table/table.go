@@ -72,6 +72,8 @@ type Reader interface {
 	Pages(ctx context.Context, q driver.Query) iter.Seq2[[]driver.Row, error]
 	Search(ctx context.Context, q driver.Query) (driver.Page, error)
 	Rank(ctx context.Context, q driver.Query, corpus filter.Expr) (driver.Page, error)
+	Ordered(ctx context.Context, q driver.Query, o driver.Order) (driver.Page, error)
+	Lacks(ctx context.Context, under, key string) (bool, error)
 	Explain(ctx context.Context, q driver.Query) (string, error)
 	Describe(ctx context.Context) (driver.Description, error)
 }
@@ -85,7 +87,9 @@ type Table struct {
 	Identities *identity.Directory
 	Links      *lineage.Links
 	Settings   *settings.Keeper
+	Clock      stamp.Clock
 
+	driver             driver.Driver
 	rows, identityRows *backend.Collection
 	native             native.Builder
 	fit                policy.Fit
@@ -110,7 +114,7 @@ func Open(ctx context.Context, d driver.Driver, config Config) (*Table, error) {
 	case strings.EqualFold(config.Name, driver.SettingsCollection), strings.EqualFold(config.IdentityCollection, driver.SettingsCollection):
 		return nil, Invalid("%s holds the settings: choose another name", driver.SettingsCollection)
 	}
-	t := &Table{Config: config, warnings: warnings{last: map[string]time.Time{}}}
+	t := &Table{Config: config, driver: d, warnings: warnings{last: map[string]time.Time{}}}
 	if err := t.open(ctx, d); err != nil {
 		return nil, errors.Join(err, t.release())
 	}

@@ -26,6 +26,13 @@ func (q Query) GraphQL() string {
 	if q.After != nil {
 		arguments = append(arguments, "after:"+literal(*q.After))
 	}
+	if q.SortBy != "" {
+		order := "asc"
+		if q.Descending {
+			order = "desc"
+		}
+		arguments = append(arguments, "sort:[{path:["+literal(q.SortBy)+"],order:"+order+"}]")
+	}
 	if q.Near != nil {
 		near := "vector:" + literal(q.Near)
 		if q.VectorName != "" {

@@ -13,8 +13,9 @@ import (
 // A request is one query.
 type request struct {
 	driver.Query
-	after   *string // pages by id, which cannot be combined with a filter
-	onlyIDs bool    // selects no properties
+	after   *string      // pages by id, which cannot be combined with a filter
+	order   driver.Order // zero for none
+	onlyIDs bool         // selects no properties
 }
 
 // query returns what to send for r, or nil if nothing can match.
@@ -24,6 +25,7 @@ func (s *shape) query(r request) (_ *Query, guessed bool) {
 		return nil, guessed
 	}
 	q := &Query{Class: s.Class, Tenant: s.Tenant, Limit: r.Limit, After: r.after, Near: r.Vector, VectorName: s.vectorName, WithVector: r.Vectors}
+	q.SortBy, q.Descending = r.order.Key, r.order.Descending
 	if extent == filter.Some {
 		q.Where = where
 	}

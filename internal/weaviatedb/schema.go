@@ -129,7 +129,7 @@ func (s *shape) taken(name string, adding []Property) bool {
 }
 
 func (s *shape) newProperty(f driver.Field, isText bool) Property {
-	p := Property{Name: f.Name, DataType: []string{dataTypes[f.Kind]}, IndexFilterable: new(f.Index || f.Optional)}
+	p := Property{Name: f.Name, DataType: []string{dataTypes[f.Kind]}, IndexFilterable: new(f.Index || f.Optional), IndexRangeFilters: f.Ordered}
 	if isText {
 		return p
 	}

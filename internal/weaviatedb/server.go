@@ -59,7 +59,10 @@ type Query struct {
 	Where         *Where
 	// After pages by id, from the start if it is empty. It cannot be combined with Where.
 	After *string
-	Near  []float32
+	// SortBy is a property to order by, or empty.
+	SortBy     string
+	Descending bool
+	Near       []float32
 	// VectorName is the vector that Near and WithVector mean, unless that has no name.
 	VectorName string
 	WithVector bool
@@ -105,14 +108,15 @@ type Class struct {
 
 // Property is one of a class's properties, or of an object's.
 type Property struct {
-	Name             string         `json:"name"`
-	DataType         []string       `json:"dataType"`
-	Description      string         `json:"description,omitempty"`
-	Tokenization     string         `json:"tokenization,omitempty"`
-	IndexFilterable  *bool          `json:"indexFilterable,omitempty"`
-	IndexSearchable  *bool          `json:"indexSearchable,omitempty"`
-	ModuleConfig     map[string]any `json:"moduleConfig,omitempty"`
-	NestedProperties []Property     `json:"nestedProperties,omitempty"`
+	Name              string         `json:"name"`
+	DataType          []string       `json:"dataType"`
+	Description       string         `json:"description,omitempty"`
+	Tokenization      string         `json:"tokenization,omitempty"`
+	IndexFilterable   *bool          `json:"indexFilterable,omitempty"`
+	IndexSearchable   *bool          `json:"indexSearchable,omitempty"`
+	IndexRangeFilters bool           `json:"indexRangeFilters,omitempty"`
+	ModuleConfig      map[string]any `json:"moduleConfig,omitempty"`
+	NestedProperties  []Property     `json:"nestedProperties,omitempty"`
 }
 
 type vectorConfig struct {

@@ -62,6 +62,7 @@ func deleteWhere(ctx context.Context, h table.Handle, where filter.Expr) (delete
 		return 0, err
 	}
 	matches := snap.Gate(h.View.Own(), sel)
+	matches.WithExpired = caller.IsOperator()
 	if !caller.IsOperator() {
 		if err := matches.Each(ctx, func(page []*stamp.Entry) error { return mayDeleteAll(b, page) }); err != nil {
 			return 0, err
@@ -117,6 +118,9 @@ func (j *deleteJob) Decide(_ context.Context, b *table.Batch) (plan table.Plan, 
 	var rowIDs []string
 	for i, id := range j.ids {
 		old := b.Find(id)
+		if j.caller.IsOperator() {
+			old = b.Stored[j.Codec.RowID(id)] // even if it has expired
+		}
 		if old == nil || j.matches != nil && !j.matches.Matches(j.matches.Where, old) {
 			continue
 		}

@@ -8,8 +8,9 @@ import (
 	"github.com/memgate/memgate/internal/table"
 )
 
-func fresh(now int64) policy.Fresh {
-	return policy.Fresh{Time: now, Version: stamp.NewVersion(stamp.NewKey())}
+func fresh(t *table.Table, now int64) policy.Fresh {
+	time, place := t.Clock.Next(now)
+	return policy.Fresh{Time: time, Place: place, Version: stamp.NewVersion(stamp.NewKey())}
 }
 
 // linked returns a plan that writes records, with their links. Each of links has

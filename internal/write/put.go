@@ -170,7 +170,10 @@ func (j *putJob) stamp(b *table.Batch) ([]stamp.Record, []stamp.Link, error) {
 	writes := make([]policy.Write, len(j.drafts))
 	now := time.Now().UnixMilli()
 	for i, d := range j.drafts {
-		writes[i] = policy.Write{ID: d.ID, Label: d.Trust, Origin: d.Origin, Metadata: d.Metadata, Sources: d.Sources, Fresh: fresh(now)}
+		writes[i] = policy.Write{ID: d.ID, Text: d.Text, Label: d.Trust, Origin: d.Origin, Metadata: d.Metadata, Sources: d.Sources, Fresh: fresh(j.Table, now)}
+		if !d.Expires.IsZero() {
+			writes[i].Expires = d.Expires.UnixMilli()
+		}
 	}
 	b.Rules.CiteWithinBatch(b.Caller, writes, b.Records)
 	var refused []table.Refusal

@@ -104,7 +104,7 @@ func (j *updateJob) notFound() error {
 func (j *updateJob) updated(b *table.Batch, old *stamp.Entry) (r stamp.Record, from []stamp.Ref, _ error) {
 	r = old.Record
 	r.Metadata = merged(old.Metadata, j.changes, j.Layout().Defaults)
-	written, err := b.Rules.Update(b.Caller, &old.Stored, r.Metadata, fresh(time.Now().UnixMilli()))
+	written, err := b.Rules.Update(b.Caller, &old.Stored, r.Metadata, fresh(j.Table, time.Now().UnixMilli()))
 	if err != nil {
 		return r, nil, j.Refuse(table.Refusal{ID: old.ID, Why: err})
 	}

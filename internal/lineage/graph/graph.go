@@ -2,6 +2,7 @@
 package graph
 
 import (
+	"iter"
 	"maps"
 	"reflect"
 	"slices"
@@ -116,6 +117,17 @@ func (g *Graph) Ceiling(v stamp.Version) trust.Level {
 		return links[0].Ceiling
 	}
 	return ""
+}
+
+// Refs yields the records' versions that the links have.
+func (g *Graph) Refs() iter.Seq[stamp.Ref] {
+	return func(yield func(stamp.Ref) bool) {
+		for _, ref := range g.refs {
+			if ref.ID != "" && !yield(ref) {
+				return
+			}
+		}
+	}
 }
 
 // InLife returns the refs that the links have of a life.
