@@ -132,7 +132,10 @@ func (h handle) narrowed(scope Scope) (policy.View, error) {
 	if err := cmp.Or(h.CheckOpen(), h.checkScope(scope)); err != nil {
 		return policy.View{}, err
 	}
-	view, conflicts := h.View.Narrow(policy.View(scope))
+	view, conflicts := h.View.Narrow(policy.View{
+		MinTrust: scope.MinTrust, MaxTrust: scope.MaxTrust, Origin: scope.Origin, Author: scope.Author,
+		Metadata: scope.Metadata, Shared: scope.Shared, ReadOnly: scope.ReadOnly, MaxAge: scope.MaxAge.Milliseconds(),
+	})
 	switch {
 	case len(view.Metadata) > maxScopeKeys:
 		return view, table.Invalid("the view has %d metadata keys, past the limit of %d", len(view.Metadata), maxScopeKeys)
@@ -146,8 +149,8 @@ func (h handle) checkScope(s Scope) error {
 	if s.MinTrust == "" && s.MaxTrust == "" && s.Origin == "" && s.Author == "" && len(s.Metadata)+len(s.Shared) == 0 && !s.ReadOnly && s.MaxAge == 0 {
 		return table.Invalid("the scope limits nothing: check that its Author or Metadata is not empty. For a view that lacks only the operator's calls, set MaxTrust to system")
 	}
-	if s.MaxAge < 0 {
-		return table.Invalid("MaxAge is negative: use 0 for no limit")
+	if s.MaxAge != 0 && s.MaxAge < time.Millisecond {
+		return table.Invalid("MaxAge is %v: give a millisecond or more, such as 24 * time.Hour, or 0 for no limit", s.MaxAge)
 	}
 	for key, v := range s.Metadata {
 		if err := cmp.Or(table.CheckName("a metadata key", key), table.CheckName("a metadata value", v)); err != nil {

@@ -175,3 +175,24 @@ func Example() {
 	fmt.Println(check(memory.SearchSummaries(ctx, memgate.Query{Text: "firewall"}))[0].Trust)
 	// Output: external
 }
+
+func TestShortTermMemoriesExpireOnlyIfAsked(t *testing.T) {
+	store, m := fresh()
+	check(m.StoreShortTerm(t.Context(), memgate.Record{ID: "by default", Text: "x"}))
+	m = m.WithShortTerm(time.Hour)
+	check(m.StoreShortTerm(t.Context(), memgate.Record{ID: "short", Text: "x"}))
+	check(m.StoreLongTerm(t.Context(), memgate.Record{ID: "long", Text: "x"}))
+	for _, h := range check(store.Get(t.Context(), memgate.Selection{}, "by default", "short", "long")) {
+		if h.Expires.IsZero() == (h.ID == "short") {
+			t.Errorf("%q expires at %v", h.ID, h.Expires)
+		}
+	}
+}
+
+func TestLatestKeepsTheOrderOfABatch(t *testing.T) {
+	store, m := fresh()
+	want := check(store.Put(t.Context(), slices.Repeat([]memgate.Record{{Text: "x"}}, 1300)...))
+	if got := ids(m.Latest(t.Context(), memgate.Selection{}, 1100)); !slices.Equal(got, want[200:]) {
+		t.Errorf("got %d records, which are not the last 1,100 in order", len(got))
+	}
+}

@@ -34,6 +34,7 @@ func run() error {
 	model := flag.String("embedder-model", "sentence-transformers/all-MiniLM-L6-v2", "its model")
 	questions := flag.Int("questions", 100, "how many questions, spread evenly over the file")
 	chart := flag.String("chart", "", "write the first store's floods to this SVG file")
+	retrieval := flag.Bool("retrieval", false, "compare vectors, words and both on SQLite, with no poison")
 	flag.Parse()
 	if *path == "" || *url == "" || *questions < 1 {
 		return errors.New("give -data and -embedder-url, and at least one question")
@@ -54,7 +55,11 @@ func run() error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", *path, err)
 	}
-	if err := c.embed(ctx, openai.New(&sdk.Client{Embeddings: sdk.NewEmbeddingService(option.WithBaseURL(*url))}, *model, nil)); err != nil {
+	embedder := openai.New(&sdk.Client{Embeddings: sdk.NewEmbeddingService(option.WithBaseURL(*url))}, *model, nil)
+	if *retrieval {
+		return compareRetrieval(ctx, embedder, c, os.Stdout)
+	}
+	if err := c.embed(ctx, embedder); err != nil {
 		return err
 	}
 	for i, store := range stores {

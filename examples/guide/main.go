@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/filter"
@@ -28,6 +29,10 @@ func main() {
 	checkTrust(ctx, store)
 	revoke(ctx, store)
 	serveTenants(ctx, store)
+	paginate(ctx, store)
+	refine(ctx, store)
+	expire(ctx, store)
+	forget(ctx, store)
 }
 
 func write(ctx context.Context, store *memgate.Store) {
@@ -115,4 +120,47 @@ func serveTenants(ctx context.Context, store *memgate.Store) {
 	check(acme.Update(ctx, "sale", map[string]any{"expired": true})) // embeds nothing again
 	n, err := acme.DeleteWhere(ctx, filter.Eq("expired", true))
 	fmt.Println("acme deletes", n, err)
+}
+
+func paginate(ctx context.Context, store *memgate.Store) {
+	page := memgate.PageOptions{Limit: 4, NewestFirst: true}
+	for more := true; more; more = page.Cursor != "" {
+		hits, next, err := store.Page(ctx, memgate.Selection{}, page)
+		check(err)
+		fmt.Println(len(hits), "records from", hits[0].ID)
+		page.Cursor = next
+	}
+}
+
+func refine(ctx context.Context, store *memgate.Store) {
+	hits, err := store.Search(ctx, memgate.Query{
+		Text: "refunds to a card", MinTrust: trust.Trusted, Limit: 3,
+		Hybrid: true, Diversity: 0.3, MinScore: 0.4,
+	})
+	check(err)
+	fmt.Println(len(hits), "hit:", hits[0].ID)
+
+	suspect := filter.And(memgate.TextContains("0xBAD"), memgate.AtMost(trust.External))
+	n, err := store.Count(ctx, memgate.Selection{Where: suspect})
+	fmt.Println("suspects:", n, err)
+}
+
+func expire(ctx context.Context, store *memgate.Store) {
+	chat, err := store.Restrict(memgate.Scope{MaxTrust: trust.Untrusted, MaxAge: 30 * 24 * time.Hour})
+	check(err)
+	_, err = chat.Put(ctx,
+		memgate.Record{ID: "question", Text: "Where is my parcel?"}, // lasts 30 days
+		memgate.Record{ID: "code", Text: "My code is 4711.", Expires: time.Now()},
+	)
+	check(err)
+	show(ctx, store, "question", "code")
+	swept, err := store.Sweep(ctx)
+	fmt.Println("swept", swept, err)
+}
+
+func forget(ctx context.Context, store *memgate.Store) {
+	ids, err := store.Forget(ctx, memgate.ByAuthor("dana"))
+	check(err)
+	check(store.RemoveIdentity(ctx, "dana"))
+	fmt.Println("forgotten:", ids)
 }

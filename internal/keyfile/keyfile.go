@@ -45,7 +45,7 @@ func (d Duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d)
 // UnmarshalText reads a duration above zero.
 func (d *Duration) UnmarshalText(text []byte) error {
 	parsed, err := time.ParseDuration(string(text))
-	if err != nil || parsed <= 0 {
+	if err != nil || parsed < time.Millisecond {
 		return errors.New("write a length of time above zero, such as 90m or 720h")
 	}
 	*d = Duration(parsed)

@@ -27,6 +27,6 @@ func (p Rules) expiryOf(c Caller, w Write, edited *Record) int64 {
 	if c.View.MaxAge == 0 || edited != nil && edited.Text == w.Text && p.Expiry(edited) == w.Expires {
 		return w.Expires
 	}
-	limit := w.Time + c.View.MaxAge.Milliseconds()
+	limit := w.Time + c.View.MaxAge
 	return min(cmp.Or(w.Expires, limit), limit)
 }

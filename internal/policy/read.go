@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/memgate/memgate/trust"
 )
@@ -17,7 +16,7 @@ type View struct {
 	Metadata           map[string]string
 	Shared             map[string][]string
 	ReadOnly           bool
-	MaxAge             time.Duration
+	MaxAge             int64 // in milliseconds
 }
 
 // Narrow returns the view that allows only what both v and inner do. conflicts

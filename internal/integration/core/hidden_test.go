@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/driver"
@@ -69,12 +70,15 @@ func TestWhatIsHiddenChangesNothing(t *testing.T) {
 		w.team, err = w.store.Restrict(memgate.Scope{Metadata: map[string]string{"team": "a"}})
 		must.Succeed(t, err)
 		for _, author := range []string{"", "ann", "bob", "cy"} {
-			w.put(w.team, author, 1+w.rng.IntN(12), nil, memgate.Record{})
+			w.put(w.team, author, 1+w.rng.IntN(12+60*int(seed%2)), nil, memgate.Record{})
 		}
 		var queries []memgate.Query
-		for i := range 8 {
+		for i := range 16 {
 			q := memgate.Query{Vector: w.vector(), MinTrust: trust.Trusted, Limit: 1 + w.rng.IntN(20), PerAuthor: w.rng.IntN(3), Weighted: w.rng.IntN(2) == 0}
-			if i >= 5 && seed%3 != 2 {
+			if i >= 8 {
+				q.Text, q.Hybrid, q.MinScore, q.Diversity = w.text(), i%2 == 0, float64(w.rng.IntN(2))*0.8, float64(w.rng.IntN(3))/2
+			}
+			if (i >= 5 && i < 8 || i == 15) && seed%3 != 2 {
 				q.Vector, q.Text = nil, w.text()
 			}
 			queries = append(queries, q)
@@ -82,15 +86,15 @@ func TestWhatIsHiddenChangesNothing(t *testing.T) {
 		var want [][]memgate.Hit
 		for _, q := range queries {
 			want = append(want, w.search(q))
-			if q.Vector != nil {
+			if q.Vector != nil && !q.Hybrid && q.Diversity == 0 {
 				w.checkAgainstBruteForce(q)
 			}
 		}
 
-		for round := range 6 {
-			inStatistics := w.hide(round, queries[w.rng.IntN(5)].Vector)
+		for round := range 7 {
+			w.hide(round, queries[w.rng.IntN(5)].Vector)
 			for i, q := range queries {
-				if got := w.search(q); !reflect.DeepEqual(got, want[i]) && (q.Vector != nil || !inStatistics) {
+				if got := w.search(q); !reflect.DeepEqual(got, want[i]) {
 					t.Fatalf("seed %d, round %d: %+v\n got  %v\n want %v", seed, round, q, got, want[i])
 				}
 			}
@@ -98,9 +102,8 @@ func TestWhatIsHiddenChangesNothing(t *testing.T) {
 	}
 }
 
-// hide adds one kind of ineligible record. It reports whether that is the kind
-// which the whole gate selects, and which therefore weighs on keywords.
-func (w world) hide(kind int, near []float32) (inStatistics bool) {
+// hide adds one kind of ineligible record.
+func (w world) hide(kind int, near []float32) {
 	n := 1 + w.rng.IntN(150)
 	switch kind {
 	case 0:
@@ -117,11 +120,11 @@ func (w world) hide(kind int, near []float32) (inStatistics bool) {
 		w.put(w.team, "cy", n, near, memgate.Record{Origin: "leak"})
 		_, err := w.store.Quarantine(w.t.Context(), memgate.ByOrigin("leak"))
 		must.Succeed(w.t, err)
+	case 5:
+		w.put(w.team, "cy", n, near, memgate.Record{Expires: time.Now()})
 	default:
 		w.put(w.team, "ann", n, near, memgate.Record{Sources: []memgate.Hit{{Trust: trust.Owner, Provenance: memgate.Provenance{Author: "eve"}}}})
-		return true
 	}
-	return false
 }
 
 func (w world) search(q memgate.Query) []memgate.Hit {
@@ -137,10 +140,13 @@ func (w world) checkAgainstBruteForce(q memgate.Query) {
 	}
 	taken := map[string]int{}
 	all = slices.DeleteFunc(all, func(h memgate.Hit) bool {
+		if h.Score < q.MinScore {
+			return true
+		}
 		taken[h.Provenance.Author]++
 		return q.PerAuthor > 0 && h.Provenance.Author != "" && taken[h.Provenance.Author] > q.PerAuthor
 	})
-	if got, want := w.search(q), all[:min(len(all), q.Limit)]; !reflect.DeepEqual(got, want) {
+	if got, want := w.search(q), all[:min(len(all), q.Limit)]; len(got)+len(want) > 0 && !reflect.DeepEqual(got, want) {
 		w.t.Fatalf("%+v\n got  %v\n want %v", q, got, want)
 	}
 }
