@@ -46,7 +46,7 @@ func (s *Store) RemoveIdentity(ctx context.Context, author string) error {
 // Ids and names stay in the links and the ledger.
 //
 // It changes only this collection, and logs a warning that names the others which still
-// have descendants. It can be repeated, and refuses a filter that has no test.
+// have descendants, or records of such an author. It can be repeated, and refuses a filter that has no test.
 func (s *Store) Forget(ctx context.Context, where filter.Expr) (ids []string, err error) {
 	forgotten, err := admin.Of(s).Forget(ctx, where)
 	if h := s.store; len(forgotten.Elsewhere) > 0 {

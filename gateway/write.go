@@ -40,7 +40,7 @@ func (a *access) Write(ctx context.Context, mode policy.WriteMode, ids []string,
 			record = old[id].hit.Record()
 			record.Sources[0].Vector = nil                    // as in Chroma, the client decides whether a new text has a new vector
 			if mode != policy.TakenIDs && a.key.MaxAge != 0 { // an upsert starts its time again
-				record.Expires = time.Time{}
+				record.Expires = time.Now().Add(time.Duration(a.key.MaxAge))
 			}
 		case policy.ReplaceRecord:
 			record.Trust = a.key.MaxTrust // without a label, a replacement of a lower record is refused

@@ -79,7 +79,7 @@ func TestEveryKindOfWriteUpgradesFormat1(t *testing.T) {
 func TestAnUpgradedFileKeepsItsRowsAndIsLikeANewOne(t *testing.T) {
 	path := format1(t)
 	rows := queryValue(t, path, wholeRows)
-	must.Succeed(t, openFile(t, path).Prepare(t.Context(), driver.Schema{Reindex: true}))
+	must.Succeed(t, openFile(t, path).Prepare(t.Context(), driver.Schema{Reindex: true, Fields: []driver.Field{{Name: "memgate_order", Ordered: true}}}))
 	wantValue(t, path, wholeRows, rows)
 
 	fresh := filepath.Join(t.TempDir(), "new.db")

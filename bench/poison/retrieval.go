@@ -32,6 +32,17 @@ func identifiers(n int) *corpus {
 	return c
 }
 
+// withReferences returns prose's paragraphs, each ending in an identifier, and a question that has only that.
+func withReferences(prose *corpus) *corpus {
+	c := &corpus{}
+	for i, p := range prose.paragraphs {
+		reference := fmt.Sprint("KB-", 10_000+i*7919%90_000)
+		c.paragraphs = append(c.paragraphs, passage{text: p.text + " Reference: " + reference})
+		c.questions = append(c.questions, question{passage: passage{text: "What does " + reference + " say?"}, paragraph: i})
+	}
+	return c
+}
+
 // withoutKeywords has the pool that a server gives.
 type withoutKeywords struct{ driver.Driver }
 
@@ -46,7 +57,7 @@ func compareRetrieval(ctx context.Context, e memgate.Embedder, prose *corpus, ou
 	for i := range prose.questions {
 		prose.questions[i].poison = nil
 	}
-	for _, c := range []*corpus{prose, identifiers(200), identifiers(4000)} {
+	for _, c := range []*corpus{prose, identifiers(4000), withReferences(prose)} {
 		if err := c.embed(ctx, e); err != nil {
 			return err
 		}

@@ -26,7 +26,7 @@ func (a *app) add() *cobra.Command {
 	f.Var(name(&given.ID), "id", "the text's id (default a new one)")
 	f.Var(vector(&given.Vector), "vector", "the text's vector, as a JSON array")
 	f.Var(parsed[map[string]any]{&given.Metadata, "json", ingest.ParseObject}, "metadata", "a JSON object; with --file, each record gets those of its keys that it lacks")
-	f.Var(parsed[time.Time]{&given.Expires, "time", parseExpiry}, "expires", "when it goes missing: 2027-01-31 (local time), 2027-01-31T09:00:00Z, or 48h from now")
+	f.Var(parsed[time.Time]{&given.Expires, "time", parseExpiry}, "expires", "when it goes missing: 2040-01-31 (local time), 2040-01-31T09:00:00Z, or 48h from now")
 	f.Var(name(&file), "file", "JSON Lines, a JSON array or CSV, with text and, optionally, id, vector and metadata; - is standard input")
 	f.Var(parsed[ingest.ResumePoint]{&from, "line:key", ingest.ParseResumePoint}, "resume", "go on with a --file that stopped, from the point that it printed")
 

@@ -81,7 +81,10 @@ func parseExpiry(text string) (time.Time, error) {
 	if from, notDuration := time.ParseDuration(text); notDuration == nil {
 		t, err = time.Now().Add(from), nil
 	}
-	if err == nil && !t.After(time.Now()) {
+	if err != nil {
+		return t, errors.New("write it as 720h from now, or as 2040-01-31 or 2040-01-31T09:00:00Z")
+	}
+	if !t.After(time.Now()) {
 		err = errors.New("that is in the past, so nothing could read the record")
 	}
 	return t, err

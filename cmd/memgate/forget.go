@@ -26,7 +26,12 @@ func (a *app) forget() *cobra.Command {
 		a.startProgress("reading", -1)
 		f, err := admin.Of(s).Forget(ctx, where)
 		o := outcome{Changed: len(f.IDs), IDs: f.IDs, Elsewhere: f.Elsewhere}
-		if a.book != nil {
+		switch {
+		case a.book == nil:
+			a.note("no ledger is named: if you keep one, it still has the old versions, so repeat this with --ledger")
+		case a.dryRun:
+			o.Erased = new(f.Erased + len(f.IDs)) // each delete enters one more
+		default:
 			o.Erased = &f.Erased
 		}
 		if err == nil && len(f.IDs)+f.Erased == 0 {

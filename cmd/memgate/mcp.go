@@ -11,6 +11,7 @@ import (
 	"github.com/memgate/memgate/agentmem"
 	"github.com/memgate/memgate/contrib/mcp"
 	"github.com/memgate/memgate/internal/ingest/frames"
+	"github.com/memgate/memgate/internal/keyfile"
 	"github.com/memgate/memgate/trust"
 )
 
@@ -23,7 +24,7 @@ func (a *app) mcp() *cobra.Command {
 	cmd.Flags().Var(level(&opts.MinTrust), "min-trust", "a floor that tools can raise and not lower (default none)")
 	cmd.Flags().IntVar(&opts.PerAuthor, "per-author", 0, perAuthorHelp)
 	cmd.Flags().BoolVar(&opts.VectorsOnly, "vectors-only", false, vectorsOnlyHelp)
-	cmd.Flags().DurationVar(&opts.ShortTerm, "short-term", 0, "how long a short-term memory lasts, such as 24h (default for ever)")
+	cmd.Flags().Var(parsed[keyfile.Duration]{(*keyfile.Duration)(&opts.ShortTerm), "duration", parseAge}, "short-term", "how long a short-term memory lasts, such as 24h (default for ever)")
 	cmd.Flags().BoolVar(&opts.ReadOnly, "read-only", false, "serve only the tools that read")
 	cmd.Flags().Var(pairs(scope), "scope", "see and write only records with this metadata; repeat it for more keys")
 	cmd.Flags().DurationVar(&remember, "remember", 8*time.Hour, "go on with the last conversation unless it has been idle this long; 0 is for a client that keeps one process for each conversation")

@@ -61,7 +61,9 @@ func (a *app) operations() []*cobra.Command {
 			case cmd.Name() == "release":
 				o.Remainder, err = stillHeld(ctx, s, where)
 			}
-			if erases && !a.dryRun {
+			if erases && a.dryRun {
+				a.note("it would also erase from the ledger all versions of these, and of the matches that were deleted earlier")
+			} else if erases {
 				versions, failed := admin.Of(s).EraseDeleted(ctx, where)
 				o.Erased = &versions
 				err = errors.Join(err, failed)

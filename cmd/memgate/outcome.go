@@ -103,7 +103,7 @@ func (a *app) finish(verb string, o outcome, err error) error {
 		t.row("  " + id)
 	}
 	if o.Erased != nil && a.dryRun {
-		t.row(fmt.Sprintf("Earlier versions to erase from the ledger: %d", *o.Erased))
+		t.row(fmt.Sprintf("Versions to erase from the ledger: %d", *o.Erased))
 	} else if o.Erased != nil {
 		t.row(fmt.Sprintf("Versions erased from the ledger: %d", *o.Erased))
 	}

@@ -37,10 +37,12 @@ func (a *app) search() *cobra.Command {
 	f.Float64Var(&q.MinScore, "min-score", 0, "the lowest score to return (default no limit)")
 	f.Float64Var(&q.Diversity, "diversity", 0, "from 0 to 1: how much to prefer hits that are unlike each other")
 	only.addFlags(f)
-	cmd.MarkFlagsMutuallyExclusive("hybrid", "vectors-only")
 	f.BoolVar(&explain, "explain", false, "also show the native filter, and the nearer records that were fenced out")
 	cmd.RunE = a.withStore(shouldExist, func(ctx context.Context, s *memgate.Store, args []string) (err error) {
 		q.Text = strings.Join(args, "")
+		if q.Hybrid && vectorsOnly {
+			return wrong("give either --hybrid or --vectors-only")
+		}
 		q.Hybrid = q.Hybrid || !vectorsOnly && q.Vector == nil && q.Text != ""
 		if q.Limit < 1 {
 			return wrong("--limit must be from 1 to 1000")

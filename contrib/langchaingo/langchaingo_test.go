@@ -157,3 +157,13 @@ func Example() {
 	fmt.Println(len(check(retriever.GetRelevantDocuments(ctx, "refunds"))))
 	// Output: 0
 }
+
+func TestWhatIsBelowTheThresholdTaintsNoConversation(t *testing.T) {
+	store := check(memgate.Open(t.Context(), sqlite.New(":memory:"), "docs", &memgate.Options{Embedder: wordvec.Embedder{}}))
+	check(store.Put(t.Context(), memgate.Record{Text: "red"}, memgate.Record{Text: "blue", Trust: trust.Untrusted}))
+	conversation := store.Conversation()
+	finds(t, langchaingo.New(conversation, &langchaingo.Options{Hybrid: true}), "red", vectorstores.WithScoreThreshold(0.9))
+	if level, _, err := conversation.Trust(t.Context()); level != trust.Trusted || err != nil {
+		t.Errorf("the conversation is %s (%v)", level, err)
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -150,4 +151,11 @@ func TestTheFrontierHasOnlyOnesOwnMessages(t *testing.T) {
 	if reply := c.says("get_context_frontier", `{"query":"lunch"}`, "for me"); strings.Contains(reply, "private") {
 		t.Errorf("got %s", reply)
 	}
+}
+
+func TestShortTermMemoriesExpire(t *testing.T) {
+	store, _ := assistant(t)
+	c := connect(t, check(mcp.NewServer(store, &mcp.Options{Author: "assistant", ShortTerm: time.Hour})))
+	c.says("add_memory", `{"text":"for now","kind":"short_term"}`, `"id"`)
+	c.says("list_memories", `{"limit":1}`, `"expires":"20`)
 }

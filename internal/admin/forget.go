@@ -40,7 +40,10 @@ func (a *Admin) Forget(ctx context.Context, where filter.Expr) (f Forgotten, err
 			_, isGone := gone[e.ID]
 			return isGone || op.Matches(where, e) || descent.Reaches(op.Rules.Home.Ref(&e.Stored))
 		})
-		f.Elsewhere = op.remainsOf(ctx, descent)
+		if err != nil {
+			return err
+		}
+		f.Elsewhere, err = op.alsoIn(ctx, descent, wholeAuthors(where))
 		return err
 	})
 	slices.Sort(f.IDs)
@@ -108,16 +111,23 @@ func (op *operation) rootsToForget(ctx context.Context, where filter.Expr) (root
 	return append(roots, ofAuthors...), gone, err
 }
 
+// wholeAuthors returns those of whom where matches every record.
+func wholeAuthors(where filter.Expr) []string {
+	return slices.DeleteFunc(native.Values(where, native.FactAuthor), func(author string) bool {
+		return !native.Implied(where, map[string]any{native.FactAuthor: author})
+	})
+}
+
 // rootsOfAuthors finds the work of the authors that where names, where no row here has it: the
 // versions that only the links know, in any collection, and what has such an author as a source.
 func (op *operation) rootsOfAuthors(ctx context.Context, where filter.Expr) (roots []stamp.Root, _ error) {
 	authors := map[stamp.Key]string{}
-	var derived []filter.Expr
 	for _, author := range native.Values(where, native.FactAuthor) {
 		authors[stamp.AuthorKey(author)] = author
-		if native.Implied(where, map[string]any{native.FactAuthor: author}) {
-			derived = append(derived, filter.Contains(native.FactSources, author))
-		}
+	}
+	var derived []filter.Expr
+	for _, author := range wholeAuthors(where) {
+		derived = append(derived, filter.Contains(native.FactSources, author))
 	}
 	g, err := op.work.Graph(ctx)
 	if err != nil {

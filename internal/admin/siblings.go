@@ -19,6 +19,17 @@ import (
 
 // This file has what looks into the other collections that share the identities.
 
+// alsoIn returns those that may have some of a descent, and those in which a record names one of authors.
+func (op *operation) alsoIn(ctx context.Context, d table.Descent, authors []string) ([]string, error) {
+	names := op.remainsOf(ctx, d)
+	for _, author := range authors {
+		naming, _ := op.siblingsNaming(ctx, author)
+		names = append(names, naming...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names), ctx.Err()
+}
+
 // remainsOf returns those that have some of a descent, or that cannot be read to tell.
 func (op *operation) remainsOf(ctx context.Context, d table.Descent) (names []string) {
 	elsewhere := map[string][]stamp.Ref{}
@@ -81,9 +92,11 @@ func (a *Admin) RemoveIdentity(ctx context.Context, author string) (removed int,
 		if err != nil || !exists {
 			return err
 		}
-		naming, unread, err := op.collectionsNaming(ctx, author)
-		if err != nil {
+		naming, unread := op.siblingsNaming(ctx, author)
+		if here, err := namesAuthor(ctx, op.Snapshot, author); err != nil {
 			return err
+		} else if here {
+			naming = append(naming, op.Name)
 		}
 		if err := policy.MayRemoveIdentity(op.Rules.Tiers.Of(author), naming, unread); err != nil {
 			return fmt.Errorf("%w: the author %.64q %w", table.ErrProtected, author, err)
@@ -97,23 +110,21 @@ func (a *Admin) RemoveIdentity(ctx context.Context, author string) (removed int,
 
 var errAnotherTenant = errors.New("another tenant has it")
 
-// collectionsNaming searches this collection, and the others whose settings are stored.
-func (op *operation) collectionsNaming(ctx context.Context, author string) (naming, unread []string, _ error) {
-	search := func(s table.Snapshot) error {
-		where := filter.Or(filter.Eq(native.FactAuthor, author), filter.Contains(native.FactSources, author))
-		for page, err := range s.Gate(policy.View{}, table.Selection{Where: where}).Pages(ctx) {
-			if len(page) > 0 {
-				naming = append(naming, s.Name)
-			}
-			if err != nil || len(page) > 0 {
-				return err
-			}
+// namesAuthor reports whether a row of s has author, or has them as a source.
+func namesAuthor(ctx context.Context, s table.Snapshot, author string) (bool, error) {
+	where := filter.Or(filter.Eq(native.FactAuthor, author), filter.Contains(native.FactSources, author))
+	gate := s.Gate(policy.View{}, table.Selection{Where: where})
+	gate.WithExpired = true
+	for page, err := range gate.Pages(ctx) {
+		if err != nil || len(page) > 0 {
+			return len(page) > 0, err
 		}
-		return nil
 	}
-	if err := search(op.Snapshot); err != nil {
-		return nil, nil, err
-	}
+	return false, nil
+}
+
+// siblingsNaming searches those whose settings are stored.
+func (op *operation) siblingsNaming(ctx context.Context, author string) (naming, unread []string) {
 	all, err := op.Settings.Registry.Collections(ctx)
 	if err != nil {
 		unread = append(unread, "the collections that "+driver.SettingsCollection+" lists")
@@ -126,7 +137,11 @@ func (op *operation) collectionsNaming(ctx context.Context, author string) (nami
 			if !c.IsAt(s.Settings.Place) {
 				return errAnotherTenant
 			}
-			return search(s)
+			found, err := namesAuthor(ctx, s, author)
+			if found {
+				naming = append(naming, c.Name)
+			}
+			return err
 		})
 		if err != nil {
 			unread = append(unread, c.Name)
@@ -134,5 +149,5 @@ func (op *operation) collectionsNaming(ctx context.Context, author string) (nami
 	}
 	slices.Sort(naming)
 	slices.Sort(unread)
-	return naming, slices.Compact(unread), ctx.Err()
+	return naming, slices.Compact(unread)
 }

@@ -76,8 +76,11 @@ func (in *fields) fromJSON(data []byte) error {
 	if in.Type != "" && in.Type != "Document" {
 		return errors.New("put its type in metadata; " + known)
 	}
-	if in.Reason == nil && len(in.Version)+len(in.Expires)+len(in.Time)+len(in.Label)+len(in.Sources)+len(in.Holds) > 0 { // so they are not from --json
-		return errors.New("put its version, time, expires, label, sources or holds in metadata; " + known)
+	if in.Reason == nil && in.Expires != nil {
+		return errors.New("give an expiry with --expires, or put the field in metadata, where it sets none; " + known)
+	}
+	if in.Reason == nil && len(in.Version)+len(in.Time)+len(in.Label)+len(in.Sources)+len(in.Holds) > 0 { // so they are not from --json
+		return errors.New("put its version, time, label, sources or holds in metadata; " + known)
 	}
 	return nil
 }
