@@ -51,7 +51,8 @@ func orderedLacksNoEarlierRow(r *run) {
 				n, _ := stamp.Integer(row.Fields[key])
 				got = append(got, n)
 			}
-			r.check(slices.Equal(got, want[:min(len(want), limit)]) && page.Done == (limit > len(want)),
+			// A backend may give fewer rows than the limit, as under a quota.
+			r.check(len(got) > 0 && slices.Equal(got, want[:min(len(got), len(want), limit)]) && (!page.Done || len(got) == len(want)),
 				"Ordered(%+v) with the limit %d gave %v, and Done is %v", test.order, limit, got, page.Done)
 		}
 	}

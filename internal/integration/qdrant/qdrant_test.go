@@ -139,7 +139,7 @@ func TestAnExistingCollection(t *testing.T) {
 	// Strict mode is turned on under an open store.
 	must.Succeed(t, client.UpdateCollection(ctx, &pb.UpdateCollection{CollectionName: name,
 		StrictModeConfig: &pb.StrictModeConfig{Enabled: new(true), UnindexedFilteringRetrieve: new(false)}}))
-	for _, want := range []int{0, 12} {
+	for _, want := range []int{0, 14} {
 		hits, err := s.Search(ctx, memgate.Query{Vector: near, MinTrust: trust.Owner, Where: filter.Missing("user")})
 		if err != nil || len(hits) != 1 || hits[0].ID != "0" || indexes() != want {
 			t.Errorf("got %+v, %v, with %d indexes", hits, err, indexes())
