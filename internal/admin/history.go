@@ -110,11 +110,14 @@ func (h History) Text(packed []byte) (string, error) {
 // Digests has the digest of each of some records, by id.
 type Digests map[string]string
 
+func byOrFrom(author string) filter.Expr {
+	return filter.Or(filter.Eq(native.FactAuthor, author), filter.Contains(native.FactSources, author))
+}
+
 // ByOrFrom returns the records that author wrote, or that were made from that author's work.
 func (h History) ByOrFrom(ctx context.Context, author string) (Digests, error) {
 	found := Digests{}
-	where := filter.Or(filter.Eq(native.FactAuthor, author), filter.Contains(native.FactSources, author))
-	err := h.op.scan(ctx, where, func(page []*stamp.Entry) error {
+	err := h.op.scan(ctx, byOrFrom(author), func(page []*stamp.Entry) error {
 		for _, e := range page {
 			found[e.ID] = e.Digest()
 		}

@@ -156,7 +156,7 @@ func (j *importJob) skipTaken(stored table.Entries) {
 	var free []importLine
 	for _, l := range j.lines {
 		rowID := l.draft.RowID
-		if seen[rowID] || stored[rowID] != nil && !j.op.Rules.Expired(&stored[rowID].Stored) {
+		if seen[rowID] || j.op.Unexpired(stored[rowID]) != nil {
 			j.result.Skipped++
 		} else {
 			free = append(free, l)

@@ -3,7 +3,6 @@ package admin
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/native"
@@ -14,7 +13,6 @@ import (
 // Sweep deletes the records that have expired.
 func (a *Admin) Sweep(ctx context.Context) (deleted int, err error) {
 	return a.operate(ctx, request{name: "sweep", phrase: "sweep"}, func(ctx context.Context, op *operation) error {
-		op.Rules.Now = time.Now().UnixMilli()
 		return op.scan(ctx, filter.Le(native.FactExpires, op.Rules.Now), func(page []*stamp.Entry) error {
 			rowIDs := make([]string, len(page))
 			for i, e := range page {

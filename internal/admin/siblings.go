@@ -8,9 +8,7 @@ import (
 	"slices"
 
 	"github.com/memgate/memgate/driver"
-	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/identity"
-	"github.com/memgate/memgate/internal/native"
 	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/settings"
 	"github.com/memgate/memgate/internal/stamp"
@@ -112,8 +110,7 @@ var errAnotherTenant = errors.New("another tenant has it")
 
 // namesAuthor reports whether a row of s has author, or has them as a source.
 func namesAuthor(ctx context.Context, s table.Snapshot, author string) (bool, error) {
-	where := filter.Or(filter.Eq(native.FactAuthor, author), filter.Contains(native.FactSources, author))
-	gate := s.Gate(policy.View{}, table.Selection{Where: where})
+	gate := s.Gate(policy.View{}, table.Selection{Where: byOrFrom(author)})
 	gate.WithExpired = true
 	for page, err := range gate.Pages(ctx) {
 		if err != nil || len(page) > 0 {

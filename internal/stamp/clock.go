@@ -15,7 +15,7 @@ type Clock struct {
 	last int64
 }
 
-// Next returns those of a version that is written now.
+// Next returns the time and the place of a version that is written now.
 func (c *Clock) Next(now int64) (time, place int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

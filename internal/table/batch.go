@@ -47,7 +47,7 @@ func (s Snapshot) LoadIDs(ctx context.Context, ids []string) (*Batch, error) {
 	b, err := s.LoadRows(ctx, rowIDs)
 	b.Records = make(policy.Records, len(b.Stored))
 	for i, id := range ids {
-		if e := b.Stored[rowIDs[i]]; e != nil && !s.Rules.Expired(&e.Stored) {
+		if e := s.Unexpired(b.Stored[rowIDs[i]]); e != nil {
 			b.Records[id] = &e.Stored
 		}
 	}
@@ -79,11 +79,14 @@ func (h Handle) LoadAs(ctx context.Context, caller policy.Caller, named []stamp.
 }
 
 // Find returns the loaded record with this id, or nil if there is none or it has expired.
-func (b *Batch) Find(id string) *stamp.Entry {
-	if e := b.Stored[b.Codec.RowID(id)]; e != nil && !b.Rules.Expired(&e.Stored) {
-		return e
+func (b *Batch) Find(id string) *stamp.Entry { return b.Unexpired(b.Stored[b.Codec.RowID(id)]) }
+
+// Unexpired returns e, which may be nil, or nil if it has expired.
+func (s Snapshot) Unexpired(e *stamp.Entry) *stamp.Entry {
+	if e == nil || s.Rules.Expired(&e.Stored) {
+		return nil
 	}
-	return nil
+	return e
 }
 
 // fields returns a row as it was loaded, or nil if there was none.

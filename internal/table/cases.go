@@ -49,7 +49,7 @@ type Descent struct {
 	reached policy.Rules
 }
 
-// Descent returns that of roots.
+// Descent returns all that the links of g reach from roots.
 func (s Snapshot) Descent(g *graph.Graph, roots []stamp.Root) Descent {
 	reached := g.Walk(roots, 1)
 	d := Descent{Refs: slices.Concat(reached...), roots: policy.NewRoots(roots), reached: s.Rules}
