@@ -154,16 +154,18 @@ func (c *Call) Serve(ctx context.Context, hits []Hit) error {
 	return nil
 }
 
-// Erase shows picks each old row that the hooks have kept, and returns how many they have
-// erased because it said so. In a dry run they erase none.
+// Erase has the hooks erase the old rows that picks chooses, and returns how many. A dry run
+// only counts them. A row that cannot be read is an error, since it may be one to erase.
 func (s Snapshot) Erase(ctx context.Context, picks func(*stamp.Entry) bool) (versions int, _ error) {
 	for i := 0; s.Call != nil && i < len(s.Call.hooks); i++ {
 		erase := s.Call.hooks[i].Erase
 		if erase == nil {
 			continue
 		}
+		var unread error
 		n, err := erase(ctx, s.Call.told(), func(packed []byte) bool {
 			row, err := Unpack(packed)
+			unread = cmp.Or(unread, err)
 			picked := err == nil && picks(s.DecodeRow(row))
 			if picked && IsDryRun(ctx) {
 				versions++
@@ -172,7 +174,7 @@ func (s Snapshot) Erase(ctx context.Context, picks func(*stamp.Entry) bool) (ver
 			return picked
 		})
 		versions += n
-		if err != nil {
+		if err := cmp.Or(err, unread); err != nil {
 			return versions, backend.Typed(ctx, err)
 		}
 	}

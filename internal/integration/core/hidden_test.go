@@ -2,6 +2,8 @@ package core_test
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"reflect"
@@ -148,5 +150,31 @@ func (w world) checkAgainstBruteForce(q memgate.Query) {
 	})
 	if got, want := w.search(q), all[:min(len(all), q.Limit)]; len(got)+len(want) > 0 && !reflect.DeepEqual(got, want) {
 		w.t.Fatalf("%+v\n got  %v\n want %v", q, got, want)
+	}
+}
+
+// No native filter can tell a summary of a revoked author from a record that passes.
+func TestAPageJudgesEveryRow(t *testing.T) {
+	s := open(t, sqlite.New(":memory:"), nil)
+	must.Succeed(t, s.SetTier(t.Context(), "ann", trust.Trusted))
+	write(t, s, "ann", "tip", "")
+	write(t, s, "", "summary", "", get(t, s, "tip"))
+	write(t, s, "", "fact", "")
+	must.Succeed(t, s.SetTier(t.Context(), "ann", trust.Untrusted))
+	hits, next, err := s.Page(t.Context(), memgate.Selection{MinTrust: trust.Trusted}, memgate.PageOptions{})
+	if len(hits) != 1 || hits[0].ID != "fact" || next != "" || err != nil {
+		t.Errorf("got %v, %q, %v", hits, next, err)
+	}
+}
+
+func TestForgetFailsOnAnOldRowThatItCannotRead(t *testing.T) {
+	garbled := memgate.Hook{Erase: func(_ context.Context, _ memgate.Call, picks func([]byte) bool) (int, error) {
+		picks([]byte("{"))
+		return 0, nil
+	}}
+	s := open(t, sqlite.New(":memory:"), &memgate.Options{Hooks: []memgate.Hook{garbled}})
+	write(t, s, "ann", "note", "")
+	if _, err := s.Forget(t.Context(), memgate.ByAuthor("ann")); !errors.Is(err, memgate.ErrUnavailable) {
+		t.Errorf("got %v", err)
 	}
 }
