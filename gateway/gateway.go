@@ -80,9 +80,11 @@ func New(ctx context.Context, d driver.Driver, keysFile string, opts *Options) (
 func (g *Gateway) addRoutes(mcpCollection string) {
 	g.mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { reply.OK(w, "alive") })
 	g.mux.HandleFunc("GET /readyz", g.serveReadiness)
-	g.handle(mcp.Pattern, func(w http.ResponseWriter, r *http.Request, c *caller) error {
-		return mcp.Serve(w, r, c, mcpCollection)
-	})
+	for _, pattern := range mcp.Patterns {
+		g.handle(pattern, func(w http.ResponseWriter, r *http.Request, c *caller) error {
+			return mcp.Serve(w, r, c, mcpCollection)
+		})
+	}
 	server := chroma.Server{Limits: chroma.Limits{Body: g.limits.Body, Batch: g.limits.Batch, Time: g.limits.Time}, Log: g.log}
 	for pattern, serve := range server.Routes() {
 		g.handle(pattern, func(w http.ResponseWriter, r *http.Request, c *caller) error { return serve(w, r, c) })

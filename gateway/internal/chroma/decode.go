@@ -7,8 +7,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"path"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/memgate/memgate/gateway/internal/reply"
@@ -19,18 +17,6 @@ const (
 	// maxValues bounds the memory of a decoded request, in which an empty object takes 20 times its text.
 	maxValues = 500_000
 )
-
-// parameters are those that a route takes in its URL, by the path's last part.
-var parameters = map[string][]string{"collections": {"limit", "offset"}, "count": {"read_level"}}
-
-func checkParameters(r *http.Request) error {
-	for name := range r.URL.Query() {
-		if !slices.Contains(parameters[path.Base(r.Pattern)], name) {
-			return reply.Invalid("the gateway does not support the parameter %.64q here", name)
-		}
-	}
-	return nil
-}
 
 func readBody[T any](c *call) (request T, _ error) {
 	limit := int64(c.limits.Body)

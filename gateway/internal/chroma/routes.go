@@ -3,6 +3,8 @@ package chroma
 import (
 	"context"
 	"net/http"
+	"path"
+	"slices"
 	"time"
 
 	"github.com/memgate/memgate/gateway/internal/reply"
@@ -71,6 +73,18 @@ func route[Reply any](s Server, serve func(*call, context.Context) (Reply, error
 		reply.OK(w, body)
 		return nil
 	}
+}
+
+// parameters are those that a route takes in its URL, by the path's last part.
+var parameters = map[string][]string{"collections": {"limit", "offset"}, "count": {"read_level"}}
+
+func checkParameters(r *http.Request) error {
+	for name := range r.URL.Query() {
+		if !slices.Contains(parameters[path.Base(r.Pattern)], name) {
+			return reply.Invalid("the gateway does not support the parameter %.64q here", name)
+		}
+	}
+	return nil
 }
 
 func fixed[Reply any](s Server, body Reply) Handler {

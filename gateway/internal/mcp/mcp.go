@@ -17,8 +17,8 @@ import (
 	"github.com/memgate/memgate/gateway/internal/reply"
 )
 
-// Pattern is the route that [Serve] answers.
-const Pattern = "/mcp"
+// Patterns are the routes that [Serve] answers.
+var Patterns = []string{"/mcp", "/mcp/{$}"}
 
 const sessionIdle = 30 * time.Minute
 

@@ -115,8 +115,13 @@ func (e *Error) Send(w http.ResponseWriter) {
 func OK[T any](w http.ResponseWriter, body T) { send(w, http.StatusOK, body) }
 
 func send[T any](w http.ResponseWriter, status int, body T) {
+	data, err := json.Marshal(body)
+	if err != nil {
+		Unavailable("the reply cannot be written as JSON: %v", err).Send(w)
+		return
+	}
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) //nolint:errchkjson // the client has gone, or finds the reply cut short
+	_, _ = w.Write(data) // with no newline after it, which chroma-go cannot read in a count
 }
