@@ -88,6 +88,9 @@ type Schema struct {
 	// Dimension is the length of the vectors about to be written, or 0. A
 	// backend that needs it to create a collection leaves a missing one missing.
 	Dimension int
+	// Distance, if set, is cosine, dot or euclidean. A collection that this call creates
+	// has it from then on, in every process, whatever the driver's default. A driver may ignore it.
+	Distance string
 	// Text is the top-level field that holds the text, if there is one.
 	Text string
 	// Under, if set, is the object field that holds Fields.

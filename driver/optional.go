@@ -34,6 +34,13 @@ type Description struct {
 	Distance string
 }
 
+// Dropper is a Collection that can remove itself.
+type Dropper interface {
+	// Drop removes the collection and its rows. A missing one is no error. It then reads as empty,
+	// in every process, and the next Prepare makes it anew, with any dimension and distance.
+	Drop(ctx context.Context) error
+}
+
 // Lister is a Driver that can name the database's collections.
 type Lister interface {
 	// Collections returns their names, in any order.
