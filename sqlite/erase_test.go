@@ -39,7 +39,7 @@ func secret(id, word string) driver.Row {
 }
 
 func TestDeleteErases(t *testing.T) {
-	for _, how := range []string{"Delete", "Swap", "a file of format 1"} {
+	for _, how := range []string{"Delete", "Swap", "Drop", "a file of format 1"} {
 		t.Run(how, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "memory.db")
 			if how == "a file of format 1" {
@@ -54,9 +54,12 @@ func TestDeleteErases(t *testing.T) {
 			if copies(t, path, vectorBytes) == 0 {
 				t.Fatal("the vector is not where the test looks")
 			}
-			if how == "Swap" {
+			switch how {
+			case "Drop":
+				must.Succeed(t, c.Drop(t.Context()))
+			case "Swap":
 				must.Succeed(t, c.Swap(t.Context(), []driver.Swap{{Row: last, Delete: true, Was: last.Fields}}))
-			} else {
+			default:
 				must.Succeed(t, c.Delete(t.Context(), []string{"b"}))
 			}
 			if words, vectors := copies(t, path, "q4471xw"), copies(t, path, vectorBytes); words+vectors > 0 {

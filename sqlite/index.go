@@ -3,7 +3,6 @@ package sqlite
 import (
 	"context"
 	"database/sql"
-	"math"
 	"slices"
 
 	"github.com/memgate/memgate/driver"
@@ -15,12 +14,12 @@ const maxColumns = 64
 // contents is what a search needs of every row, kept in memory with each row
 // in a slot. The zero value is an index not yet loaded.
 type contents struct {
-	change     int64 // the last one applied
-	dimension  int
+	shape
+	change     int64         // the last one applied
 	slots      map[int64]int // by the row's n
 	rows       []int64       // each slot's n
 	ids        []string      // each slot's id
-	vectors    [][]float32   // of length one, or zero; nil for a row with none
+	vectors    [][]float32   // prepared for the distance; nil for a row with none
 	vectorless int           // how many of them are nil
 	columns    map[path]*column
 	keywords   *keywords                    // nil until the first search by keyword
@@ -81,7 +80,7 @@ func (x *contents) blank(need needs) *contents {
 // fill reads the whole collection into blank contents, as of the change that tx sees.
 func (c *collection) fill(ctx context.Context, tx *sql.Tx, x *contents, change int64) (err error) {
 	x.change = change
-	x.dimension, err = c.dimension(ctx, tx)
+	x.shape, err = c.shape(ctx, tx)
 	if err != nil {
 		return err
 	}
@@ -98,16 +97,16 @@ func (c *collection) fill(ctx context.Context, tx *sql.Tx, x *contents, change i
 // update is a stretch of the change log. It is read whole before it is
 // applied, so a read that is cut short leaves the index as it was.
 type update struct {
-	from, to  int64
-	dimension int
-	changed   []int64
-	rows      map[int64]driver.Row // those of changed that are in the collection
-	terms     map[int64]string     // nil unless they were asked for
+	from, to int64
+	shape    shape
+	changed  []int64
+	rows     map[int64]driver.Row // those of changed that are in the collection
+	terms    map[int64]string     // nil unless they were asked for
 }
 
 func (c *collection) readUpdate(ctx context.Context, tx *sql.Tx, from, to int64, terms bool) (u update, err error) {
 	u = update{from: from, to: to, rows: map[int64]driver.Row{}}
-	u.dimension, err = c.dimension(ctx, tx)
+	u.shape, err = c.shape(ctx, tx)
 	if err != nil {
 		return u, err
 	}
@@ -140,10 +139,10 @@ func (c *collection) readUpdate(ctx context.Context, tx *sql.Tx, from, to int64,
 
 // apply brings x to the end of u, if x is somewhere within it.
 func (x *contents) apply(u update) {
-	if x.change < u.from || x.change >= u.to {
+	if x.slots == nil || x.change < u.from || x.change >= u.to {
 		return
 	}
-	x.change, x.dimension = u.to, u.dimension
+	x.change, x.shape = u.to, u.shape
 	for _, n := range u.changed {
 		x.remove(n)
 		row, exists := u.rows[n]
@@ -171,7 +170,7 @@ func (x *contents) add(n int64, row driver.Row) {
 	x.slots[n] = len(x.rows)
 	x.rows = append(x.rows, n)
 	x.ids = append(x.ids, row.ID)
-	x.vectors = append(x.vectors, normalise(row.Vector))
+	x.vectors = append(x.vectors, x.distance.prepare(row.Vector))
 	for p, col := range x.columns {
 		col.add(filtered(row, p.under)[p.key])
 	}
@@ -207,21 +206,4 @@ func swapRemove[T any](s []T, i int) []T {
 	last := len(s) - 1
 	s[i] = s[last]
 	return slices.Delete(s, last, len(s))
-}
-
-// normalise scales v to length one, in place. A vector with no direction becomes zero.
-func normalise(v []float32) []float32 {
-	var squares float64
-	for _, x := range v {
-		squares += float64(x) * float64(x)
-	}
-	if squares == 0 || math.IsNaN(squares) || math.IsInf(squares, 0) {
-		clear(v)
-		return v
-	}
-	scale := 1 / math.Sqrt(squares)
-	for i, x := range v {
-		v[i] = float32(float64(x) * scale)
-	}
-	return v
 }

@@ -177,6 +177,11 @@ func (x *index) close() {
 		l.cancel()
 		<-l.done
 	}
+	x.clear()
+}
+
+// clear frees the contents, which the next search loads again.
+func (x *index) clear() {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.contents = contents{}

@@ -1,8 +1,9 @@
 // Package sqlite is memgate's embedded backend: one file, with no server and
 // no cgo.
 //
-// Vector search is exact, by cosine similarity, over a copy of the vectors
-// kept in memory. Without an embedder, text is searched by keyword (BM25).
+// Vector search is exact, over a copy of the vectors kept in memory. It is by
+// cosine similarity, unless the collection was created with another distance.
+// Without an embedder, text is searched by keyword (BM25).
 // Several processes can share a file on a local disk, and a write that has
 // returned survives a crash.
 package sqlite
@@ -89,11 +90,6 @@ func (d *database) open(name string) (*collection, error) {
 	defer d.mu.Unlock()
 	d.users++
 	return &collection{db: d, name: name}, nil
-}
-
-func (c *collection) dimension(ctx context.Context, tx *sql.Tx) (n int, err error) {
-	err = tx.QueryRowContext(ctx, `SELECT coalesce(max(dimension), 0) FROM memgate_collections WHERE name = ?`, c.name).Scan(&n)
-	return n, err
 }
 
 // Close closes the file when the last collection in it is closed.

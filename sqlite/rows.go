@@ -174,7 +174,7 @@ func (c *collection) fixDimension(ctx context.Context, tx *sql.Tx, rows []driver
 			return wrongDimension(n, dimension)
 		}
 		dimension = n
-		if _, err := tx.ExecContext(ctx, `INSERT INTO memgate_collections VALUES (?, ?)`, c.name, n); err != nil {
+		if err := c.setDimension(ctx, tx, n); err != nil {
 			return err
 		}
 	}

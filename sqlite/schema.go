@@ -8,8 +8,13 @@ import (
 	"github.com/memgate/memgate/internal/backend"
 )
 
-// fileFormat is that of a new file. Format 1 is read as it is, and upgraded by a write.
-const fileFormat = 2
+const (
+	// fileFormat is that of a new file. Format 1 is read as it is, and upgraded by a write.
+	fileFormat = 2
+	// distancesFormat is that of a file that has had a collection with a distance other
+	// than cosine. A release that would search it by cosine then refuses the file.
+	distancesFormat = 3
+)
 
 // tables is the file, as docs/contributing/format.md describes it. Triggers keep
 // the change log, so any program's writes reach it.
@@ -42,11 +47,14 @@ CREATE TRIGGER memgate_deleted AFTER DELETE ON memgate_rows BEGIN
 	INSERT INTO memgate_changes (n) VALUES (old.n);
 END;`
 
-// Prepare creates the file, its tables and its indexes, if they are missing. With s.Reindex,
-// it also upgrades the file, stores the terms of every row that lacks them, and
-// erases any deleted text that is still in the file.
+// Prepare creates the file, its tables and its indexes, if they are missing, and with
+// s.Distance the collection. With s.Reindex, it also upgrades the file, stores the terms of
+// every row that lacks them, and erases any deleted text that is still in the file.
 func (c *collection) Prepare(ctx context.Context, s driver.Schema) error {
 	if err := c.create(ctx); err != nil {
+		return err
+	}
+	if err := c.declare(ctx, s); err != nil {
 		return err
 	}
 	if err := c.addOrderIndexes(ctx, s); err != nil {
@@ -110,8 +118,8 @@ func readFormat(ctx context.Context, tx *sql.Tx) (version int, err error) {
 	if err := tx.QueryRowContext(ctx, `SELECT version FROM memgate_format`).Scan(&version); err != nil {
 		return 0, err
 	}
-	if version < 1 || version > fileFormat {
-		return 0, backend.Invalid("the file has format %d, and this memgate reads formats 1 to %d: upgrade memgate", version, fileFormat)
+	if version < 1 || version > distancesFormat {
+		return 0, backend.Invalid("the file has format %d, and this memgate reads formats 1 to %d: upgrade memgate", version, distancesFormat)
 	}
 	return version, nil
 }

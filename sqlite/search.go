@@ -9,8 +9,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/viterin/vek/vek32"
-
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/sqlite/internal/words"
@@ -66,6 +64,7 @@ func (c *collection) search(ctx context.Context, q driver.Query, corpus filter.E
 			best = x.byKeyword(q, selected, terms, corpus)
 		} else {
 			best, err = x.byVector(q, selected)
+			page.Metric = x.distance.measure(best)
 			page.Vectorless = x.vectorless > 0
 		}
 		return err
@@ -81,7 +80,7 @@ func (x *contents) byVector(q driver.Query, selected []bool) ([]match, error) {
 	if x.dimension != 0 && len(q.Vector) != x.dimension {
 		return nil, wrongDimension(len(q.Vector), x.dimension)
 	}
-	query := normalise(slices.Clone(q.Vector))
+	query := x.distance.prepare(slices.Clone(q.Vector))
 	// One core cannot read memory as fast as several can.
 	parts := make([][]match, min(runtime.GOMAXPROCS(0), 1+len(selected)/rowsPerCore))
 	var group sync.WaitGroup
@@ -92,7 +91,7 @@ func (x *contents) byVector(q driver.Query, selected []bool) ([]match, error) {
 			end := (i + 1) * len(selected) / len(parts)
 			for slot := start; slot < end; slot++ {
 				if selected[slot] && x.vectors[slot] != nil {
-					top.offer(slot, float64(vek32.Dot(query, x.vectors[slot])))
+					top.offer(slot, x.distance.score(query, x.vectors[slot]))
 				}
 			}
 			parts[i] = top.best()

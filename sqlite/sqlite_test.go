@@ -86,8 +86,8 @@ func TestOnlyAWriteCreatesTheFile(t *testing.T) {
 func TestFilesThatAreNotOursAreRefusedUnchanged(t *testing.T) {
 	text, newer := filepath.Join(t.TempDir(), "notes.txt"), filepath.Join(t.TempDir(), "newer.db")
 	must.Succeed(t, os.WriteFile(text, []byte(strings.Repeat("not a database\n", 100)), 0o600))
-	run(t, newer, `CREATE TABLE memgate_format (version); INSERT INTO memgate_format VALUES (3)`)
-	for path, cause := range map[string]string{text: "not a database", newer: "format 3"} {
+	run(t, newer, `CREATE TABLE memgate_format (version); INSERT INTO memgate_format VALUES (4)`)
+	for path, cause := range map[string]string{text: "not a database", newer: "format 4"} {
 		before, _ := os.ReadFile(path)
 		_, err := memgate.Open(t.Context(), sqlite.New(path), "memories", nil)
 		if after, _ := os.ReadFile(path); err == nil || !strings.Contains(err.Error(), cause) || !slices.Equal(before, after) {

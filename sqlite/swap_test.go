@@ -17,6 +17,8 @@ type conditional interface {
 	driver.Collection
 	driver.Swapper
 	driver.Patcher
+	driver.Describer
+	driver.Dropper
 	Close() error
 }
 

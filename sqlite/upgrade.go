@@ -27,7 +27,7 @@ func (d *database) upgrade(ctx context.Context, p *pools) error {
 	err := d.run(ctx, p.writer, false, func(ctx context.Context, tx *sql.Tx) error {
 		tablesExist = true
 		version, err := readFormat(ctx, tx) // another process may have upgraded it since Open
-		if err != nil || version == fileFormat {
+		if err != nil || version >= fileFormat {
 			return err
 		}
 		if err := upgradeFormat1(ctx, tx); err != nil {
