@@ -91,9 +91,4 @@ func (a *access) keepFor(d time.Duration) {
 	}
 }
 
-func (a *access) close() {
-	if a.agent != nil {
-		a.agent.Close()
-	}
-	a.release()
-}
+func (a *access) close() { a.release() }

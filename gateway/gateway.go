@@ -94,7 +94,7 @@ func (g *Gateway) addRoutes(mcpCollection string) {
 // ServeHTTP answers one request.
 func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) { g.mux.ServeHTTP(w, r) }
 
-// Close ends every session and closes the collections. Stop the server first.
+// Close closes the collections. Stop the server first.
 func (g *Gateway) Close() error {
 	g.keys.close()
 	return errors.Join(g.names.created.Close(), g.probe.Close())

@@ -22,8 +22,7 @@ type Limits struct {
 	Rate int
 	// Running is how many of a key's requests are served at once. The default is 8.
 	Running int
-	// Waiting is how many more may wait, with their bodies unread, and how many MCP
-	// sessions a key may have in a collection. The default is 256.
+	// Waiting is how many more may wait, with their bodies unread. The default is 256.
 	Waiting int
 	// Collections is how many a key may have in use. The default is 64.
 	Collections int
