@@ -16,10 +16,10 @@ const conversationIdle = 8 * time.Hour
 
 // A client is all that one key holds. It shares nothing with another but open collections.
 type client struct {
-	key             keyfile.Key
-	limits          Limits
-	log             *slog.Logger
-	requests, tools *throttle
+	key      keyfile.Key
+	limits   Limits
+	log      *slog.Logger
+	requests *throttle
 	// writing is the key's own, so that no other key can hold up its writes.
 	writing idlock.Locks
 
@@ -29,7 +29,7 @@ type client struct {
 }
 
 func newClient(key keyfile.Key, l Limits, log *slog.Logger) *client {
-	return &client{key: key, limits: l, log: log, requests: newThrottle(l), tools: newThrottle(l), held: map[string]*access{}}
+	return &client{key: key, limits: l, log: log, requests: newThrottle(l), held: map[string]*access{}}
 }
 
 // inUseFor is how long a request keeps its collection from being given up. It is longer than a request can take.
@@ -86,8 +86,7 @@ func (c *client) agentOf(a *access) (*mcp.Agent, error) {
 	if a.agent == nil || time.Since(a.agentUsed) > conversationIdle {
 		agent, err := mcp.NewAgent(a.view, mcp.Options{
 			Author: c.key.Author, Origin: c.key.Origin, ReadOnly: c.key.ReadOnly,
-			MaxSessions: c.limits.Waiting, MaxRequestBytes: c.limits.Record, MaxTime: c.limits.Time,
-			Enter: c.tools.enter, Log: c.log,
+			MaxRequestBytes: c.limits.Record, Log: c.log,
 		})
 		if err != nil {
 			return nil, err

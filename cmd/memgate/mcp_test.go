@@ -146,3 +146,15 @@ func TestTheMCPServerAnswersALineThatIsNotJSON(t *testing.T) {
 	c.stdin = `{"jsonrpc":` + "\n"
 	c.says(0, "the line is not JSON", "mcp")
 }
+
+// The protocol 2026-07-28 has no sessions, but a process's calls are still one conversation.
+func TestTheMCPServerKeepsAConversationWithoutSessions(t *testing.T) {
+	c := poisoned(t)
+	a := serve(t, c, "--author", "assistant")
+	if version := a.InitializeResult().ProtocolVersion; version < "2026-07-28" {
+		t.Fatalf("the server agreed to the protocol %s", version)
+	}
+	a.writesAs(c, "self")
+	a.call("get_memory", `{"id":"poison"}`)
+	a.writesAs(c, "untrusted")
+}
