@@ -5,13 +5,15 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
-	"os"
 	"time"
 
+	"github.com/go-logr/logr/funcr"
 	"go.opentelemetry.io/contrib/instrumentation/net/http/otelhttp"
 	global "go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetricgrpc"
 	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetrichttp"
+	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/sdk/metric"
@@ -20,36 +22,86 @@ import (
 	semconv "go.opentelemetry.io/otel/semconv/v1.37.0"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/cmd/memgate/internal/otelenv"
 	"github.com/memgate/memgate/contrib/otel"
 )
 
-// telemetry sends spans and metrics by OTLP over HTTP. It is zero, and off, unless a collector is named.
+// telemetry sends spans and metrics by OTLP, as OpenTelemetry's variables say. The zero value is off.
 type telemetry struct {
-	hooks   []memgate.Hook
-	spans   *trace.TracerProvider
-	metrics *metric.MeterProvider
+	hooks      []memgate.Hook
+	spans      *trace.TracerProvider
+	metrics    *metric.MeterProvider
+	propagator propagation.TextMapPropagator
 }
 
-func startTelemetry(ctx context.Context, log *slog.Logger) (t telemetry, _ error) {
-	if os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT") == "" {
-		return t, nil
+func startTelemetry(ctx context.Context, log *slog.Logger) (telemetry, error) {
+	config := otelenv.Read()
+	for _, warning := range config.Warnings {
+		log.Warn(warning)
 	}
-	global.SetErrorHandler(global.ErrorHandlerFunc(func(err error) { log.Warn("telemetry failed", "cause", err.Error()) }))
-	service, badService := resource.New(ctx, resource.WithAttributes(semconv.ServiceName("memgate")), resource.WithFromEnv())
-	spans, badSpans := otlptracehttp.New(ctx)
-	metrics, badMetrics := otlpmetrichttp.New(ctx)
-	if err := errors.Join(badService, badSpans, badMetrics); err != nil {
-		return t, wrong("check the OTEL_ variables: %w", err)
+	if config.Traces == otelenv.Off && config.Metrics == otelenv.Off {
+		return telemetry{}, nil
 	}
-	t.spans = trace.NewTracerProvider(trace.WithResource(service), trace.WithBatcher(spans))
+	logTelemetryErrors(log)
+	service, err := resource.New(ctx, resource.WithAttributes(semconv.ServiceName("memgate")), resource.WithTelemetrySDK(), resource.WithFromEnv())
+	if err != nil {
+		return telemetry{}, wrong("check OTEL_RESOURCE_ATTRIBUTES: %w", err)
+	}
+	spans, badSpans := newTracerProvider(ctx, config.Traces, service)
+	metrics, badMetrics := newMeterProvider(ctx, config.Metrics, service)
+	if err := errors.Join(badSpans, badMetrics); err != nil {
+		return telemetry{}, wrong("check the OTEL_ variables: %w", err)
+	}
+	hook, err := otel.Hook(&otel.Options{TracerProvider: spans, MeterProvider: metrics})
+	return telemetry{hooks: []memgate.Hook{hook}, spans: spans, metrics: metrics, propagator: config.Propagator}, err
+}
+
+// logTelemetryErrors sends the SDK's errors and warnings to log. It drops the values
+// that come with them, since one can be a header with the collector's key.
+func logTelemetryErrors(log *slog.Logger) {
+	warn := func(cause string) { log.Warn("telemetry failed", "cause", cause) }
+	global.SetErrorHandler(global.ErrorHandlerFunc(func(err error) { warn(err.Error()) }))
+	global.SetLogger(funcr.New(func(_, line string) { warn(line) }, funcr.Options{
+		Verbosity: 1, RenderArgsHook: func([]any) []any { return nil },
+	}))
+}
+
+func newTracerProvider(ctx context.Context, protocol otelenv.Protocol, service *resource.Resource) (*trace.TracerProvider, error) {
+	var exporter trace.SpanExporter
+	var err error
+	switch protocol {
+	case otelenv.Off:
+		return trace.NewTracerProvider(trace.WithSampler(trace.NeverSample())), nil
+	case otelenv.GRPC:
+		exporter, err = otlptracegrpc.New(ctx)
+	case otelenv.HTTP:
+		exporter, err = otlptracehttp.New(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return trace.NewTracerProvider(trace.WithResource(service), trace.WithBatcher(exporter)), nil
+}
+
+func newMeterProvider(ctx context.Context, protocol otelenv.Protocol, service *resource.Resource) (*metric.MeterProvider, error) {
+	var exporter metric.Exporter
+	var err error
+	switch protocol {
+	case otelenv.Off:
+		return metric.NewMeterProvider(), nil
+	case otelenv.GRPC:
+		exporter, err = otlpmetricgrpc.New(ctx)
+	case otelenv.HTTP:
+		exporter, err = otlpmetrichttp.New(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
 	// A request's Host is a stranger's text.
 	anyHost := metric.NewView(metric.Instrument{Name: "http.*"}, metric.Stream{AttributeFilter: func(kv attribute.KeyValue) bool {
 		return kv.Key != semconv.ServerAddressKey && kv.Key != semconv.ServerPortKey
 	}})
-	t.metrics = metric.NewMeterProvider(metric.WithResource(service), metric.WithReader(metric.NewPeriodicReader(metrics)), metric.WithView(anyHost))
-	hook, err := otel.Hook(&otel.Options{TracerProvider: t.spans, MeterProvider: t.metrics})
-	t.hooks = []memgate.Hook{hook}
-	return t, err
+	return metric.NewMeterProvider(metric.WithResource(service), metric.WithReader(metric.NewPeriodicReader(exporter)), metric.WithView(anyHost)), nil
 }
 
 func (t telemetry) observe(handler http.Handler) http.Handler {
@@ -57,7 +109,7 @@ func (t telemetry) observe(handler http.Handler) http.Handler {
 		return handler
 	}
 	return otelhttp.NewHandler(handler, "serve",
-		otelhttp.WithTracerProvider(t.spans), otelhttp.WithMeterProvider(t.metrics), otelhttp.WithPropagators(propagation.TraceContext{}))
+		otelhttp.WithTracerProvider(t.spans), otelhttp.WithMeterProvider(t.metrics), otelhttp.WithPropagators(t.propagator))
 }
 
 // stop sends what is left.
