@@ -17,7 +17,7 @@ import (
 type Forgotten struct {
 	IDs    []string // of the records that it deleted, sorted
 	Erased int      // old versions, by the hooks
-	// Elsewhere names the other collections that may still have some of what it reached.
+	// Elsewhere names the other collections that still have some of what it reached, or that could not be read.
 	Elsewhere []string
 }
 

@@ -17,12 +17,15 @@ import (
 
 // This file has what looks into the other collections that share the identities.
 
-// alsoIn returns those that may have some of a descent, and those in which a record names one of authors.
+// alsoIn returns those that have some of a descent or a record that names one of authors, and those that cannot be read to tell.
 func (op *operation) alsoIn(ctx context.Context, d table.Descent, authors []string) ([]string, error) {
 	names := op.remainsOf(ctx, d)
 	for _, author := range authors {
-		naming, _ := op.siblingsNaming(ctx, author)
-		names = append(names, naming...)
+		naming, unread, err := op.siblingsNaming(ctx, author)
+		if err != nil {
+			return names, fmt.Errorf("the other collections, which may have more of the author's records, cannot be listed: repeat the call once %s can be read: %w", driver.SettingsCollection, err)
+		}
+		names = slices.Concat(names, naming, unread)
 	}
 	slices.Sort(names)
 	return slices.Compact(names), ctx.Err()
@@ -90,7 +93,10 @@ func (a *Admin) RemoveIdentity(ctx context.Context, author string) (removed int,
 		if err != nil || !exists {
 			return err
 		}
-		naming, unread := op.siblingsNaming(ctx, author)
+		naming, unread, err := op.siblingsNaming(ctx, author)
+		if err != nil {
+			unread = append(unread, "the collections that "+driver.SettingsCollection+" lists")
+		}
 		if here, err := namesAuthor(ctx, op.Snapshot, author); err != nil {
 			return err
 		} else if here {
@@ -120,12 +126,9 @@ func namesAuthor(ctx context.Context, s table.Snapshot, author string) (bool, er
 	return false, nil
 }
 
-// siblingsNaming searches those whose settings are stored.
-func (op *operation) siblingsNaming(ctx context.Context, author string) (naming, unread []string) {
-	all, err := op.Settings.Registry.Collections(ctx)
-	if err != nil {
-		unread = append(unread, "the collections that "+driver.SettingsCollection+" lists")
-	}
+// siblingsNaming searches those whose settings are stored. An error says that it could not list them all.
+func (op *operation) siblingsNaming(ctx context.Context, author string) (naming, unread []string, _ error) {
+	all, unlisted := op.Settings.Registry.Collections(ctx)
 	for _, c := range all {
 		if c.Identities != op.IdentityCollection || c.IsAt(op.Settings.Place) {
 			continue
@@ -146,5 +149,5 @@ func (op *operation) siblingsNaming(ctx context.Context, author string) (naming,
 	}
 	slices.Sort(naming)
 	slices.Sort(unread)
-	return naming, slices.Compact(unread)
+	return naming, slices.Compact(unread), unlisted
 }
