@@ -9,132 +9,106 @@ import (
 
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
-	"github.com/memgate/memgate/internal/value"
 )
 
-// path is a key that a filter has asked about.
-type path struct{ under, key string }
-
-// A column holds one key of every row. A test is made once for each different
-// value, however many rows have it.
-type column struct {
-	values []any
-	codes  map[any]int // positions in values, for those that can be map keys
-	slots  []int       // each slot's position in values
+// A selection is a filter made ready for the columns. It belongs to one search.
+type selection struct {
+	tests []*test
+	// slots returns, for each slot, exactly whether the filter matches it.
+	slots selector
 }
 
-func newColumn() *column { return &column{codes: map[any]int{}} }
+type selector func(*contents) []bool
 
-func (c *column) add(v any) {
-	shared := v == nil || value.IsScalar(v)
-	code, known := 0, false
-	if shared {
-		code, known = c.codes[v]
+func newSelection(e filter.Expr, under string) (s selection) {
+	add := func(t *test) selector {
+		s.tests = append(s.tests, t)
+		return t.slots
 	}
-	if !known {
-		code = len(c.values)
-		c.values = append(c.values, v)
-		if shared {
-			c.codes[v] = code
-		}
-	}
-	c.slots = append(c.slots, code)
-}
-
-// test returns, for each slot, whether l matches it.
-func (c *column) test(l filter.Leaf) []bool {
-	return c.bySlot(c.testValues(l))
-}
-
-func (c *column) bySlot(byCode []bool) []bool {
-	bySlot := make([]bool, len(c.slots))
-	for slot, code := range c.slots {
-		bySlot[slot] = byCode[code]
-	}
-	return bySlot
-}
-
-func (c *column) testValues(l filter.Leaf) []bool {
-	if l.Op == filter.OpIn && !slices.ContainsFunc(l.Values, func(v any) bool { _, ok := v.(string); return !ok }) {
-		// A list of authors can be very long, and l.Expr would build a set of it.
-		byCode := slices.Repeat([]bool{l.Not}, len(c.values))
-		for _, v := range l.Values {
-			if code, known := c.codes[v]; known {
-				byCode[code] = !l.Not
+	slots, extent := filter.Translate(e, filter.Translator[selector]{
+		Leaf: func(l filter.Leaf) (selector, filter.Extent) {
+			t := &test{path: path{under, l.Key}}
+			if l.Op == filter.OpIn && !slices.ContainsFunc(l.Values, func(v any) bool { _, ok := v.(string); return !ok }) {
+				t.lookup = &l
+			} else {
+				t.passes = l.Expr()
 			}
-		}
-		return byCode
-	}
-	return c.match(l.Expr(), l.Key)
-}
-
-// match returns, for each of the column's values, whether e matches a row that has it under key.
-func (c *column) match(e filter.Expr, key string) []bool {
-	byCode := make([]bool, len(c.values))
-	fields := map[string]any{}
-	for code, v := range c.values {
-		fields[key] = v
-		byCode[code] = e.Match(fields)
-	}
-	return byCode
-}
-
-// paths returns the columns that e needs.
-func paths(e filter.Expr, under string) (all []path) {
-	filter.Translate(e, filter.Translator[bool]{
-		Leaf: func(l filter.Leaf) (bool, filter.Extent) {
-			all = append(all, path{under, l.Key})
-			return true, filter.Some
+			return add(t), filter.Some
 		},
-		Deep: func(l filter.Leaf) (bool, filter.Extent) {
-			all = append(all, path{under, l.Key}, path{under, parent(l.Key)})
-			return true, filter.Some
-		},
-		And: func(...bool) bool { return true },
-		Or:  func(...bool) bool { return true },
-	})
-	return all
-}
-
-// parent returns the object that a deep test on key looks into, or key if there is none.
-func parent(key string) string {
-	key, _, _ = strings.Cut(key, ".")
-	return key
-}
-
-// selected returns, for each slot, exactly whether e matches it.
-func (x *contents) selected(e filter.Expr, under string) []bool {
-	// One part with the value decisive settles the result.
-	join := func(decisive bool) func(...[]bool) []bool {
-		return func(parts ...[]bool) []bool {
-			for _, part := range parts[1:] {
-				for slot, v := range part {
-					if v == decisive {
-						parts[0][slot] = v
-					}
-				}
+		Deep: func(l filter.Leaf) (selector, filter.Extent) {
+			passes := filter.Deep(l.Expr())
+			own := add(&test{path: path{under, l.Key}, passes: passes})
+			if parent, _, nested := strings.Cut(l.Key, "."); nested {
+				return join(true)(own, add(&test{path: path{under, parent}, passes: passes})), filter.Some
 			}
-			return parts[0]
-		}
-	}
-	slots, extent := filter.Translate(e, filter.Translator[[]bool]{
-		Leaf: func(l filter.Leaf) ([]bool, filter.Extent) {
-			return x.columns[path{under, l.Key}].test(l), filter.Some
-		},
-		Deep: func(l filter.Leaf) ([]bool, filter.Extent) {
-			test := func(key string) []bool {
-				c := x.columns[path{under, key}]
-				return c.bySlot(c.match(filter.Deep(l.Expr()), key))
-			}
-			return join(true)(test(l.Key), test(parent(l.Key))), filter.Some
+			return own, filter.Some
 		},
 		And: join(false),
 		Or:  join(true),
 	})
 	if extent != filter.Some {
-		return slices.Repeat([]bool{extent == filter.All}, len(x.rows))
+		return selection{slots: func(x *contents) []bool { return slices.Repeat([]bool{extent == filter.All}, len(x.rows)) }}
 	}
-	return slots
+	s.slots = slots
+	return s
+}
+
+// join combines parts, of which one with the value decisive settles the result.
+func join(decisive bool) func(...selector) selector {
+	return func(parts ...selector) selector {
+		return func(x *contents) []bool {
+			joined := parts[0](x)
+			for _, part := range parts[1:] {
+				for slot, v := range part(x) {
+					if v == decisive {
+						joined[slot] = v
+					}
+				}
+			}
+			return joined
+		}
+	}
+}
+
+// A test is one leaf of a filter, on one column.
+type test struct {
+	path
+	passes filter.Expr
+	// lookup, in place of passes, is a list of strings. One of authors can be very long, and an Expr would build a set of it.
+	lookup *filter.Leaf
+
+	of       *column
+	verdicts []bool // on the first of that column's values
+}
+
+// judge tests those of a column's values that are new to it. It needs no lock, since values only grow.
+func (t *test) judge(col *column, values []any) {
+	if t.lookup != nil {
+		return
+	}
+	if t.of != col {
+		t.of, t.verdicts = col, make([]bool, 0, len(values))
+	}
+	fields := map[string]any{}
+	for _, v := range values[len(t.verdicts):] {
+		fields[t.key] = v
+		t.verdicts = append(t.verdicts, t.passes.Match(fields))
+	}
+}
+
+func (t *test) slots(x *contents) []bool {
+	col := x.column(t.path)
+	if t.lookup == nil {
+		t.judge(col, col.values)
+		return col.spread(t.verdicts, len(x.rows))
+	}
+	verdicts := slices.Repeat([]bool{t.lookup.Not}, len(col.values))
+	for _, v := range t.lookup.Values {
+		if code, known := col.codes[v]; known {
+			verdicts[code] = !t.lookup.Not
+		}
+	}
+	return col.spread(verdicts, len(x.rows))
 }
 
 // contains returns what a WHERE clause needs for q.Contains, and args with its values.
@@ -148,6 +122,20 @@ func contains(q driver.Query, args []any) (test string, _ []any) {
 	return test, args
 }
 
+// readFor is read for a statement that has q's test on the text, and so may pass over every row.
+// Those take turns for half of the connections, which leaves the rest to the other reads.
+func (c *collection) readFor(ctx context.Context, q driver.Query, f work) error {
+	if len(q.Contains) > 0 {
+		select {
+		case c.db.sifting <- struct{}{}:
+			defer func() { <-c.db.sifting }()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return c.read(ctx, f)
+}
+
 // containing returns the n of each row that q.Contains selects, or nil for all. The index in memory has no text.
 func (c *collection) containing(ctx context.Context, q driver.Query) (map[int64]bool, error) {
 	test, args := contains(q, []any{c.name})
@@ -155,7 +143,7 @@ func (c *collection) containing(ctx context.Context, q driver.Query) (map[int64]
 		return nil, nil
 	}
 	found := map[int64]bool{}
-	return found, c.read(ctx, func(ctx context.Context, tx *sql.Tx) error {
+	return found, c.readFor(ctx, q, func(ctx context.Context, tx *sql.Tx) error {
 		return eachEncoded(ctx, tx, false, `WHERE collection = ?`+test, args, func(n int64, _ string, _ encoded, _ []byte) { found[n] = true })
 	})
 }

@@ -3,13 +3,11 @@ package sqlite
 import (
 	"context"
 	"database/sql"
+	"maps"
 	"slices"
 
 	"github.com/memgate/memgate/driver"
 )
-
-// maxColumns bounds the memory that filters on ever new keys can take.
-const maxColumns = 64
 
 // contents is what a search needs of every row, kept in memory with each row
 // in a slot. The zero value is an index not yet loaded.
@@ -21,7 +19,9 @@ type contents struct {
 	ids        []string      // each slot's id
 	vectors    [][]float32   // prepared for the distance; nil for a row with none
 	vectorless int           // how many of them are nil
-	columns    map[path]*column
+	columns    columns
+	keys       keySet
+	meanwhile  map[string]map[string]any    // by id, the fields of the rows that are added while columns are read; else nil
 	keywords   *keywords                    // nil until the first search by keyword
 	note       func(driver.Row) driver.Note // nil until the first search with a judge
 	notes      []driver.Note
@@ -29,7 +29,7 @@ type contents struct {
 
 // needs are the parts of an index that are loaded only when a search uses them.
 type needs struct {
-	paths    []path
+	tests    []*test
 	keywords bool
 	note     func(driver.Row) driver.Note
 }
@@ -41,31 +41,26 @@ func changeLogRange(ctx context.Context, tx *sql.Tx) (first, last int64, err err
 	return first, last, err
 }
 
+// has leaves out the columns, which can be added without reading the rest again.
 func (x *contents) has(need needs) bool {
-	return x.slots != nil && (x.keywords != nil || !need.keywords) && (x.note != nil || need.note == nil) &&
-		!slices.ContainsFunc(need.paths, func(p path) bool { return x.columns[p] == nil })
+	return x.slots != nil && (x.keywords != nil || !need.keywords) && (x.note != nil || need.note == nil)
 }
 
-// stale reports whether a column, or the keywords, are mostly of rows that have gone.
-func (x *contents) stale() bool {
-	for _, col := range x.columns {
-		if len(col.values) > 2*len(x.rows)+1000 {
-			return true
-		}
-	}
-	return x.keywords != nil && len(x.keywords.slots) > 2*len(x.rows)+1000
-}
+// stale reports whether the keywords are mostly of rows that have gone.
+func (x *contents) stale() bool { return x.keywords != nil && x.outgrown(len(x.keywords.slots)) }
+
+// outgrown reports whether a list of this length, to which each row adds at most once, is mostly of rows that have gone.
+func (x *contents) outgrown(length int) bool { return length > 2*len(x.rows)+1000 }
 
 // blank returns empty contents with the parts that x has and those that are needed.
 func (x *contents) blank(need needs) *contents {
-	next := &contents{slots: map[int64]int{}, columns: map[path]*column{}}
-	for _, p := range need.paths {
-		next.columns[p] = newColumn()
+	next := &contents{slots: map[int64]int{}, columns: columns{}, keys: keySet{}}
+	for _, t := range need.tests {
+		next.columns[t.path] = newColumn()
 	}
-	for p := range x.columns {
-		if len(next.columns) < maxColumns {
-			next.columns[p] = newColumn()
-		}
+	for p, col := range x.columns {
+		next.columns[p] = newColumn()
+		next.columns[p].used.Store(col.used.Load())
 	}
 	next.note = x.note
 	if need.note != nil {
@@ -155,6 +150,7 @@ func (x *contents) apply(u update) {
 			x.addTerms(n, u.terms[n])
 		}
 	}
+	maps.DeleteFunc(x.columns, func(_ path, col *column) bool { return x.outgrown(len(col.values)) })
 }
 
 func (x *contents) addTerms(n int64, terms string) { x.keywords.add(x.slots[n], terms) }
@@ -167,13 +163,17 @@ func (x *contents) add(n int64, row driver.Row) {
 	if x.note != nil {
 		x.notes = append(x.notes, x.note(row))
 	}
+	if x.meanwhile != nil {
+		x.meanwhile[row.ID] = row.Fields
+	}
+	for p, v := range eachField(row.Fields) {
+		x.keys.add(p)
+		x.columns.set(p, len(x.rows), v)
+	}
 	x.slots[n] = len(x.rows)
 	x.rows = append(x.rows, n)
 	x.ids = append(x.ids, row.ID)
 	x.vectors = append(x.vectors, x.distance.prepare(row.Vector))
-	for p, col := range x.columns {
-		col.add(filtered(row, p.under)[p.key])
-	}
 }
 
 // remove moves the last slot into the one that it frees.
@@ -197,7 +197,7 @@ func (x *contents) remove(n int64) {
 		x.keywords.remove(slot)
 	}
 	for _, col := range x.columns {
-		col.slots = swapRemove(col.slots, slot)
+		col.move(len(x.rows), slot)
 	}
 }
 

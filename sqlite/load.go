@@ -12,17 +12,27 @@ import (
 // others wait for it. More are left to a load.
 const maxCatchUp = 256
 
-// errNeedsLoad ends the transaction of a search that must wait for a load.
-var errNeedsLoad = errors.New("the index needs a load")
+// These end the transaction of a search that must wait for a load.
+var (
+	errNeedsRows    = errors.New("the index needs a load")
+	errNeedsColumns = errors.New("the index needs a column")
+)
 
 // index is the contents that a collection's searches share.
 type index struct {
 	mu sync.RWMutex
 	contents
+	demand demand
 
-	loadMu  sync.Mutex
-	loading *load // nil unless one is running
-	closed  bool
+	loadMu sync.Mutex
+	// Columns have a load of their own, so that a search which needs none never waits for one.
+	rowLoad, columnLoad loader
+	closed              bool
+}
+
+// A loader runs one load at a time.
+type loader struct {
+	running *load // or nil
 }
 
 // load is slow work on the index. It belongs to the collection and not to the
@@ -38,7 +48,11 @@ type load struct {
 func (c *collection) withIndex(ctx context.Context, need needs, use func(*contents) error, finish work) error {
 	// The goal never moves on, or writers could keep a search waiting for ever.
 	goal := int64(math.MaxInt64)
+	x := &c.index
+	release := x.demand.hold(need.tests)
+	defer release()
 	for {
+		x.judgeAhead(need.tests)
 		err := c.read(ctx, func(ctx context.Context, tx *sql.Tx) error {
 			first, last, err := changeLogRange(ctx, tx)
 			if err != nil {
@@ -48,17 +62,37 @@ func (c *collection) withIndex(ctx context.Context, need needs, use func(*conten
 			if err := c.catchUp(ctx, tx, first, last); err != nil {
 				return err
 			}
-			if err := c.index.use(need, goal, use); err != nil {
+			if err := x.use(need, goal, use); err != nil {
 				return err
 			}
 			return finish(ctx, tx)
 		})
-		if !errors.Is(err, errNeedsLoad) {
+		switch {
+		case errors.Is(err, errNeedsRows):
+			err = c.await(ctx, c.loadRows(ctx, need))
+		case errors.Is(err, errNeedsColumns):
+			err = c.await(ctx, x.start(ctx, &x.columnLoad, c.addColumns))
+		default:
 			return err
 		}
-		if err := c.awaitLoad(ctx, need); err != nil {
+		if err != nil {
 			return err
 		}
+	}
+}
+
+// judgeAhead does the slow part of a filter with no lock held. Under the lock, it
+// would hold up the next catchUp, and behind that every other search.
+func (x *index) judgeAhead(tests []*test) {
+	for _, t := range tests {
+		var values []any
+		x.mu.RLock()
+		col := x.columns[t.path]
+		if col != nil {
+			values = col.values
+		}
+		x.mu.RUnlock()
+		t.judge(col, values)
 	}
 }
 
@@ -66,7 +100,14 @@ func (x *index) use(need needs, goal int64, f func(*contents) error) error {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	if !x.has(need) || x.change < goal || x.stale() {
-		return errNeedsLoad
+		return errNeedsRows
+	}
+	for _, t := range need.tests {
+		col := x.column(t.path)
+		if col == nil {
+			return errNeedsColumns
+		}
+		col.used.Store(x.demand.clock.Add(1))
 	}
 	return f(&x.contents)
 }
@@ -93,9 +134,8 @@ func (c *collection) catchUp(ctx context.Context, tx *sql.Tx, first, last int64)
 	return err
 }
 
-// awaitLoad waits for the load that is running, or else for a new one.
-func (c *collection) awaitLoad(ctx context.Context, need needs) error {
-	l := c.startLoad(ctx, need)
+// await waits for l, which is nil if the index is closed.
+func (c *collection) await(ctx context.Context, l *load) error {
 	if l == nil {
 		return sql.ErrConnDone
 	}
@@ -110,24 +150,29 @@ func (c *collection) awaitLoad(ctx context.Context, need needs) error {
 	}
 }
 
-// startLoad returns nil once the index is closed.
-func (c *collection) startLoad(ctx context.Context, need needs) *load {
-	x := &c.index
+func (c *collection) loadRows(ctx context.Context, need needs) *load {
+	return c.index.start(ctx, &c.index.rowLoad, func(ctx context.Context) error {
+		// The statements get ctx itself, so that Close ends them in memory too.
+		return c.read(ctx, func(_ context.Context, tx *sql.Tx) error { return c.refresh(ctx, tx, need) })
+	})
+}
+
+// start returns the load that by is running, or else a new one of f. Once the index is closed it starts none.
+func (x *index) start(ctx context.Context, by *loader, f func(context.Context) error) *load {
 	x.loadMu.Lock()
 	defer x.loadMu.Unlock()
-	if x.loading != nil || x.closed {
-		return x.loading
+	if by.running != nil || x.closed {
+		return by.running
 	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	l := &load{cancel: cancel, done: make(chan struct{})}
-	x.loading = l
+	by.running = l
 	go func() {
 		defer cancel()
-		// The statements get ctx itself, so that Close ends them in memory too.
-		l.err = c.read(ctx, func(_ context.Context, tx *sql.Tx) error { return c.refresh(ctx, tx, need) })
+		l.err = f(ctx)
 		x.loadMu.Lock()
 		defer x.loadMu.Unlock()
-		x.loading = nil
+		by.running = nil
 		close(l.done)
 	}()
 	return l
@@ -163,6 +208,7 @@ func (c *collection) refresh(ctx context.Context, tx *sql.Tx, need needs) error 
 		x.apply(u)
 	} else {
 		x.contents = *next
+		x.evict()
 	}
 	return nil
 }
@@ -170,12 +216,14 @@ func (c *collection) refresh(ctx context.Context, tx *sql.Tx, need needs) error 
 // close ends any load, and frees the contents.
 func (x *index) close() {
 	x.loadMu.Lock()
-	l := x.loading
+	loads := []*load{x.rowLoad.running, x.columnLoad.running}
 	x.closed = true
 	x.loadMu.Unlock()
-	if l != nil {
-		l.cancel()
-		<-l.done
+	for _, l := range loads {
+		if l != nil {
+			l.cancel()
+			<-l.done
+		}
 	}
 	x.clear()
 }

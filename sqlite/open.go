@@ -36,11 +36,14 @@ const (
 
 // New returns the backend in the file at path, which the first write creates.
 // The path ":memory:" is a private database that lasts as long as the result.
-func New(path string) driver.Driver { return &database{path: path, writing: make(chan struct{}, 1)} }
+func New(path string) driver.Driver {
+	return &database{path: path, writing: make(chan struct{}, 1), sifting: make(chan struct{}, maxReaders/2)}
+}
 
 type database struct {
 	path            string
 	writing         chan struct{} // queues this process's writers, which would otherwise poll
+	sifting         chan struct{} // queues the reads that look for a substring
 	textsUntilTerms int           // how many more are written before storeTermsAfter catches up again
 	ready           atomic.Bool   // the tables have been seen
 	upgraded        atomic.Bool   // the file is known to have the current format

@@ -216,7 +216,7 @@ func (c *collection) Get(ctx context.Context, q driver.Query) (rows []driver.Row
 // Scan reads the next rows in order of id, and returns those that match the filter.
 func (c *collection) Scan(ctx context.Context, q driver.Query) (driver.Page, error) {
 	page := driver.Page{Done: true}
-	err := c.read(ctx, func(ctx context.Context, tx *sql.Tx) error {
+	err := c.readFor(ctx, q, func(ctx context.Context, tx *sql.Tx) error {
 		page = driver.Page{}
 		read := 0
 		test, args := contains(q, []any{c.name, q.Cursor})

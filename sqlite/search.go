@@ -40,10 +40,15 @@ func (c *collection) Rank(ctx context.Context, q driver.Query, corpus filter.Exp
 func (c *collection) search(ctx context.Context, q driver.Query, corpus filter.Expr,
 	toRows func(context.Context, *sql.Tx, []match) ([]driver.Row, error),
 ) (driver.Page, error) {
-	need := needs{paths: paths(q.Filter, q.Under), keywords: q.Vector == nil}
-	var terms []words.Term
+	selects := newSelection(q.Filter, q.Under)
+	need := needs{tests: selects.tests, keywords: q.Vector == nil}
+	var (
+		counts selection
+		terms  []words.Term
+	)
 	if need.keywords {
-		need.paths = append(need.paths, paths(corpus, q.Under)...)
+		counts = newSelection(corpus, q.Under)
+		need.tests = slices.Concat(selects.tests, counts.tests)
 		terms = words.Query(q.Text)
 	}
 	if need.keywords && q.Judge != nil {
@@ -56,12 +61,12 @@ func (c *collection) search(ctx context.Context, q driver.Query, corpus filter.E
 		return page, err
 	}
 	err = c.withIndex(ctx, need, func(x *contents) (err error) {
-		selected := x.selected(q.Filter, q.Under)
+		selected := selects.slots(x)
 		for slot := 0; containing != nil && slot < len(selected); slot++ {
 			selected[slot] = selected[slot] && containing[x.rows[slot]]
 		}
 		if need.keywords {
-			best = x.byKeyword(q, selected, terms, corpus)
+			best = x.byKeyword(q, selected, counts.slots(x), terms)
 		} else {
 			best, err = x.byVector(q, selected)
 			page.Metric = x.distance.measure(best)
@@ -102,8 +107,7 @@ func (x *contents) byVector(q driver.Query, selected []bool) ([]match, error) {
 	return all.best(), nil
 }
 
-func (x *contents) byKeyword(q driver.Query, selected []bool, terms []words.Term, corpus filter.Expr) []match {
-	counted := x.selected(corpus, q.Under)
+func (x *contents) byKeyword(q driver.Query, selected, counted []bool, terms []words.Term) []match {
 	for slot := 0; q.Judge != nil && slot < len(counted); slot++ {
 		counted[slot] = counted[slot] && q.Judge.Counts(x.notes[slot])
 	}

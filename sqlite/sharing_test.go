@@ -49,10 +49,10 @@ func TestALoadOutlivesItsCallersButNotClose(t *testing.T) {
 		cancel()
 		abandon := func(need needs) (l *load, release func()) {
 			release = occupy(t, p)
-			if err := c.awaitLoad(gone, need); !errors.Is(err, context.Canceled) {
+			if err := c.await(gone, c.loadRows(gone, need)); !errors.Is(err, context.Canceled) {
 				t.Fatalf("a caller that gave up got %v", err)
 			}
-			return c.startLoad(gone, need), release
+			return c.loadRows(gone, need), release
 		}
 
 		l, release := abandon(needs{})
