@@ -46,11 +46,12 @@ func (s *Store) RemoveIdentity(ctx context.Context, author string) error {
 // Ids and names stay in the links and the ledger.
 //
 // It changes only this collection, and logs a warning that names the others which still
-// have descendants, or records of such an author. It can be repeated, and refuses a filter that has no test.
+// have descendants or records of such an author, or which it could not read. It can be
+// repeated, and refuses a filter that has no test.
 func (s *Store) Forget(ctx context.Context, where filter.Expr) (ids []string, err error) {
 	forgotten, err := admin.Of(s).Forget(ctx, where)
 	if h := s.store; len(forgotten.Elsewhere) > 0 {
-		h.Logger.Warn("memgate: other collections have records to forget too", "collection", h.Name, "others", forgotten.Elsewhere)
+		h.Logger.Warn("memgate: other collections may have records to forget too", "collection", h.Name, "others", forgotten.Elsewhere)
 	}
 	return forgotten.IDs, err
 }

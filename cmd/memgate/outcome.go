@@ -22,7 +22,7 @@ type outcome struct {
 	DryRun  bool `json:"dry_run"`
 	// Erased is how many versions a delete has erased from the ledger.
 	Erased *int `json:"erased,omitempty"`
-	// IDs and Elsewhere are the records that forget has deleted, and the other collections that have more.
+	// IDs and Elsewhere are the records that forget has deleted, and the other collections that may have more.
 	IDs       []string `json:"ids,omitempty"`
 	Elsewhere []string `json:"elsewhere,omitempty"`
 	*Preview
@@ -108,7 +108,7 @@ func (a *app) finish(verb string, o outcome, err error) error {
 		t.row(fmt.Sprintf("Versions erased from the ledger: %d", *o.Erased))
 	}
 	for _, name := range o.Elsewhere {
-		t.row(fmt.Sprintf("More remains in the collection %q: forget there too, by the same --author, or else by --id", name))
+		t.row(fmt.Sprintf("More may remain in the collection %q: forget there too, by the same --author, or else by --id", name))
 	}
 	if r := o.Remainder; r != nil && r.StillHeld > 0 {
 		t.row(fmt.Sprintf("Still held: %d. Release each quarantine by its --id, in the collection where it began: audit lists them.", r.StillHeld))
