@@ -27,7 +27,8 @@ type Version struct {
 func (l *Ledger) History(ctx context.Context, store *memgate.Store, id string) (versions []Version, _ error) {
 	err := l.with(ctx, store, "history", func(ctx context.Context, t target) error {
 		key := recordKey(id)
-		all, current, err := l.stepsOf(ctx, t, []admin.Key{key})
+		keys := []admin.Key{key}
+		all, current, err := l.newStepIndex(t, keys).take(ctx, keys)
 		if err != nil {
 			return err
 		}

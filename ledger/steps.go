@@ -71,36 +71,77 @@ func (t target) sharesDatabase(b *body) bool {
 	return b.Backend == t.Backend && (theirs == "" || theirs == ours)
 }
 
-// stepsOf returns the changes that have taken effect on each of keys, oldest first, and how those are now.
-func (l *Ledger) stepsOf(ctx context.Context, t target, keys []admin.Key) (map[admin.Key][]*step, map[admin.Key]admin.Current, error) {
+// A stepIndex has the changes to some keys. It reads an entry once for all of them,
+// since each batch of an undo can have a key in every entry.
+type stepIndex struct {
+	ledger  *Ledger
+	target  target
+	steps   map[admin.Key][]*step // of the keys that are still to be taken
+	entries map[int64]*Entry      // that have been read, without their records
+}
+
+func (l *Ledger) newStepIndex(t target, keys []admin.Key) *stepIndex {
+	x := &stepIndex{ledger: l, target: t, steps: make(map[admin.Key][]*step, len(keys)), entries: map[int64]*Entry{}}
+	for _, key := range keys {
+		x.steps[key] = nil
+	}
+	return x
+}
+
+// take returns the changes that have taken effect on each of keys, oldest first, and how those are now.
+// A key can be taken once.
+func (x *stepIndex) take(ctx context.Context, keys []admin.Key) (map[admin.Key][]*step, map[admin.Key]admin.Current, error) {
 	// A change is entered before it is made, so the ledger then has all that these show.
-	current, err := t.Now(ctx, keys)
+	current, err := x.target.Now(ctx, keys)
 	if err != nil {
 		return nil, nil, err
 	}
-	steps := make(map[admin.Key][]*step, len(keys))
-	found := make([]int64, len(keys))
+	if err := x.catchUp(ctx, keys); err != nil {
+		return nil, nil, err
+	}
+	taken := make(map[admin.Key][]*step, len(keys))
+	for _, key := range keys {
+		slices.SortStableFunc(x.steps[key], func(a, b *step) int { return cmp.Compare(a.at.entry, b.at.entry) })
+		taken[key] = effective(x.steps[key], current[key].Digest)
+		delete(x.steps, key)
+	}
+	return taken, current, nil
+}
+
+// catchUp reads the entries about keys that are new, or that had no outcome yet.
+func (x *stepIndex) catchUp(ctx context.Context, keys []admin.Key) error {
+	lookups := make([]int64, len(keys))
 	for i, key := range keys {
-		steps[key] = nil
-		found[i] = keyOf(changedID, key.ID)
+		lookups[i] = keyOf(changedID, key.ID)
 	}
-	err = l.having(ctx, found, func(b *body) {
-		entry := b.Entry
-		entry.Records = nil
-		for i, r := range b.Records {
-			if _, wanted := steps[r.key()]; wanted && b.changes() && t.has(b, r) {
-				s := &step{Record: r, at: place{b.Number, int64(i)}, entry: &entry, rowHash: b.Rows[i]}
-				if b.Back != nil {
-					s.back = b.Back[i]
-				}
-				steps[r.key()] = append(steps[r.key()], s)
-			}
-		}
+	numbers, err := x.ledger.find(ctx, lookups...)
+	if err != nil {
+		return err
+	}
+	numbers = slices.DeleteFunc(numbers, func(n int64) bool { return x.entries[n] != nil && x.entries[n].Outcome != Unknown })
+	return x.ledger.visit(ctx, numbers, func(b *body) bool {
+		x.add(b)
+		return true
 	})
-	for key, all := range steps {
-		steps[key] = effective(all, current[key].Digest)
+}
+
+func (x *stepIndex) add(b *body) {
+	if known := x.entries[b.Number]; known != nil {
+		known.Outcome = b.Outcome
+		return
 	}
-	return steps, current, err
+	entry := b.Entry
+	entry.Records = nil
+	x.entries[b.Number] = &entry
+	for i, r := range b.Records {
+		if _, wanted := x.steps[r.key()]; wanted && b.changes() && x.target.has(b, r) {
+			s := &step{Record: r, at: place{b.Number, int64(i)}, entry: &entry, rowHash: b.Rows[i]}
+			if b.Back != nil {
+				s.back = b.Back[i]
+			}
+			x.steps[r.key()] = append(x.steps[r.key()], s)
+		}
+	}
 }
 
 // effective drops the steps that never reached the store. No outcome can say

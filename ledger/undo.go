@@ -91,6 +91,7 @@ type undoing struct {
 	target  target
 	chosen  map[int64]bool
 	keys    []admin.Key
+	steps   *stepIndex
 	sources map[admin.Key][]Ref // of the oldest version of each
 	// roots is the part of the result that is about quarantines and lowerings.
 	result, roots Result
@@ -114,6 +115,7 @@ func (l *Ledger) undo(ctx context.Context, store *memgate.Store, name string, op
 		if err := t.BeginUndo(ctx); err != nil {
 			return err
 		}
+		u.steps = l.newStepIndex(t, u.keys)
 		ordered := u.ordered()
 		for kind, keys := range ordered {
 			size := undoBatch
@@ -206,7 +208,7 @@ func (u *undoing) leave(key admin.Key, reason string) {
 
 // plan returns the courses that write something, and notes the others.
 func (u *undoing) plan(ctx context.Context, keys []admin.Key) (courses []course, _ error) {
-	all, current, err := u.ledger.stepsOf(ctx, u.target, keys)
+	all, current, err := u.steps.take(ctx, keys)
 	if err != nil {
 		return nil, err
 	}
