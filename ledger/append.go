@@ -23,20 +23,45 @@ func (l *Ledger) flush(ctx context.Context) error { return l.append(ctx, nil, ni
 // append extends the chain with what is in the queue and then with drafts, which are
 // of one call, in one transaction. first, if set, runs in it once it has the lock.
 func (l *Ledger) append(ctx context.Context, drafts []*draft, first func(*sql.Tx) error) error {
+	return l.exclusively(ctx, func() error {
+		waiting := l.queue.peek()
+		if len(waiting)+len(drafts) == 0 {
+			return nil
+		}
+		err := l.extend(ctx, waiting, drafts, first)
+		// A caller that gives up, or that lacks a seal key, shows nothing about the database.
+		if err == nil || ctx.Err() == nil && first == nil {
+			l.health.note(err)
+		}
+		if err == nil {
+			l.queue.drop(len(waiting))
+		}
+		return err
+	})
+}
+
+// exclusively calls f while nothing else in this process extends the chain.
+func (l *Ledger) exclusively(ctx context.Context, f func() error) error {
 	select {
 	case l.writing <- struct{}{}:
 		defer func() { <-l.writing }()
+		return f()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	waiting := l.queue.peek()
-	if len(waiting)+len(drafts) == 0 {
-		return nil
-	}
-	err := l.transact(ctx, sql.LevelReadCommitted, func(tx *sql.Tx) error {
-		var head Head
-		// This takes the database's write lock.
-		if err := tx.QueryRowContext(ctx, l.sql(`UPDATE memgate_ledger_head SET n = n RETURNING n, hash`)).Scan(&head.Entry, &head.Hash); err != nil {
+}
+
+// lockHead takes the database's write lock.
+func (l *Ledger) lockHead(ctx context.Context, tx *sql.Tx) (head Head, _ error) {
+	err := tx.QueryRowContext(ctx, l.sql(`UPDATE memgate_ledger_head SET n = n RETURNING n, hash`)).Scan(&head.Entry, &head.Hash)
+	return head, err
+}
+
+// extend is the transaction of [Ledger.append].
+func (l *Ledger) extend(ctx context.Context, waiting, drafts []*draft, first func(*sql.Tx) error) error {
+	return l.transact(ctx, sql.LevelReadCommitted, func(tx *sql.Tx) error {
+		head, err := l.lockHead(ctx, tx)
+		if err != nil {
 			return err
 		}
 		if first != nil {
@@ -58,11 +83,6 @@ func (l *Ledger) append(ctx context.Context, drafts []*draft, first func(*sql.Tx
 		}
 		return l.store(ctx, tx, &added)
 	})
-	if err != nil {
-		return err
-	}
-	l.queue.drop(len(waiting))
-	return nil
 }
 
 // An extension is what one transaction adds to the chain.

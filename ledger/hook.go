@@ -31,7 +31,7 @@ func (l *Ledger) callOf(ctx context.Context) *call {
 //
 // A change is entered before it is sent, and is refused with [memgate.ErrUnavailable]
 // if it cannot be. A read is entered within a second. While too many are waiting
-// for that, a read waits too, until its context ends.
+// for that, a read waits too, or fails with ErrUnavailable if the ledger cannot be written.
 func (l *Ledger) Hook() memgate.Hook {
 	return memgate.Hook{
 		Start: func(ctx context.Context, _ memgate.Call) context.Context {
@@ -57,7 +57,7 @@ func (l *Ledger) serve(ctx context.Context, c memgate.Call, versions []memgate.V
 	for i, v := range versions {
 		d.Records[i] = Record{ID: v.ID, State: State{Trust: v.Trust, Digest: v.Digest}}
 	}
-	return l.queue.addRead(ctx, d)
+	return l.queue.addRead(ctx, d, l.health.failure)
 }
 
 func (l *Ledger) change(ctx context.Context, c memgate.Call, changes []memgate.Change) (func(error), error) {

@@ -14,6 +14,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"time"
@@ -31,6 +32,8 @@ type Options struct {
 	SealStage memgate.SealStage
 	// Schema holds the tables, on PostgreSQL. By default the search path decides.
 	Schema string
+	// Logger is told when the ledger cannot be written, and when it can again. It defaults to slog.Default.
+	Logger *slog.Logger
 }
 
 // Ledger is the history of the stores of one database. It is safe for concurrent
@@ -42,6 +45,8 @@ type Ledger struct {
 	keys          stamp.Keyring
 	requiresSeals bool
 
+	log     *slog.Logger
+	health  health
 	queue   *queue
 	writing chan struct{} // held while this process extends the chain
 	stop    context.CancelFunc
@@ -67,6 +72,8 @@ func Open(ctx context.Context, db *sql.DB, opts *Options) (*Ledger, error) {
 		return nil, failed(ctx, "open", backend.Invalid("a seal key needs at least %d bytes", stamp.MinKeyBytes))
 	}
 	l := &Ledger{db: db, schema: o.Schema, keys: stamp.NewKeyring(o.SealKeys), queue: newQueue(), writing: make(chan struct{}, 1), stopped: make(chan struct{})}
+	l.log = cmp.Or(o.Logger, slog.Default())
+	l.health.log = l.log
 	if o.SealStage == memgate.SealsAccepted {
 		l.keys = l.keys.OnlyVerifying()
 	}

@@ -9,6 +9,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"log/slog"
 	"slices"
 	"strings"
 	"testing"
@@ -132,10 +133,11 @@ func TestAReadWaitsWhileTheQueueIsFull(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		q := newQueue()
 		large := &draft{body: body{Entry: Entry{Records: make([]Record, maxQueued)}}}
-		must.Succeed(t, q.addRead(t.Context(), large))
+		healthy := func() error { return nil }
+		must.Succeed(t, q.addRead(t.Context(), large, healthy))
 		result := make(chan error, 1)
 		startRead := func(ctx context.Context) {
-			go func() { result <- q.addRead(ctx, large) }()
+			go func() { result <- q.addRead(ctx, large, healthy) }()
 			synctest.Wait()
 			if len(result) > 0 {
 				t.Fatalf("the read did not wait: %v", <-result)
@@ -174,4 +176,23 @@ func TestRefusalsPastTheRateAreCounted(t *testing.T) {
 	if count.Call != "refusals" || count.Count != 3 {
 		t.Errorf("the count is %+v", count.Entry)
 	}
+}
+
+func TestAFailureIsLoggedOnceAndDoesNotLastUntried(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var log strings.Builder
+		h := health{log: slog.New(slog.NewTextHandler(&log, nil))}
+		h.note(sql.ErrConnDone)
+		h.note(sql.ErrConnDone)
+		failure := h.failure()
+		time.Sleep(failureLasts + time.Second)
+		if !errors.Is(failure, sql.ErrConnDone) || h.failure() != nil {
+			t.Errorf("the failure was %v, and then %v", failure, h.failure())
+		}
+		h.note(nil)
+		h.note(nil)
+		if strings.Count(log.String(), "cannot be written") != 1 || strings.Count(log.String(), "written again") != 1 {
+			t.Errorf("the log has %s", &log)
+		}
+	})
 }

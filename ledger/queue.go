@@ -24,7 +24,7 @@ type queue struct {
 	mu     sync.Mutex
 	drafts []*draft
 	weight int           // one for each draft, and one for each of their records
-	room   chan struct{} // closed, and replaced, when some have left
+	room   chan struct{} // closed, and replaced, when some have left or could not
 	half   chan struct{} // asks for an early flush
 	closed bool
 	// The refusals that have been entered since the last tick, and those that have not.
@@ -51,8 +51,8 @@ func (q *queue) add(d *draft) {
 	}
 }
 
-// addRead adds d, once there is room.
-func (q *queue) addRead(ctx context.Context, d *draft) error {
+// addRead adds d, once there is room. It does not wait while failure returns an error.
+func (q *queue) addRead(ctx context.Context, d *draft, failure func() error) error {
 	for {
 		q.mu.Lock()
 		closed, room := q.closed, q.room
@@ -66,6 +66,9 @@ func (q *queue) addRead(ctx context.Context, d *draft) error {
 		}
 		if !full {
 			return nil
+		}
+		if err := failure(); err != nil {
+			return err
 		}
 		select {
 		case <-room:
@@ -140,7 +143,7 @@ func (q *queue) isClosed() bool {
 	return q.closed
 }
 
-// keepFlushing leaves what it cannot enter in the queue, which then fills and holds the reads up.
+// keepFlushing leaves what it cannot enter in the queue, which then fills and stops the reads.
 func (l *Ledger) keepFlushing(ctx context.Context) {
 	defer close(l.stopped)
 	ticker := time.NewTicker(flushEvery)
@@ -155,8 +158,12 @@ func (l *Ledger) keepFlushing(ctx context.Context) {
 		}
 		// Close does not cut a write short, since its entries might then be made twice.
 		writing, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
-		_ = l.flush(writing)
+		err := l.flush(writing)
 		cancel()
+		if err != nil {
+			l.health.note(err) // even if it only ran out of time
+			l.queue.drop(0)    // so that the reads that wait find out
+		}
 	}
 }
 

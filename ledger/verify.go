@@ -37,11 +37,11 @@ type verifier struct {
 	saved  []Head
 
 	start  Head // what the first entry follows
-	pruned Head // the last entry that the latest prune dropped
+	pruned Head // the last entry that any prune accounts for
 	last   Head // the latest entry that has been checked
 
 	sums   []uint64        // of each entry's keys, from the first
-	erased map[int64]int64 // by row key, the first entry with a missing row that no erase explains yet
+	erased map[int64]int64 // by row key, the last entry with a missing row that no erase explains yet
 }
 
 func (v *verifier) run(ctx context.Context, tx *sql.Tx) error {
@@ -70,8 +70,10 @@ func (v *verifier) run(ctx context.Context, tx *sql.Tx) error {
 		}
 		more = len(page) == pageSize
 	}
+	// A prune that is under way, or was interrupted, has dropped only part of what it accounts for.
+	maps.DeleteFunc(v.erased, func(_, entry int64) bool { return entry <= v.pruned.Entry })
 	switch {
-	case v.start != v.pruned:
+	case v.start != v.pruned && v.start.Entry >= v.pruned.Entry:
 		return broken(min(v.pruned.Entry, v.start.Entry)+1, "is missing, and no prune accounts for it")
 	case len(v.erased) > 0:
 		return broken(slices.Min(slices.Collect(maps.Values(v.erased))), "has lost an old row, and no erase accounts for it")
@@ -95,7 +97,7 @@ func (v *verifier) link(b *body, hash string) error {
 		return broken(v.last.Entry, "has been rewritten: the next entry follows another")
 	case slices.ContainsFunc(v.saved, func(h Head) bool { return h.Entry == b.Number && h.Hash != hash }):
 		return broken(b.Number, "is not the saved head: it, or one before it, has been rewritten")
-	case b.Call == callPrune:
+	case b.Call == callPrune && b.Of >= v.pruned.Entry:
 		v.pruned = Head{b.Of, b.OfHash}
 	}
 	v.last = Head{b.Number, hash}
@@ -138,8 +140,7 @@ func (v *verifier) checkRows(ctx context.Context, tx *sql.Tx, after int64, page 
 				delete(v.erased, rowKey(b.Collection, r))
 			case !b.changes() || b.Rows[i] == "":
 			case !exists:
-				key := rowKey(b.Collection, r)
-				v.erased[key] = cmp.Or(v.erased[key], b.Number)
+				v.erased[rowKey(b.Collection, r)] = b.Number
 			case found != row{rowKey(b.Collection, r), b.Rows[i]}:
 				return broken(b.Number, "has an old row that has been edited")
 			}

@@ -32,7 +32,8 @@ func SQL(ctx context.Context, t Target, create bool) (*sql.DB, error) {
 
 func openSQLite(ctx context.Context, path string, create bool) (*sql.DB, error) {
 	_, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) && create {
+	isNew := errors.Is(err, fs.ErrNotExist) && create
+	if isNew {
 		var f *os.File
 		f, err = os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600) //nolint:gosec // the operator names the file
 		if err == nil {
@@ -44,9 +45,14 @@ func openSQLite(ctx context.Context, path string, create bool) (*sql.DB, error) 
 	}
 	dsn := url.URL{Scheme: "file", Path: filepath.ToSlash(path), OmitHost: true, RawQuery: "mode=rw&_pragma=busy_timeout(10000)&_pragma=synchronous(FULL)"}
 	db, err := sql.Open("sqlite", dsn.String())
-	if err == nil {
-		// With a write-ahead log, a long read holds up no writer. This fails while another process is setting it.
-		_, _ = db.ExecContext(ctx, "PRAGMA journal_mode = WAL")
+	if err != nil {
+		return nil, err
 	}
-	return db, err
+	// With a write-ahead log, a long read holds up no writer.
+	settings := "PRAGMA journal_mode = WAL"
+	if isNew { // so that a prune can shrink the file without copying it
+		settings = "PRAGMA auto_vacuum = INCREMENTAL; " + settings
+	}
+	_, _ = db.ExecContext(ctx, settings) // which fails while another process is setting them
+	return db, nil
 }

@@ -2,7 +2,6 @@ package ledger_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -40,8 +39,9 @@ func TestWithAFullDiskChangesAreRefusedAndNoReadIsLost(t *testing.T) {
 	same(t, "the records are as they were", reflect.DeepEqual(w.hits(), before), true)
 
 	served := 0
-	for err := error(nil); !errors.Is(err, context.DeadlineExceeded); {
-		waiting, cancel := context.WithTimeout(ctx, 5*time.Second)
+	var err error
+	for err == nil {
+		waiting, cancel := context.WithTimeout(ctx, time.Minute)
 		var hits []memgate.Hit
 		hits, err = w.store.Search(waiting, memgate.Query{Vector: records[0].Vector, Limit: 1000})
 		cancel()
@@ -50,6 +50,8 @@ func TestWithAFullDiskChangesAreRefusedAndNoReadIsLost(t *testing.T) {
 		}
 		served += len(hits)
 	}
+	refused(t, err, memgate.ErrUnavailable, "the ledger cannot be written: database or disk is full")
+	refused(t, w.book.Check(ctx), memgate.ErrUnavailable, "disk is full")
 	w.exec(`PRAGMA max_page_count = 1000000`)
 	for _, e := range w.log(ledger.Filter{}) {
 		if e.Outcome == ledger.Served {
@@ -57,6 +59,7 @@ func TestWithAFullDiskChangesAreRefusedAndNoReadIsLost(t *testing.T) {
 		}
 	}
 	same(t, "the hits that have no entry", served, 0)
+	must.Succeed(t, w.book.Check(ctx))
 	w.put("", "x", "new")
 	must.Succeed(t, errOf(w.book.Verify(ctx)))
 }
