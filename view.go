@@ -32,6 +32,8 @@ type Scope struct {
 	Shared map[string][]string
 	// ReadOnly makes every change [ErrProtected], also in all that is made from the view.
 	ReadOnly bool
+	// NoCreate makes the collection's first write [ErrProtected], since that fixes its dimension for everyone.
+	NoCreate bool
 	// MaxAge is the longest that what the view writes lasts: see Record.Expires. An Update keeps
 	// a record's expiry, and so does a Put of a [Hit.Record] with the same text.
 	MaxAge time.Duration
@@ -134,7 +136,7 @@ func (h handle) narrowed(scope Scope) (policy.View, error) {
 	}
 	view, conflicts := h.View.Narrow(policy.View{
 		MinTrust: scope.MinTrust, MaxTrust: scope.MaxTrust, Origin: scope.Origin, Author: scope.Author,
-		Metadata: scope.Metadata, Shared: scope.Shared, ReadOnly: scope.ReadOnly, MaxAge: scope.MaxAge.Milliseconds(),
+		Metadata: scope.Metadata, Shared: scope.Shared, ReadOnly: scope.ReadOnly, NoCreate: scope.NoCreate, MaxAge: scope.MaxAge.Milliseconds(),
 	})
 	switch {
 	case len(view.Metadata) > maxScopeKeys:
@@ -146,7 +148,7 @@ func (h handle) narrowed(scope Scope) (policy.View, error) {
 }
 
 func (h handle) checkScope(s Scope) error {
-	if s.MinTrust == "" && s.MaxTrust == "" && s.Origin == "" && s.Author == "" && len(s.Metadata)+len(s.Shared) == 0 && !s.ReadOnly && s.MaxAge == 0 {
+	if s.MinTrust == "" && s.MaxTrust == "" && s.Origin == "" && s.Author == "" && len(s.Metadata)+len(s.Shared) == 0 && !s.ReadOnly && !s.NoCreate && s.MaxAge == 0 {
 		return table.Invalid("the scope limits nothing: check that its Author or Metadata is not empty. For a view that lacks only the operator's calls, set MaxTrust to system")
 	}
 	if s.MaxAge != 0 && s.MaxAge < time.Millisecond {

@@ -14,6 +14,9 @@ type Info struct {
 	// MaxKeys is the most keys of the user's that one row can safely have, or 0
 	// for any number. The rest are kept as JSON in one text field.
 	MaxKeys int
+	// MaxItems is the most items that the lists in one write of a row can safely have, or 0 for
+	// any number. Lists past it are kept only as JSON.
+	MaxItems int
 	// Nested says that Query.Under and Schema.Under are supported.
 	Nested bool
 	// Keywords says that rows need no vector, and that Search can match

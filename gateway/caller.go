@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/gateway/internal/chroma"
 	"github.com/memgate/memgate/gateway/internal/mcp"
 	"github.com/memgate/memgate/gateway/internal/reply"
@@ -34,7 +33,7 @@ func (c *caller) serve(w http.ResponseWriter, r *http.Request, deadline time.Tim
 }
 
 func (c *caller) Key() chroma.Key {
-	return chroma.Key{Name: c.key.Name, MaxTrust: c.key.MaxTrust, ReadOnly: c.key.ReadOnly, ThreeLevels: c.key.ThreeLevels}
+	return chroma.Key{Origin: c.key.Origin, MaxTrust: c.key.MaxTrust, ReadOnly: c.key.ReadOnly, ThreeLevels: c.key.ThreeLevels, PlainMetadata: c.key.PlainMetadata}
 }
 
 func (c *caller) MayReach(name string) bool { return c.key.Reaches(name) && !c.names.reserved(name) }
@@ -61,29 +60,36 @@ func (c *caller) ByID(ctx context.Context, id string) (_ chroma.Collection, foun
 }
 
 func (c *caller) List(ctx context.Context) ([]chroma.Ref, error) {
-	all, err := c.names.all(ctx)
+	all, unlisted, err := c.names.all(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var reachable []chroma.Ref
 	for _, name := range all {
-		if c.MayReach(name) {
-			reachable = append(reachable, chroma.Ref{ID: settings.IDOf(name), Name: name})
+		if !c.MayReach(name) {
+			continue
 		}
+		if unlisted[name] {
+			if d, err := c.Describe(ctx, name); err == nil && !d.Exists {
+				continue
+			}
+		}
+		reachable = append(reachable, chroma.Ref{ID: settings.IDOf(name), Name: name})
 	}
 	return reachable, nil
 }
 
-func (c *caller) Describe(ctx context.Context, name string) (memgate.Description, error) {
+func (c *caller) Describe(ctx context.Context, name string) (chroma.Description, error) {
 	if err := c.checkReach(name); err != nil {
-		return memgate.Description{}, err
+		return chroma.Description{}, err
 	}
 	opened, err := c.stores.open(ctx, name)
 	if err != nil {
-		return memgate.Description{}, err
+		return chroma.Description{}, err
 	}
 	defer opened.release()
-	return opened.Describe(ctx)
+	found, err := opened.find(ctx)
+	return describe(found), err
 }
 
 func (c *caller) Agent(ctx context.Context, name string) (*mcp.Agent, error) {

@@ -85,7 +85,7 @@ func (g *Gateway) addRoutes(mcpCollection string) {
 			return mcp.Serve(w, r, c, mcpCollection)
 		})
 	}
-	server := chroma.Server{Limits: chroma.Limits{Body: g.limits.Body, Batch: g.limits.Batch, Time: g.limits.Time}, Log: g.log}
+	server := chroma.Server{Limits: chroma.Limits{Body: g.limits.Body, Batch: g.limits.Batch, Time: g.limits.Time}}
 	for pattern, serve := range server.Routes() {
 		g.handle(pattern, func(w http.ResponseWriter, r *http.Request, c *caller) error { return serve(w, r, c) })
 	}

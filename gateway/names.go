@@ -7,14 +7,13 @@ import (
 
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/gateway/internal/chroma"
-	"github.com/memgate/memgate/gateway/internal/reply"
 	"github.com/memgate/memgate/internal/lineage"
 	"github.com/memgate/memgate/internal/settings"
 	"github.com/memgate/memgate/internal/uuid"
 )
 
 // names finds collections by their ids. A backend has none until the first write,
-// which may reach another gateway, so those that clients create are noted beside the settings.
+// which may reach another gateway, so those that clients create are declared beside the settings.
 type names struct {
 	driver     driver.Driver
 	created    *settings.Registry
@@ -35,20 +34,28 @@ func (n *names) inBackend(ctx context.Context) ([]string, error) {
 	return nil, nil
 }
 
-// all returns every collection's name, sorted.
-func (n *names) all(ctx context.Context) ([]string, error) {
+// all returns every collection's name, sorted. Those that the backend does not list may have been dropped there.
+func (n *names) all(ctx context.Context) (all []string, unlisted map[string]bool, _ error) {
 	all, err := n.created.Names(ctx)
 	if err != nil {
-		return nil, err
-	}
-	created := map[string]bool{} // in lower case, since Weaviate lists notes as Notes
-	for _, name := range all {
-		created[strings.ToLower(name)] = true
+		return nil, nil, err
 	}
 	others, err := n.inBackend(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	listed := map[string]bool{} // in lower case, since Weaviate lists notes as Notes
+	for _, name := range others {
+		listed[strings.ToLower(name)] = true
+	}
+	created, unlisted := map[string]bool{}, map[string]bool{}
+	for _, name := range all {
+		created[strings.ToLower(name)] = true
+		unlisted[name] = !listed[strings.ToLower(name)]
+	}
 	all = append(all, slices.DeleteFunc(others, func(name string) bool { return created[strings.ToLower(name)] })...)
 	slices.Sort(all)
-	return slices.Compact(all), err
+	return slices.Compact(all), unlisted, nil
 }
 
 // byID returns a collection's name, or "".
@@ -64,11 +71,4 @@ func (n *names) byID(ctx context.Context, id string) (string, error) {
 		return others[i], nil
 	}
 	return "", err
-}
-
-func (n *names) add(ctx context.Context, name string) error {
-	if err := n.created.AddName(ctx, name); err != nil {
-		return reply.Unavailable("the collection could not be created: see the gateway's log").Because(err)
-	}
-	return nil
 }

@@ -1,12 +1,10 @@
 package gateway
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/driver"
@@ -23,16 +21,6 @@ type stores struct {
 
 	mu     sync.Mutex
 	byName map[string]*collection
-}
-
-// A collection is an open one, which all keys share.
-type collection struct {
-	id, name string
-	store    *memgate.Store // never read or written but through a key's view
-	release  func()
-	holders  int                                 // under the lock of stores
-	listed   atomic.Bool                         // any gateway can find it by its id
-	known    atomic.Pointer[memgate.Description] // once it has vectors
 }
 
 type peekKey struct{}
@@ -99,18 +87,4 @@ func (s *stores) release(name string) {
 	if last {
 		_ = c.store.Close() // every write has been answered already
 	}
-}
-
-// Describe asks the backend until the collection has vectors. One that does not exist yet will be cosine.
-func (c *collection) Describe(ctx context.Context) (memgate.Description, error) {
-	if d := c.known.Load(); d != nil {
-		return *d, nil
-	}
-	d, err := c.store.Describe(ctx)
-	if d.Dimension == 0 {
-		d.Distance = cmp.Or(d.Distance, "cosine")
-	} else if err == nil {
-		c.known.Store(&d)
-	}
-	return d, err
 }

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -8,8 +9,14 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/gateway/internal/chroma"
 	"github.com/memgate/memgate/gateway/internal/reply"
+	"github.com/memgate/memgate/internal/admin"
+	"github.com/memgate/memgate/internal/intent"
 	"github.com/memgate/memgate/internal/policy"
+	"github.com/memgate/memgate/internal/settings"
+	"github.com/memgate/memgate/internal/table"
+	"github.com/memgate/memgate/internal/uuid"
 )
 
 // An oldRecord has an id that a write names. It is zero if there is none in the key's scope.
@@ -24,6 +31,18 @@ func (a *access) Write(ctx context.Context, mode policy.WriteMode, ids []string,
 		return err
 	}
 	defer unlock()
+	leave, err := a.changing.Lock(ctx, []string{uuid.New()})
+	if err != nil {
+		return err
+	}
+	defer leave()
+	found, err := a.current(ctx)
+	if err == nil {
+		err = a.checkWritable(ctx, found)
+	}
+	if err != nil {
+		return err
+	}
 	keepsVectors := mode == policy.TakenIDs // only an update may leave its vectors out
 	old, err := a.loadOld(peeking(ctx), ids, keepsVectors)
 	if err != nil {
@@ -54,10 +73,28 @@ func (a *access) Write(ctx context.Context, mode policy.WriteMode, ids []string,
 		}
 		if action != policy.SkipRecord {
 			records = append(records, record)
+		} else if record.Vector != nil {
+			if err := table.CheckVector(record.Vector, found.Stored.Dimension); err != nil {
+				return reply.Invalid("the record %.64q: %v", id, err)
+			}
 		}
 	}
-	_, err = a.view.Put(ctx, records...)
+	_, err = a.view.Put(intent.Amending(ctx), records...)
 	return redactRefusal(err, old)
+}
+
+// checkWritable refuses a write to a collection that has been dropped. One that is yet to be made gets the distance that clients were told.
+func (a *access) checkWritable(ctx context.Context, found admin.Found) error {
+	switch {
+	case !found.Exists:
+		return chroma.NotFound(a.id)
+	case found.Stored.Exists || found.Declared.Distance != "":
+		return nil
+	}
+	return a.declare(ctx, func(d *settings.Declaration) error {
+		d.Distance = cmp.Or(d.Distance, unnamedDistance)
+		return nil
+	})
 }
 
 func (a *access) loadOld(ctx context.Context, ids []string, vectors bool) (map[string]oldRecord, error) {
@@ -92,6 +129,8 @@ func (a *access) loadOld(ctx context.Context, ids []string, vectors bool) (map[s
 func redactRefusal(err error, old map[string]oldRecord) error {
 	refused, ok := errors.AsType[*memgate.RecordError](err)
 	switch {
+	case errors.Is(err, policy.ErrMayNotCreate):
+		return reply.Forbidden("%v. A key made with --may-create may write it", policy.ErrMayNotCreate)
 	case !ok || !errors.Is(err, memgate.ErrProtected):
 		return err
 	case old[refused.ID].occupant.Readable:

@@ -25,8 +25,10 @@ type table struct {
 	anyLength                      bool     // the vector column has no dimension
 	unique, idIndexed, idGenerated bool
 	jsonIndexed, graph             bool
-	hasLists                       bool   // the vectors have an IVFFlat index
-	roundsFloats                   bool   // the session prints floats with too few digits
+	hasLists                       bool // the vectors have an IVFFlat index
+	roundsFloats                   bool // the session prints floats with too few digits
+	distance                       string
+	ownDistance                    bool   // the database records it
 	owner                          string // if it is shared, the expression for the collection's uuid
 }
 
@@ -38,6 +40,7 @@ type column struct {
 	Indexes              []string
 	Computed             bool   // from the other columns
 	Kind                 string // of its table, as in pg_class
+	Comment              string
 	key                  string // the field that it holds
 }
 
@@ -53,7 +56,8 @@ const columnsSQL = `WITH indexes AS NOT MATERIALIZED (
 SELECT attname::text, format_type(atttypid, -1), typcategory::text, atttypmod,
 	attgenerated <> '' OR attidentity <> '' OR coalesce(pg_get_expr(adbin, adrelid) LIKE 'nextval(%', false),
 	EXISTS (SELECT FROM indexes i WHERE indrelid = c.oid AND i.attnum = a.attnum AND is_unique),
-	ARRAY(SELECT kind FROM indexes i WHERE indrelid = c.oid AND i.attnum = a.attnum), attgenerated <> '', relkind::text
+	ARRAY(SELECT kind FROM indexes i WHERE indrelid = c.oid AND i.attnum = a.attnum), attgenerated <> '', relkind::text,
+	coalesce(col_description(c.oid, attnum), '')
 FROM pg_class c JOIN pg_attribute a ON attrelid = c.oid JOIN pg_type y ON y.oid = atttypid
 	LEFT JOIN pg_attrdef ON adrelid = c.oid AND adnum = attnum
 WHERE relname = @table::text AND ` + inSchema + ` AND attnum > 0 AND NOT attisdropped ORDER BY attnum`
@@ -103,8 +107,8 @@ func (c *collection) find(ctx context.Context, db querier) (*table, error) {
 	if err != nil || len(columns) == 0 {
 		return nil, err
 	}
-	t := &table{Table: form, collection: c.name, relation: c.qualified(name)}
-	if err := t.learn(columns, c.distance); err != nil {
+	t := &table{Table: form, collection: c.name, relation: c.qualified(name), distance: c.opts.Distance}
+	if err := t.learn(columns); err != nil {
 		return nil, err
 	}
 	if err := checkVersions(ctx, db, t.jsonType); err != nil {
@@ -123,9 +127,12 @@ func (c *collection) find(ctx context.Context, db querier) (*table, error) {
 	args := pgx.NamedArgs{"collection": c.name}
 	if t.shared {
 		t.owner = `(SELECT uuid FROM ` + c.qualified(sharedNames) + ` WHERE name = @collection)`
-		if owners, err := query(ctx, db, t.owner, args, pgx.RowTo[string]); len(owners) == 0 {
+		recorded, err := query(ctx, db, `SELECT coalesce(to_json(n) -> 'cmetadata' ->> '`+distanceKey+`', '') FROM `+c.qualified(sharedNames)+` n WHERE name = @collection`, args, pgx.RowTo[string])
+		if len(recorded) == 0 {
 			return nil, err
 		}
+		t.takeDistance(recorded[0])
+		t.graph = t.graph && t.distance == c.opts.Distance // the index was looked for under that one
 	}
 	if t.anyLength {
 		t.dimension, err = t.usualDimension(ctx, db)
@@ -150,8 +157,14 @@ func (c *collection) namespace(ctx context.Context) (string, error) {
 
 var integerBits = map[string]int{"smallint": 16, "integer": 32, "bigint": 64}
 
+func (t *table) takeDistance(recorded string) {
+	if _, known := distances[recorded]; known {
+		t.distance, t.ownDistance = recorded, true
+	}
+}
+
 // learn fills in t from its columns, and refuses those that do not fit its description.
-func (t *table) learn(columns []column, d distance) error {
+func (t *table) learn(columns []column) error {
 	var have []string
 	for _, c := range columns {
 		have = append(have, c.Name+" "+c.Type)
@@ -168,8 +181,12 @@ func (t *table) learn(columns []column, d distance) error {
 			t.vectorType = c.Type
 			t.dimension = max(c.Modifier, 0)
 			t.anyLength = c.Modifier < 0
-			t.graph = slices.Contains(c.Indexes, "hnsw "+c.Type+d.class)
-			t.hasLists = slices.Contains(c.Indexes, "ivfflat "+c.Type+d.class)
+			if recorded, marked := strings.CutPrefix(c.Comment, distanceMark); marked {
+				t.takeDistance(recorded)
+			}
+			class := c.Type + distances[t.distance].class
+			t.graph = slices.Contains(c.Indexes, "hnsw "+class)
+			t.hasLists = slices.Contains(c.Indexes, "ivfflat "+class)
 		case c.Name == t.Text && c.Category == "S":
 			c.key = textField
 			fallthrough

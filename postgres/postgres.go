@@ -24,7 +24,8 @@ type Options struct {
 	Table Table
 	// Schema holds the tables, the identities' too. By default the search path decides.
 	Schema string
-	// Distance is cosine (the default), dot or euclidean.
+	// Distance is cosine (the default), dot or euclidean. A collection that was
+	// created with a distance of its own, as through the gateway, keeps that.
 	Distance string
 	// Graph gives a new table an HNSW index, and has Store.Prepare add one to an
 	// existing table. Searches of many eligible rows are then faster but
@@ -44,11 +45,14 @@ var distances = map[string]distance{
 	"euclidean": {"<->", "_l2_ops", driver.Distance},
 }
 
+// distanceMark comes before a collection's own distance, in the comment on its vector column.
+// In a shared table the collection's cmetadata has it under distanceKey.
+const distanceMark, distanceKey = "memgate: distance=", "memgate_distance"
+
 type database struct {
-	pool     *pgxpool.Pool
-	opts     Options
-	distance distance
-	asked    atomic.Pointer[session]
+	pool  *pgxpool.Pool
+	opts  Options
+	asked atomic.Pointer[session]
 }
 
 // New returns the driver for pool, which it never closes. opts may be nil.
@@ -56,7 +60,6 @@ func New(pool *pgxpool.Pool, opts *Options) driver.Driver {
 	d := &database{pool: pool, opts: *cmp.Or(opts, &Options{})}
 	d.opts.Table = cmp.Or(d.opts.Table, own)
 	d.opts.Distance = cmp.Or(d.opts.Distance, "cosine")
-	d.distance = distances[d.opts.Distance]
 	return d
 }
 
@@ -64,7 +67,7 @@ func (d *database) check() error {
 	switch t := d.opts.Table; {
 	case d.pool == nil:
 		return invalid("the pool is nil")
-	case d.distance == distance{}:
+	case distances[d.opts.Distance] == distance{}:
 		return invalid("the distance must be cosine, dot or euclidean, not %.64q", d.opts.Distance)
 	case t.ID == "" || t.Metadata == "" || t.Vector == "":
 		return invalid("a table's description must name its id, metadata and vector columns")
@@ -101,6 +104,9 @@ func (d *database) Open(ctx context.Context, name string) (driver.Collection, dr
 	}
 	t = cmp.Or(t, &table{Table: form, idType: form.newIDType()})
 	info := driver.Info{Name: "postgres", Layout: t.layout(), Nested: true, ValidID: t.holdsID, HasRest: c.hasRest, Place: form.nameFor(name), Distance: d.opts.Distance}
+	if t.ownDistance {
+		info.Distance = ""
+	}
 	if form.shared {
 		info.Place += "/" + name
 	}
@@ -117,10 +123,11 @@ func (d *database) Open(ctx context.Context, name string) (driver.Collection, dr
 // Describe reads the catalog again.
 func (c *collection) Describe(ctx context.Context) (driver.Description, error) {
 	t, err := c.find(ctx, c.pool)
+	c.found.Store(t)
 	if t == nil {
 		return driver.Description{}, err
 	}
-	return driver.Description{Exists: true, Dimension: t.dimension, Distance: c.opts.Distance}, nil
+	return driver.Description{Exists: true, Dimension: t.dimension, Distance: t.distance}, nil
 }
 
 // Collections returns those that Options.Table can open.

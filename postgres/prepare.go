@@ -53,8 +53,8 @@ func (c *collection) create(ctx context.Context, tx pgx.Tx, s driver.Schema) err
 	if err == nil && len(existing) == 0 {
 		err = c.createTable(ctx, tx, form, s.Dimension)
 	}
-	if err == nil && form.shared {
-		err = exec(ctx, tx, `INSERT INTO `+c.qualified(sharedNames)+` (uuid, name) VALUES (gen_random_uuid(), @name) ON CONFLICT DO NOTHING`, pgx.NamedArgs{"name": c.name})
+	if err == nil {
+		err = c.register(ctx, tx, form, s.Distance)
 	}
 	if err != nil || len(existing) > 0 {
 		return err
@@ -64,6 +64,39 @@ func (c *collection) create(ctx context.Context, tx pgx.Tx, s driver.Schema) err
 		return err
 	}
 	return c.index(ctx, tx, t, s)
+}
+
+// register notes a new collection in a shared table's list, and records its own distance, if it has one.
+func (c *collection) register(ctx context.Context, tx pgx.Tx, form Table, distance string) error {
+	_, known := distances[distance]
+	switch {
+	case distance != "" && !known:
+		return invalid("the distance must be cosine, dot or euclidean, not %.64q", distance)
+	case form.shared:
+		return exec(ctx, tx, `INSERT INTO `+c.qualified(sharedNames)+` (uuid, name, cmetadata) VALUES (gen_random_uuid(), @name,
+			CASE WHEN @distance::text <> '' THEN json_build_object('`+distanceKey+`', @distance::text) END) ON CONFLICT DO NOTHING`, pgx.NamedArgs{"name": c.name, "distance": distance})
+	case known:
+		return exec(ctx, tx, fmt.Sprintf("COMMENT ON COLUMN %s.%s IS '%s'", c.qualified(form.nameFor(c.name)), quote(form.Vector), distanceMark+distance), nil)
+	}
+	return nil
+}
+
+// Drop drops the table. Of a shared one it deletes the collection's rows and name.
+func (c *collection) Drop(ctx context.Context) error {
+	defer c.found.Store(nil)
+	return c.transact(ctx, func(tx pgx.Tx) error {
+		if err := takeTurns(ctx, tx, c.opts.Table.nameFor(c.name)); err != nil {
+			return err
+		}
+		switch t, err := c.find(ctx, tx); {
+		case t == nil:
+			return err
+		case !t.shared:
+			return exec(ctx, tx, "DROP TABLE "+t.relation, nil)
+		default:
+			return exec(ctx, tx, "WITH gone AS (DELETE FROM "+t.relation+" t WHERE "+t.owns()+") DELETE FROM "+c.qualified(sharedNames)+" WHERE name = @collection", c.args())
+		}
+	})
 }
 
 func createExtension(ctx context.Context, tx pgx.Tx) error {
@@ -134,7 +167,7 @@ func (c *collection) index(ctx context.Context, tx pgx.Tx, t *table, s driver.Sc
 	case t.dimension > most:
 		return invalid("pgvector's graph takes at most %d dimensions, not %d: use a model with fewer, or leave Options.Graph off", most, t.dimension)
 	default:
-		indexes = append(indexes, "USING hnsw ("+quote(t.Vector)+" "+t.vectorType+c.distance.class+")")
+		indexes = append(indexes, "USING hnsw ("+quote(t.Vector)+" "+t.vectorType+distances[t.distance].class+")")
 	}
 	for _, index := range indexes {
 		if err := exec(ctx, tx, "CREATE INDEX ON "+t.relation+" "+index, nil); err != nil {

@@ -104,7 +104,7 @@ func (c *collection) checkUnclaimed(ctx context.Context) error {
 
 // in returns the collection of c's name in another form of table.
 func (c *collection) in(form Table) *collection {
-	other := &collection{database: &database{pool: c.pool, opts: Options{Table: form, Schema: c.opts.Schema, Distance: c.opts.Distance}, distance: c.distance}, name: c.name}
+	other := &collection{database: &database{pool: c.pool, opts: Options{Table: form, Schema: c.opts.Schema, Distance: c.opts.Distance}}, name: c.name}
 	other.asked.Store(c.asked.Load())
 	return other
 }

@@ -144,13 +144,15 @@ func (c *collection) Rank(ctx context.Context, q driver.Query, _ filter.Expr) (d
 // search believes the graph only if it yields every candidate that was asked
 // for. Nothing tells a scan that gave up from one that reached the end.
 func (c *collection) search(ctx context.Context, q driver.Query, want parts) (driver.Page, error) {
+	var by distance
 	rows, err := c.read(ctx, func(t *table, args pgx.NamedArgs) ([]stored, error) {
 		if err := t.checkDimension(ctx, c.pool, q.Vector); err != nil {
 			return nil, err
 		}
+		by = distances[t.distance]
 		vector := "t." + quote(t.Vector)
 		where := t.where(q, args) + " AND " + vector + " IS NOT NULL"
-		distance := vector + " " + c.distance.operator + " @query::" + t.vectorType
+		distance := vector + " " + by.operator + " @query::" + t.vectorType
 		literal, _ := json.Marshal(q.Vector) // which is pgvector's form too; a query's numbers are finite
 		args["query"] = string(literal)
 		if t.anyLength {
@@ -173,5 +175,5 @@ func (c *collection) search(ctx context.Context, q driver.Query, want parts) (dr
 		}
 		return t.fetch(ctx, c.pool, want, "("+measured+" "+t.relation+" t WHERE "+where+nearest+") t"+nearest, args)
 	})
-	return driver.Page{Rows: rows, Done: err == nil && len(rows) < q.Limit, Metric: c.distance.metric}, err
+	return driver.Page{Rows: rows, Done: err == nil && len(rows) < q.Limit, Metric: by.metric}, err
 }

@@ -6,7 +6,6 @@
 package qdrant
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -167,5 +166,3 @@ func (c *collection) with(ctx context.Context, f func(*shape) error) error {
 	}
 	return typed(err)
 }
-
-func (c *collection) distance() pb.Distance { return cmp.Or(c.opts.Distance, pb.Distance_Cosine) }

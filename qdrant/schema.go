@@ -1,6 +1,7 @@
 package qdrant
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -61,7 +62,7 @@ const exactKB = 64_000
 const links, beam = 32, 200
 
 func (c *collection) create(ctx context.Context, schema driver.Schema) (*shape, error) {
-	vector := &pb.VectorParams{Size: uint64(schema.Dimension), Distance: c.distance()} //nolint:gosec // it is positive
+	vector := &pb.VectorParams{Size: uint64(schema.Dimension), Distance: c.distanceFor(schema)} //nolint:gosec // it is positive
 	request := &pb.CreateCollection{CollectionName: c.name, VectorsConfig: pb.NewVectorsConfig(vector)}
 	if name := c.opts.VectorName; name != "" {
 		request.VectorsConfig = pb.NewVectorsConfigMap(map[string]*pb.VectorParams{name: vector})
@@ -80,4 +81,20 @@ func (c *collection) create(ctx context.Context, schema driver.Schema) (*shape, 
 		return nil, typed(err)
 	}
 	return s, reloadErr
+}
+
+func (c *collection) distanceFor(schema driver.Schema) pb.Distance {
+	for distance, name := range distances {
+		if name == schema.Distance {
+			return distance
+		}
+	}
+	return cmp.Or(c.opts.Distance, pb.Distance_Cosine)
+}
+
+// Drop deletes the collection. An alias's stays.
+func (c *collection) Drop(ctx context.Context) error {
+	defer c.known.Store(nil)
+	_, err := c.collections.Delete(ctx, &pb.DeleteCollection{CollectionName: c.name})
+	return typed(err)
 }

@@ -75,6 +75,14 @@ func (s server) AddTenant(ctx context.Context, at weaviatedb.Place) error {
 	return refused(s.client.Schema().TenantsCreator().WithClassName(at.Class).WithTenants(models.Tenant{Name: at.Tenant}).Do(ctx))
 }
 
+func (s server) DeleteClass(ctx context.Context, class string) error {
+	return refused(s.client.Schema().ClassDeleter().WithClassName(class).Do(ctx))
+}
+
+func (s server) DeleteTenant(ctx context.Context, at weaviatedb.Place) error {
+	return refused(s.client.Schema().TenantsDeleter().WithClassName(at.Class).WithTenants(at.Tenant).Do(ctx))
+}
+
 func (s server) Get(ctx context.Context, at weaviatedb.Place, id string, vectors bool) (weaviatedb.Object, error) {
 	get := s.client.Data().ObjectsGetter().WithClassName(at.Class).WithID(id).WithTenant(at.Tenant).WithConsistencyLevel(at.Consistency)
 	if vectors {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/memgate/memgate/internal/weaviatedb"
 )
@@ -42,7 +43,7 @@ func (s *server) call(ctx context.Context, method, path string, body, reply any)
 		return err
 	case response.Request != nil && response.Request.Method != method: // net/http follows most redirects with a GET
 		return fmt.Errorf("a %s was redirected: give the address that it leads to", method)
-	case reply == nil && code == http.StatusNoContent:
+	case reply == nil && (code == http.StatusNoContent || code == http.StatusOK && len(data) == 0 && strings.HasPrefix(path, "/schema/")):
 		return nil
 	case reply != nil && code == http.StatusOK:
 		return json.Unmarshal(data, reply)
@@ -81,6 +82,14 @@ func (s *server) AddProperty(ctx context.Context, class string, p weaviatedb.Pro
 
 func (s *server) AddTenant(ctx context.Context, at weaviatedb.Place) error {
 	return s.call(ctx, http.MethodPost, "/schema/"+at.Class+"/tenants", []map[string]string{{"name": at.Tenant}}, &[]struct{}{})
+}
+
+func (s *server) DeleteClass(ctx context.Context, class string) error {
+	return s.call(ctx, http.MethodDelete, "/schema/"+class, nil, nil)
+}
+
+func (s *server) DeleteTenant(ctx context.Context, at weaviatedb.Place) error {
+	return s.call(ctx, http.MethodDelete, "/schema/"+at.Class+"/tenants", []string{at.Tenant}, nil)
 }
 
 // parameters returns a URL's query for at.

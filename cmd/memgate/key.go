@@ -110,6 +110,9 @@ func (a *app) addKey(file *keysFile) *cobra.Command {
 	f.Var(parsed[keyfile.Duration]{&k.MaxAge, "duration", parseAge}, "max-age", "what it writes expires after this long, such as 720h (default never)")
 	f.BoolVar(&k.ReadOnly, "read-only", false, "refuse every change")
 	f.BoolVar(&k.ThreeLevels, "three-levels", false, "show trust rounded down to system, trusted or untrusted, for PraisonAI")
+	f.BoolVar(&k.PlainMetadata, "plain-metadata", false, "return metadata as it was written, with no trust added")
+	f.BoolVar(&k.MayCreate, "may-create", false, "let it create collections, and write their first record, although its cap is below trusted")
+	f.BoolVar(&k.MayDrop, "may-drop", false, "let it drop a collection of which it could delete every record")
 	f.StringSliceVar(&k.Collections, "collections", []string{"*"}, "the collections that it reaches: names, or patterns such as 'support*'")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		token := keyfile.NewToken()
@@ -127,6 +130,9 @@ func (a *app) addKey(file *keysFile) *cobra.Command {
 		}
 		if !k.ReadOnly && !trust.Unclassified.AtLeast(k.MaxTrust) {
 			a.note("its writes rank no higher than its author: unless that has a tier, run memgate identity set %s %s", shellWord(k.Author), k.MaxTrust)
+		}
+		if !k.ReadOnly && !k.MinTrust.AtLeast(k.MaxTrust) {
+			a.note("its cap is above its floor, so it can read %s text and write it back as %s: give it --min-trust %[2]s, or a lower --max-trust", k.MinTrust, k.MaxTrust)
 		}
 		if a.json {
 			return printJSON(a.out, map[string]string{"name": k.Name, "token": token})
@@ -153,7 +159,7 @@ func (a *app) listKeys(file *keysFile) *cobra.Command {
 		}
 		t := newTable(a.out)
 		if !a.json {
-			t.row("NAME", "AUTHOR", "FLOOR", "CAP", "READ-ONLY", "COLLECTIONS", "SCOPE", "MAX-AGE")
+			t.row("NAME", "AUTHOR", "FLOOR", "CAP", "READ-ONLY", "COLLECTIONS", "SCOPE", "MAX-AGE", "CREATES", "DROPS")
 		}
 		for _, k := range keys {
 			var scope []string
@@ -168,7 +174,8 @@ func (a *app) listKeys(file *keysFile) *cobra.Command {
 			if a.json {
 				err = printJSON(a.out, k)
 			} else {
-				t.row(k.Name, k.Author, string(k.MinTrust), string(k.MaxTrust), strconv.FormatBool(k.ReadOnly), strings.Join(k.Collections, ","), strings.Join(scope, ","), age)
+				t.row(k.Name, k.Author, string(k.MinTrust), string(k.MaxTrust), strconv.FormatBool(k.ReadOnly), strings.Join(k.Collections, ","), strings.Join(scope, ","), age,
+					strconv.FormatBool(k.Powers().Creates()), strconv.FormatBool(k.MayDrop))
 			}
 		}
 		return errors.Join(err, t.Flush())

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -116,36 +114,4 @@ func (a *app) checkExists(ctx context.Context, need need, s *memgate.Store, d dr
 	}
 	a.note("there is no collection %q: %s", a.collection, others)
 	return nil
-}
-
-func collections(ctx context.Context, d driver.Driver) ([]string, error) {
-	lister, ok := d.(driver.Lister)
-	if !ok {
-		return nil, errors.New("this backend cannot list its collections")
-	}
-	names, err := lister.Collections(ctx)
-	slices.Sort(names)
-	return slices.DeleteFunc(names, func(name string) bool { return strings.EqualFold(name, driver.SettingsCollection) }), err
-}
-
-func (a *app) collections() *cobra.Command {
-	return &cobra.Command{Use: "collections", Short: "List the store's collections", Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) (err error) {
-		t, err := a.target()
-		if err != nil {
-			return err
-		}
-		conn, err := a.dial(t)
-		if err != nil {
-			return err
-		}
-		defer func() { err = errors.Join(err, conn.Close()) }()
-		names, err := collections(cmd.Context(), conn.Driver)
-		if err != nil {
-			return err
-		}
-		if len(names) == 0 {
-			a.note("the store is missing or empty")
-		}
-		return a.printNames("name", names)
-	}}
 }

@@ -43,7 +43,7 @@ func (a *Admin) Describe(ctx context.Context) (driver.Description, error) {
 	if err := a.Usable(ctx); err != nil {
 		return driver.Description{}, a.Wrap("describe", err)
 	}
-	d, err := a.Rows.Describe(ctx)
+	d, err := a.Table.Describe(ctx)
 	return d, a.Wrap("describe", err)
 }
 

@@ -14,14 +14,18 @@ import (
 func (a *Admin) Sweep(ctx context.Context) (deleted int, err error) {
 	return a.operate(ctx, request{name: "sweep", phrase: "sweep"}, func(ctx context.Context, op *operation) error {
 		return op.scan(ctx, filter.Le(native.FactExpires, op.Rules.Now), func(page []*stamp.Entry) error {
-			rowIDs := make([]string, len(page))
-			for i, e := range page {
-				rowIDs[i] = e.Row.ID
-			}
-			_, err := op.remove(ctx, rowIDs, func(e *stamp.Entry) bool { return op.Rules.Expired(&e.Stored) })
-			return err
+			return op.removeExpired(ctx, page)
 		})
 	})
+}
+
+func (op *operation) removeExpired(ctx context.Context, page []*stamp.Entry) error {
+	rowIDs := make([]string, len(page))
+	for i, e := range page {
+		rowIDs[i] = e.Row.ID
+	}
+	_, err := op.remove(ctx, rowIDs, func(e *stamp.Entry) bool { return op.Rules.Expired(&e.Stored) })
+	return err
 }
 
 // remove deletes those of the rows that doomed picks when they are read again, and returns their records' ids.

@@ -51,6 +51,9 @@ func (c *Collection) Describe(ctx context.Context) (driver.Description, error) {
 	return d, err
 }
 
+// Drop is the driver's Drop. It returns [errors.ErrUnsupported] if there is none.
+func (c *Collection) Drop(ctx context.Context) error { return Typed(ctx, Passing{c.raw}.Drop(ctx)) }
+
 // Passing is the base of a wrapper round a driver's collection. It passes on
 // every call, those of the optional interfaces too.
 type Passing struct{ driver.Collection }
@@ -123,6 +126,14 @@ func (p Passing) Describe(ctx context.Context) (driver.Description, error) {
 func (p Passing) PatchVectors(ctx context.Context, swaps []driver.Swap) error {
 	if c, ok := p.Collection.(driver.VectorPatcher); ok {
 		return c.PatchVectors(ctx, swaps)
+	}
+	return errors.ErrUnsupported
+}
+
+// Drop removes the collection, if it is a [driver.Dropper].
+func (p Passing) Drop(ctx context.Context) error {
+	if c, ok := p.Collection.(driver.Dropper); ok {
+		return c.Drop(ctx)
 	}
 	return errors.ErrUnsupported
 }

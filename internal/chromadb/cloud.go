@@ -55,7 +55,7 @@ func (c *collection) keepQuotas(info *driver.Info) {
 		if len(key) > cloudKeyBytes {
 			return nil, false
 		}
-		return fit(key, v)
+		return fitScalar(key, v)
 	}
 }
 

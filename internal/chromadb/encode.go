@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"strings"
 
 	"github.com/memgate/memgate/driver"
@@ -25,9 +26,26 @@ func validKey(key string) bool {
 	return key != "" && key[0] != '#' && key[0] != '$' && !strings.HasPrefix(key, "chroma:")
 }
 
-// fit keeps lists out, because Chroma hands those of a dropped collection to
-// new rows. Its JSON parser can be off in a float's last bit.
-func fit(key string, v any) (native any, exact bool) {
+// maxItems keeps a write under the 6,553 items of lists in one row, past which the same happens.
+const maxItems = 4096
+
+// fit holds a list natively too, for Chroma's own filters, if the server has lists and its
+// items are of one type.
+func (c *collection) fit(key string, v any) (native any, exact bool) {
+	list, isList := v.([]any)
+	if hasLists := c.lists.Load(); !isList || len(list) == 0 || hasLists == nil || !*hasLists {
+		return fitScalar(key, v)
+	}
+	for _, item := range list {
+		if held, _ := fitScalar(key, item); held == nil || reflect.TypeOf(item) != reflect.TypeOf(list[0]) {
+			return nil, false
+		}
+	}
+	return list, false
+}
+
+// fitScalar allows for Chroma's JSON parser, which can be off in a float's last bit.
+func fitScalar(key string, v any) (native any, exact bool) {
 	if !validKey(key) || !value.IsScalar(v) {
 		return nil, false
 	}

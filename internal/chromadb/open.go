@@ -38,6 +38,7 @@ type collection struct {
 	reads, writes chan struct{}               // on Cloud, a place for each request under way
 	lists         atomic.Pointer[bool]        // whether the server has lists; nil until a filter needs to know
 	span          atomic.Int64                // twice what the last ordered page covered, as a guess at the next
+	distance      atomic.Pointer[string]      // that Prepare was last given
 	known         atomic.Pointer[description] // nil while the collection is missing
 }
 
@@ -57,7 +58,7 @@ var validName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9._-]{1,510}[a-zA-Z0-9]
 // Open checks the collection's name, the server's version and that the database
 // exists. It creates nothing.
 func (db Database) Open(ctx context.Context, name string) (driver.Collection, driver.Info, error) {
-	info := driver.Info{Name: "chroma", Layout: driver.Layout{Text: document}, BlindToMissing: true, SlowFilters: true, MaxKeys: maxKeys, Fit: fit}
+	info := driver.Info{Name: "chroma", Layout: driver.Layout{Text: document}, BlindToMissing: true, SlowFilters: true, MaxKeys: maxKeys, MaxItems: maxItems}
 	db.Space = cmp.Or(db.Space, "cosine")
 	switch _, knownSpace := spaces[db.Space]; {
 	case !knownSpace:
@@ -66,6 +67,7 @@ func (db Database) Open(ctx context.Context, name string) (driver.Collection, dr
 		return nil, info, backend.Invalid("a Chroma collection's name is 3 to 512 of a-z A-Z 0-9 . _ - and starts and ends with a letter or digit")
 	}
 	c := &collection{db: db, name: name, base: db.Path() + "/collections"}
+	info.Fit = c.fit
 	if db.Cloud {
 		c.keepQuotas(&info)
 	}
@@ -130,8 +132,23 @@ func (c *collection) Prepare(ctx context.Context, s driver.Schema) error {
 			return backend.Invalid("Chroma reserves the key %q", f.Name)
 		}
 	}
-	if known, err := c.describe(ctx); known != nil || err != nil {
-		return err
+	c.distance.Store(&s.Distance)
+	known, err := c.describe(ctx)
+	if known == nil && err == nil {
+		known, err = c.create(ctx, s)
+	}
+	if err == nil && !s.Identities && !c.db.Cloud {
+		_, err = c.hasLists(ctx, known) // for fit
+	}
+	return err
+}
+
+func (c *collection) create(ctx context.Context, s driver.Schema) (*description, error) {
+	space := c.db.Space
+	for name, other := range spaces {
+		if other.name == s.Distance {
+			space = name
+		}
 	}
 	type hnsw struct {
 		Space          string `json:"space"`
@@ -139,9 +156,9 @@ func (c *collection) Prepare(ctx context.Context, s driver.Schema) error {
 		EfSearch       int    `json:"ef_search"`
 		MaxNeighbors   int    `json:"max_neighbors"`
 	}
-	graph := hnsw{c.db.Space, 100, 100, 16}
+	graph := hnsw{space, 100, 100, 16}
 	if s.Identities {
-		graph = hnsw{c.db.Space, 2, 2, 2} // the cheapest, since it cannot be turned off
+		graph = hnsw{space, 2, 2, 2} // the cheapest, since it cannot be turned off
 	}
 	request := struct {
 		Name          string          `json:"name"`
@@ -150,15 +167,15 @@ func (c *collection) Prepare(ctx context.Context, s driver.Schema) error {
 	}{c.name, true, map[string]hnsw{"hnsw": graph}}
 	var created description
 	if err := c.call(ctx, http.MethodPost, c.base, request, &created); err != nil {
-		return err
+		return nil, err
 	}
 	// The first read of a collection replays its log into the graph. If that finds
 	// rows already there, a later batch can leave some out of every search's reach.
 	if _, err := c.get(ctx, &created, read{Limit: 1}, driver.Query{}); err != nil {
-		return err
+		return nil, err
 	}
 	c.known.Store(&created)
-	return nil
+	return &created, nil
 }
 
 var errMissing = errors.New("the collection is missing")

@@ -18,7 +18,7 @@ import (
 func (c *collection) Put(ctx context.Context, rows []driver.Row) error {
 	err := c.put(ctx, rows)
 	if errors.Is(err, errMissing) { // dropped since Prepare last looked
-		if err = c.Prepare(ctx, driver.Schema{}); err == nil {
+		if err = c.Prepare(ctx, driver.Schema{Distance: *cmp.Or(c.distance.Load(), new(""))}); err == nil {
 			err = c.put(ctx, rows)
 		}
 	}
@@ -120,15 +120,14 @@ func (c *collection) add(ctx context.Context, d *description, rows []driver.Row)
 	return c.post(ctx, d, "add", body.withVectors(rows, c.packed), &json.RawMessage{})
 }
 
-// confirm reads back the rows that another process may have met. It mends the
-// stamped ones, and names those that were added in vain.
+// confirm reads rows back. It mends the stamped ones, and names those that were added in vain.
 func (c *collection) confirm(ctx context.Context, d *description, rows []driver.Row) error {
 	var adds []driver.Swap
 	var ids []string
 	stamped := map[string]driver.Row{}
 	for _, row := range rows {
-		added, hasStamp := row.Absent || row.Takeover, row.Fields[stamp.KeyID] != nil
-		if row.Fresh || !added && !hasStamp {
+		added, hasStamp := !row.Fresh && (row.Absent || row.Takeover), row.Fields[stamp.KeyID] != nil
+		if !added && !hasStamp {
 			continue
 		}
 		ids = append(ids, row.ID)
@@ -153,8 +152,8 @@ func (c *collection) confirm(ctx context.Context, d *description, rows []driver.
 }
 
 // removeStrayKeys removes the keys that another process set after upsert had read
-// the old ones. Chroma has merged those in, where they would pass for the work of
-// this row's writer.
+// the old ones, and the lists that a dropped collection has left behind. Chroma has
+// merged those in, where they would pass for the work of this row's writer.
 func (c *collection) removeStrayKeys(ctx context.Context, d *description, written map[string]driver.Row, stored []driver.Row) error {
 	var body records
 	for _, now := range stored {

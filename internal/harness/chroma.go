@@ -10,7 +10,6 @@ import (
 
 	"github.com/memgate/memgate/chroma/chromahttp"
 	"github.com/memgate/memgate/conformance"
-	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/backend"
 	"github.com/memgate/memgate/internal/chromadb"
 	"github.com/memgate/memgate/internal/value"
@@ -43,29 +42,11 @@ func Chroma(server string, opts chromahttp.Options) conformance.Harness {
 		return nil
 	}
 	drop := func(ctx context.Context, name string) error {
-		// Lists outlive a dropped collection, and turn up on other collections' new rows.
 		c, err := backend.Open(ctx, d, name)
 		if err != nil {
 			return err
 		}
-		for rows, err := range c.Pages(ctx, driver.Query{}) {
-			var withLists []string
-			for _, row := range rows {
-				for _, v := range row.Fields {
-					if !value.IsScalar(v) {
-						withLists = append(withLists, row.ID)
-						break
-					}
-				}
-			}
-			if err := errors.Join(err, c.Delete(ctx, withLists)); err != nil {
-				return err
-			}
-		}
-		if _, err := send(ctx, http.MethodDelete, base+"/"+name, nil); chromadb.Status(err) != http.StatusNotFound {
-			return err
-		}
-		return nil
+		return c.Drop(ctx)
 	}
 	return conformance.Harness{Driver: d, Seed: seed, Drop: drop}
 }

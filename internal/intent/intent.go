@@ -1,4 +1,4 @@
-// Package intent carries what agentmem means by a call, which TrustAwareStore has
+// Package intent carries what agentmem or the gateway means by a call, which TrustAwareStore has
 // no room for. It goes in the context, so it passes through users' wrappers of a store.
 package intent
 
@@ -6,6 +6,7 @@ import "context"
 
 type (
 	derivedKey struct{}
+	amendsKey  struct{}
 	skimKey    struct{}
 )
 
@@ -14,6 +15,12 @@ func Derived(ctx context.Context) context.Context { return context.WithValue(ctx
 
 // IsDerived reports whether ctx is from [Derived].
 func IsDerived(ctx context.Context) bool { return ctx.Value(derivedKey{}) != nil }
+
+// Amending marks a write in which each record that has a source is a merge into that record, the one with its id.
+func Amending(ctx context.Context) context.Context { return context.WithValue(ctx, amendsKey{}, true) }
+
+// IsAmending reports whether ctx is from [Amending].
+func IsAmending(ctx context.Context) bool { return ctx.Value(amendsKey{}) != nil }
 
 // A Skim is a listing of which the caller keeps only some hits, of type H.
 type Skim[H any] struct {

@@ -16,6 +16,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/memgate/memgate/internal/plain"
+	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/trust"
 )
 
@@ -34,6 +35,10 @@ type Key struct {
 	ThreeLevels bool              `json:"three_levels,omitempty"`
 	Collections []string          `json:"collections"`
 	MaxAge      Duration          `json:"max_age,omitempty"`
+
+	PlainMetadata bool `json:"plain_metadata,omitempty"`
+	MayCreate     bool `json:"may_create,omitempty"`
+	MayDrop       bool `json:"may_drop,omitempty"`
 }
 
 // Duration is a [time.Duration] that the file spells as 720h0m0s.
@@ -76,6 +81,11 @@ func (k Key) Reaches(collection string) bool {
 	})
 }
 
+// Powers returns the key as the policy sees it.
+func (k Key) Powers() policy.Key {
+	return policy.Key{Author: k.Author, Cap: k.MaxTrust, ReadOnly: k.ReadOnly, Scoped: len(k.Scope) > 0, MayCreate: k.MayCreate, MayDrop: k.MayDrop}
+}
+
 func (k Key) check() error {
 	switch {
 	case !keyName.MatchString(k.Name):
@@ -86,6 +96,10 @@ func (k Key) check() error {
 		return errors.New("it has no author")
 	case !k.MinTrust.Valid() || !k.MaxTrust.Valid():
 		return fmt.Errorf("min_trust and max_trust must each be one of %v", trust.Levels())
+	case k.ReadOnly && (k.MayCreate || k.MayDrop):
+		return errors.New("it is read-only, so it can neither create nor drop a collection: leave out one or the other")
+	case k.PlainMetadata && k.ThreeLevels:
+		return errors.New("plain metadata has no trust to show in three levels: leave out one or the other")
 	case len(k.Collections) == 0:
 		return errors.New(`it has no collections: "*" is all of them`)
 	}

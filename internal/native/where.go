@@ -31,6 +31,8 @@ const (
 	FactExpires     = driver.Prefix + "fact_expires"
 	// FactText lists those of a filter's substrings that the text has.
 	FactText = driver.Prefix + "fact_text"
+	// FactPattern lists those of a filter's regular expressions that the text matches.
+	FactPattern = driver.Prefix + "fact_pattern"
 	// FactMadeFrom lists those of a filter's sets of ids, each as a JSON list, that the record was made from.
 	FactMadeFrom = driver.Prefix + "fact_made_from"
 )

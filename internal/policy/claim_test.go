@@ -21,15 +21,18 @@ func TestAClaimOnlyLowers(t *testing.T) {
 }
 
 func TestAClaimIsALabelOnlyBelowTheCap(t *testing.T) {
-	for _, c := range []struct{ claim, viewCap, shown, want trust.Level }{
-		{trust.System, trust.Untrusted, "", ""},
-		{trust.Owner, trust.Owner, "", ""},
-		{trust.External, trust.Unclassified, "", ""},
-		{trust.Untrusted, trust.Owner, "", trust.Untrusted},
-		{trust.Untrusted, trust.Owner, trust.Trusted, trust.Untrusted},
-		{trust.Trusted, trust.Owner, trust.Trusted, ""},
+	for _, c := range []struct{ claim, viewCap, rank, shown, want trust.Level }{
+		{trust.System, trust.Untrusted, "", "", ""},
+		{trust.Owner, trust.Owner, "", "", ""},
+		{trust.External, trust.Unclassified, "", "", ""},
+		{trust.Untrusted, trust.Owner, "", "", trust.Untrusted},
+		{trust.Untrusted, trust.Owner, trust.Trusted, trust.Trusted, trust.Untrusted},
+		{trust.Untrusted, trust.System, trust.Unclassified, trust.Untrusted, trust.Untrusted},
+		{trust.Trusted, trust.Owner, trust.Trusted, trust.Trusted, trust.Trusted},
+		{trust.Trusted, trust.System, trust.Owner, trust.Trusted, trust.Owner},
+		{trust.Trusted, trust.Owner, trust.Owner, trust.Trusted, ""},
 	} {
-		if got := ClaimedLabel(c.claim, c.viewCap, c.shown); got != c.want {
+		if got := ClaimedLabel(c.claim, c.viewCap, c.rank, c.shown); got != c.want {
 			t.Errorf("%+v: got %q", c, got)
 		}
 	}

@@ -11,6 +11,59 @@ import (
 // it back with more trust.
 func KeyCap(asked, floor trust.Level) trust.Level { return cmp.Or(asked, floor) }
 
+// A Key is what bears on a gateway key's power over whole collections.
+type Key struct {
+	Author             string
+	Cap                trust.Level
+	ReadOnly, Scoped   bool
+	MayCreate, MayDrop bool // as the operator has granted them
+}
+
+// Creates reports whether k can create a collection, or give one its dimension. Either binds every other key.
+func (k Key) Creates() bool { return !k.ReadOnly && (k.MayCreate || k.Cap.AtLeast(trust.Trusted)) }
+
+// MayCreate returns nil, or the [Refusal] of k's creating a collection.
+func (p Rules) MayCreate(k Key) error {
+	switch {
+	case k.ReadOnly:
+		return refuse("this key is read-only")
+	case !k.Creates():
+		return refuse("this key's cap is below trusted: have the operator run memgate collections create, or give the key --may-create")
+	case p.revoked(k.Author):
+		return refuse("the tier of this key's author is untrusted")
+	}
+	return nil
+}
+
+// MayConfigure is MayCreate for a change to a collection that creator made. Clients run the embedding function that
+// its configuration names, so a key that has only a part in another's collection cannot change that.
+func (p Rules) MayConfigure(k Key, creator string) error {
+	if err := p.MayCreate(k); err != nil {
+		return err
+	}
+	if creator != k.Author && (k.Scoped || !k.Cap.AtLeast(trust.Trusted)) {
+		return refuse("another made it, so it takes a key with no scope and a cap of at least trusted")
+	}
+	return nil
+}
+
+// MayDrop returns nil, or the [Refusal] of k's dropping a collection. It has this many records, of which k
+// can read, or wrote, those that are known. Each must then pass [Rules.MayDelete] too.
+func (p Rules) MayDrop(k Key, records, known int) error {
+	switch {
+	case k.ReadOnly || !k.MayDrop:
+		return refuse("this key was made without --may-drop: delete records by id or by filter, or have the operator run memgate collections drop")
+	case p.revoked(k.Author):
+		return refuse("the tier of this key's author is untrusted")
+	case known < records:
+		return ErrMayNotDeleteAll
+	}
+	return nil
+}
+
+// ErrMayNotDeleteAll refuses a drop, with no word of which records are in the way.
+const ErrMayNotDeleteAll = Refusal("this key could not delete every record in it: have the operator run memgate collections drop")
+
 // WriteMode says which ids a gateway key's write applies to. It skips the others.
 type WriteMode int
 

@@ -24,6 +24,13 @@ func (c Caller) IsOperator() bool { return c.HoldsStore && c.Author == "" }
 // MayChange reports whether c may write or delete at all.
 func (c Caller) MayChange() bool { return !c.View.ReadOnly }
 
+// MayCreate reports whether c's write may be the collection's first, which fixes its dimension for every later one.
+func (c Caller) MayCreate() bool { return !c.View.NoCreate }
+
+// ErrMayNotCreate refuses such a write.
+const ErrMayNotCreate = Refusal("this caller may not write the collection's first record, which fixes its dimension: " +
+	"have a trusted caller write first, or run memgate collections create with --dimension")
+
 // Refusal says why a caller may not change a record. It reads on from the record's name.
 type Refusal string
 
@@ -85,18 +92,21 @@ func (p Rules) labelOrDefault(c Caller, label trust.Level) trust.Level {
 // mayChange is the part of a delete or a replacement that holds whoever wrote old.
 func (p Rules) mayChange(c Caller, callerTrust trust.Level, old *Record) error {
 	own := c.Author != "" && Author(old) == c.Author
-	revoked := c.Author != "" && trust.Untrusted.AtLeast(p.Tiers.Of(c.Author))
 	switch frozen, protection := p.frozen(old), p.protection(old, own); {
 	case !c.View.owns(old.Metadata):
 		return refuse("is outside the view")
 	case frozen != nil:
 		return frozen
-	case revoked && (!own || old.Label != string(trust.Untrusted)):
+	case p.revoked(c.Author) && (!own || old.Label != string(trust.Untrusted)):
 		return refuse("cannot be changed by an author whose tier is untrusted")
 	case !callerTrust.AtLeast(protection):
 		return refuse("takes a caller of at least %s to change, and this one is %s", protection, callerTrust)
 	}
 	return nil
+}
+
+func (p Rules) revoked(author string) bool {
+	return author != "" && trust.Untrusted.AtLeast(p.Tiers.Of(author))
 }
 
 func mayChangeAnothers(c Caller, callerTrust trust.Level, old *Record) error {

@@ -15,7 +15,7 @@ type View struct {
 	Origin, Author     string
 	Metadata           map[string]string
 	Shared             map[string][]string
-	ReadOnly           bool
+	ReadOnly, NoCreate bool
 	MaxAge             int64 // in milliseconds
 }
 
@@ -36,6 +36,7 @@ func (v View) Narrow(inner View) (_ View, conflicts []string) {
 		Metadata: map[string]string{},
 		Shared:   map[string][]string{},
 		ReadOnly: v.ReadOnly || inner.ReadOnly,
+		NoCreate: v.NoCreate || inner.NoCreate,
 		MaxAge:   min(cmp.Or(v.MaxAge, inner.MaxAge), cmp.Or(inner.MaxAge, v.MaxAge)),
 	}
 	maps.Copy(out.Metadata, v.Metadata)

@@ -16,6 +16,9 @@ type Write struct {
 	Origin   string
 	Metadata map[string]any
 	Sources  []Citation
+	// Amends says that the record which it replaces is a source only because the two were merged.
+	// Label then limits the record and not the caller, and the record keeps its rank and its place.
+	Amends bool
 	Fresh
 }
 
@@ -34,6 +37,10 @@ type Written struct {
 
 // Stamp returns what w becomes, or a [Refusal].
 func (p Rules) Stamp(c Caller, w Write, stored Records) (Written, error) {
+	limit := trust.System
+	if w.Amends {
+		limit, w.Label = cmp.Or(w.Label, limit), ""
+	}
 	if highest := p.highestLabel(c); w.Label != "" && !highest.AtLeast(w.Label) {
 		return Written{}, refuse("cannot have the label %s: this caller writes at most %s", w.Label, highest)
 	}
@@ -67,7 +74,7 @@ func (p Rules) Stamp(c Caller, w Write, stored Records) (Written, error) {
 	}
 
 	label := p.labelOrDefault(c, w.Label)
-	level := cmp.Or(label, trust.System).Min(c.View.cap()).Min(from.ceiling(c.Author))
+	level := cmp.Or(label, trust.System).Min(limit).Min(c.View.cap()).Min(from.ceiling(c.Author))
 	s := stamp.Stamp{Label: string(level), Origin: w.Origin, Author: c.Author, Quarantine: flagOf(w.ID, from.heldBy)}
 	if label == "" && level == trust.System {
 		s.Label = stamp.ByAuthor
@@ -91,7 +98,22 @@ func (p Rules) Stamp(c Caller, w Write, stored Records) (Written, error) {
 		predecessor = old // a name shows that it is the same author's, even where it is hidden
 	}
 	p.giveVersion(&s, w.ID, c.Author, predecessor, w.Fresh)
+	if w.Amends && old != nil {
+		return p.amended(Written{Stamp: s, From: refs}, old)
+	}
 	return Written{Stamp: s, From: refs}, nil
+}
+
+// amended returns next in the place of old, unless it would rank lower, as it can without old's endorsement.
+func (p Rules) amended(next Written, old *Record) (Written, error) {
+	was, _ := p.Rank(old)
+	if level, _ := p.effectiveTrust(next.Stamp); !level.AtLeast(was) {
+		return Written{}, refuse("ranks %s, and this caller's change would lower it to %s", was, level)
+	}
+	if old.State == stamp.Intact {
+		next.KeepOrderOf(old.Stamp)
+	}
+	return next, nil
 }
 
 // CiteWithinBatch makes each source that is named only by a free id, which the same batch writes, that write's version.

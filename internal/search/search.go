@@ -135,7 +135,7 @@ func vectorOf(ctx context.Context, t *table.Table, q Query) (vector []float32, e
 	default:
 		return nil, table.ErrNoVector
 	}
-	if err := table.CheckVector(vector, t.Dimension(ctx)); err != nil {
+	if err := table.CheckVector(vector, t.DimensionFor(ctx, vector)); err != nil {
 		return nil, fmt.Errorf("the query: %w", err)
 	}
 	return vector, nil

@@ -34,8 +34,9 @@ type Config struct {
 	// Records is from the collection's first rows, and Tiers reads those of the identities.
 	Records Evidence
 	Tiers   func(context.Context) (Evidence, error)
-	Exists  func(context.Context) (bool, error)
-	Warn    func(message string, cause error)
+	// Exists also makes the table and its driver forget what no longer holds of the collection.
+	Exists func(context.Context) (bool, error)
+	Warn   func(message string, cause error)
 }
 
 // A Keeper holds one process to the settings of one collection. It is safe for concurrent use.
@@ -46,6 +47,7 @@ type Keeper struct {
 	turn      chan struct{} // held over all I/O
 	cached    atomic.Pointer[state]
 	missingAt atomic.Int64 // see Collection.Since
+	remade    atomic.Bool  // the collection is not the one that was opened
 	// The turn covers these.
 	asked        bool
 	nextSave     time.Time
@@ -56,11 +58,12 @@ type Keeper struct {
 // A state is the settings at one moment.
 type state struct {
 	Stored
-	fields map[string]map[string]any // as they were read; nil if this process cannot read them
+	declared Declaration
+	fields   map[string]map[string]any // as they were read; nil if this process cannot read them
 	// dropped says that the collection's settings are those of one that has gone, and count for nothing.
-	dropped bool
-	err     error // the mismatch, for a call with no allowance
-	expires time.Time
+	dropped       bool
+	err           error // the mismatch, for a call with no allowance
+	asOf, expires time.Time
 }
 
 func (s *state) collection() Collection {
@@ -68,6 +71,20 @@ func (s *state) collection() Collection {
 		return Collection{Since: s.Collection.Since}
 	}
 	return s.Collection
+}
+
+// follows reports whether s is of a later collection than before, under the same name.
+func (s *state) follows(before *state) bool {
+	settingsWent := before.Collection.Name != "" && (s.Collection.Name == "" || s.Collection.Since != before.Collection.Since)
+	return settingsWent || s.declared.Time != before.declared.Time
+}
+
+// records returns what the collection's first rows said, while it is still that collection.
+func (k *Keeper) records() Evidence {
+	if k.remade.Load() {
+		return Evidence{}
+	}
+	return k.Records
 }
 
 // NewKeeper makes no request.
@@ -114,11 +131,10 @@ func (k *Keeper) fresh(ctx context.Context) (s *state, err error) {
 }
 
 // load reads the settings. A process that may not keeps those that it had, if any.
-func (k *Keeper) load(ctx context.Context) (_ *state, err error) {
+func (k *Keeper) load(ctx context.Context) (*state, error) {
 	now := time.Now()
-	s := &state{expires: now.Add(k.Refresh)}
-	s.Stored, s.fields, err = k.Registry.load(ctx, k.Own)
-	switch {
+	s := &state{asOf: now, expires: now.Add(k.Refresh)}
+	switch err := k.Registry.load(ctx, k.Own, s); {
 	case lacksAccess(err):
 		k.warnedOfRead.Do(func() {
 			k.Warn("this process cannot read "+driver.SettingsCollection+", so nothing checks that it is set up as the others are", err)
@@ -143,8 +159,15 @@ func lacksAccess(err error) bool {
 // judge compares s with this process, and asks whether the collection exists where that matters.
 func (k *Keeper) judge(ctx context.Context, s *state) error {
 	s.err = mismatches(k.compare(s.Collection, Allowance{}))
-	isNew := !k.asked && s.Collection.Name == "" && len(k.Records.Kinds) == 0
-	if !isNew && (s.err == nil || !s.Collection.Used) {
+	before := k.cached.Load()
+	remade := before != nil && before.fields != nil && s.follows(before)
+	if remade {
+		k.remade.Store(true)
+		k.missingAt.Store(0)
+		k.asked = false
+	}
+	isNew := !k.asked && s.Collection.Name == "" && len(k.records().Kinds) == 0
+	if !remade && !isNew && (s.err == nil || !s.Collection.Used) {
 		return nil
 	}
 	now := time.Now().UnixMilli()
@@ -154,7 +177,7 @@ func (k *Keeper) judge(ctx context.Context, s *state) error {
 		return err
 	case !exists && isNew:
 		k.missingAt.Store(now)
-	case !exists:
+	case !exists && s.err != nil && s.Collection.Used:
 		s.dropped, s.err = true, nil
 	}
 	k.asked = true
@@ -188,7 +211,11 @@ func (k *Keeper) Since() int64 { return k.Known().Collection.Since }
 
 // Reload reads the settings now.
 func (k *Keeper) Reload(ctx context.Context) error {
+	now := time.Now()
 	return k.withTurn(ctx, func() error {
+		if s := k.cached.Load(); s != nil && s.asOf.After(now) { // another call has, while this one waited
+			return nil
+		}
 		_, err := k.load(ctx)
 		return err
 	})
@@ -202,6 +229,12 @@ func (s *state) plan(e edit) (after Stored, changed bool, _ error) {
 	before := Stored{s.Database, s.collection(), s.Identities}
 	after = before
 	err := e(&after)
+	if s.declared.Distance != "" { // the database records that one, and no process's own counts
+		for name, v := range after.Collection.Vectors {
+			v.Distance = ""
+			after.Collection.setVector(name, v)
+		}
+	}
 	return after, err == nil && (s.dropped || !reflect.DeepEqual(before, after)), err
 }
 

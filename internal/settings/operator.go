@@ -10,7 +10,7 @@ import (
 
 // reread is Reload for a call that cannot go on without the settings.
 func (k *Keeper) reread(ctx context.Context) error {
-	if _, _, err := k.Registry.load(ctx, k.Own); err != nil {
+	if err := k.Registry.load(ctx, k.Own, &state{}); err != nil {
 		return named(err)
 	}
 	return k.Reload(ctx)
@@ -47,7 +47,7 @@ func (k *Keeper) Adopt(ctx context.Context, names []string) error {
 	return k.withTurn(ctx, func() error {
 		return k.store(ctx, func(*state) error { return nil }, func(s *Stored) (err error) {
 			if s.Collection.Name == "" && ofCollection {
-				k.claim(&s.Collection, Use{HasRows: len(k.Records.Kinds) > 0})
+				k.claim(&s.Collection, Use{HasRows: len(k.records().Kinds) > 0})
 			}
 			for _, name := range names {
 				err = cmp.Or(err, k.adopt(s, name))
@@ -66,8 +66,10 @@ func (k *Keeper) Remove(ctx context.Context) error {
 	case err != nil:
 		return err
 	case exists:
-		return backend.Invalid("the collection exists: drop it first, with the database's own client")
+		return backend.Invalid("the collection exists: drop it with memgate collections drop")
 	}
-	defer k.cached.Store(nil)
-	return named(k.Registry.remove(ctx, k.Own))
+	if err := k.Registry.remove(ctx, k.Own); err != nil {
+		return named(err)
+	}
+	return k.Reload(ctx)
 }

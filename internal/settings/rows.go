@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -27,7 +28,7 @@ func NewRegistry(d driver.Driver) *Registry {
 func rowID(kind, key string) string { return uuid.Named("settings:" + kind + ":" + key) }
 
 type body interface {
-	Database | Collection | Identities | note
+	Database | Collection | Identities | Declaration
 }
 
 func encode[T body](kind, key string, v T) driver.Row {
@@ -52,23 +53,26 @@ func (s Stored) rows(o Own) []driver.Row {
 	return []driver.Row{encode(kindDatabase, "", s.Database), encode(kindCollection, o.Place, s.Collection), encode(kindIdentities, o.IdentitiesPlace, s.Identities)}
 }
 
-// load returns what is stored for o, and the fields of those rows by their ids.
-func (r *Registry) load(ctx context.Context, o Own) (s Stored, fields map[string]map[string]any, _ error) {
+// load reads what is stored for o into s.
+func (r *Registry) load(ctx context.Context, o Own, s *state) error {
 	c, err := r.Open(ctx)
 	if err != nil {
-		return s, nil, err
+		return err
 	}
-	rows, err := c.Get(ctx, driver.Query{IDs: []string{rowID(kindDatabase, ""), rowID(kindCollection, o.Place), rowID(kindIdentities, o.IdentitiesPlace)}})
-	fields = map[string]map[string]any{}
+	ids := append(declarationIDs(c, IDOf(o.Name)), rowID(kindDatabase, ""), rowID(kindCollection, o.Place), rowID(kindIdentities, o.IdentitiesPlace))
+	rows, err := c.Get(ctx, driver.Query{IDs: ids})
+	s.fields = map[string]map[string]any{}
 	for _, row := range rows {
-		fields[row.ID] = row.Fields
-		for _, unread := range []error{decode(row, kindDatabase, &s.Database), decode(row, kindCollection, &s.Collection), decode(row, kindIdentities, &s.Identities)} {
-			if unread != nil {
-				return s, nil, unread
-			}
+		s.fields[row.ID] = row.Fields
+		d, unread := declaredIn(c, row)
+		if d.Name != "" && (s.declared.Name == "" || row.ID != IDOf(d.Name)) {
+			s.declared = d
+		}
+		if unread := cmp.Or(unread, decode(row, kindDatabase, &s.Database), decode(row, kindCollection, &s.Collection), decode(row, kindIdentities, &s.Identities)); unread != nil {
+			return unread
 		}
 	}
-	return s, fields, err
+	return err
 }
 
 // unmadeError marks a collection of settings that could not be created, as under a quota.

@@ -28,11 +28,11 @@ func (k *Keeper) Note(ctx context.Context, use Use) error {
 			return err
 		}
 		s.identify()
-		if s.Collection.Name == "" && k.Records.Disagrees {
+		if s.Collection.Name == "" && k.records().Disagrees {
 			return nil
 		}
 		k.claim(&s.Collection, use)
-		if v := s.Collection.Vectors[k.Vector]; use.Reembeds && (v.cureFor(k.vector()) != "" || v.Model == "" && k.Records.OtherModel) {
+		if v := s.Collection.Vectors[k.Vector]; use.Reembeds && (v.cureFor(k.vector()) != "" || v.Model == "" && k.records().OtherModel) {
 			v = k.vector()
 			v.Moving = true
 			s.Collection.setVector(k.Vector, v)
@@ -48,7 +48,7 @@ func (k *Keeper) Note(ctx context.Context, use Use) error {
 
 // NotePrepared is Note for a call that writes no record, and speaks for all of the process's settings.
 func (k *Keeper) NotePrepared(ctx context.Context) error {
-	if err := k.Note(ctx, Use{Kind: k.vector().Kind, Model: k.Own.Model, HasRows: len(k.Records.Kinds) > 0}); err != nil {
+	if err := k.Note(ctx, Use{Kind: k.vector().Kind, Model: k.Own.Model, HasRows: len(k.records().Kinds) > 0}); err != nil {
 		return err
 	}
 	return k.update(ctx, func(s *Stored) error {
@@ -95,7 +95,7 @@ func (k *Keeper) refuse(c Collection, use Use) error {
 // claim fills in what c lacks.
 func (k *Keeper) claim(c *Collection, use Use) {
 	if c.Name == "" {
-		c.Seals = c.Seals.with(false, k.Records.Signers...)
+		c.Seals = c.Seals.with(false, k.records().Signers...)
 		if use.HasRows && use.Kind != "" {
 			c.Since = cmp.Or(c.Since, k.missingAt.Load())
 		}
@@ -108,8 +108,8 @@ func (k *Keeper) claim(c *Collection, use Use) {
 	if use.Kind == ByVector {
 		v.Distance = k.Distance
 	}
-	otherKind := len(k.Records.Kinds) > 1 || len(k.Records.Kinds) == 1 && !k.Records.Kinds[use.Kind]
-	if v.Model != "" || !k.Records.OtherModel && (v.Kind != "" || !otherKind) {
+	otherKind := len(k.records().Kinds) > 1 || len(k.records().Kinds) == 1 && !k.records().Kinds[use.Kind]
+	if v.Model != "" || !k.records().OtherModel && (v.Kind != "" || !otherKind) {
 		v.Kind = cmp.Or(v.Kind, use.Kind)
 		v.Model = cmp.Or(v.Model, use.Model)
 	}

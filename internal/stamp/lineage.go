@@ -14,7 +14,8 @@ type Lineage struct {
 	Born int64 `json:"born,omitempty"`
 	// Writer is the author whose life it is, if that is not the record's author.
 	Writer Key `json:"writer,omitzero"`
-	// Place orders the versions that one Store wrote in one millisecond.
+	// Place orders the versions that one Store wrote in one millisecond. It is
+	// negative in one that keeps an earlier version's place in the pages.
 	Place int64 `json:"place,omitempty"`
 	// Expires is in Unix milliseconds, or 0 for never.
 	Expires int64 `json:"expires,omitempty"`

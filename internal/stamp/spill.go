@@ -13,6 +13,7 @@ type placed struct {
 	fields map[string]any
 	extra  value.Object
 	spill  int64
+	items  int // in the lists among fields
 }
 
 func (c *Codec) placeAll(metadata map[string]any, declared []string) *placed {
@@ -31,6 +32,14 @@ func (c *Codec) placeAll(metadata map[string]any, declared []string) *placed {
 
 func (c *Codec) place(m *placed, key string, v any, crowdedOut bool) {
 	native, exact := c.Fit(key, v)
+	if list, isList := native.([]any); isList && c.info.MaxItems > 0 {
+		if m.items+len(list) > c.info.MaxItems {
+			native, exact = nil, false
+		} else {
+			m.items += len(list)
+		}
+		m.spill = max(m.spill, SpillComposites) // such a backend cannot make every test of a list
+	}
 	switch {
 	case crowdedOut, !exact && native == nil && value.IsScalar(v) && c.info.MayFitLater != nil && c.info.MayFitLater(key):
 		m.spill, exact = SpillKeys, false

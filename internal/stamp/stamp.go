@@ -106,6 +106,9 @@ func (s Stamp) format() int64 {
 
 func (s Stamp) order() int64 { return s.Time*placesPerMilli + s.Lineage.Place }
 
+// KeepOrderOf gives s the place of old in the pages, whatever its own time.
+func (s *Stamp) KeepOrderOf(old Stamp) { s.Lineage.Place = old.order() - s.Time*placesPerMilli }
+
 // Record is the content of a row.
 type Record struct {
 	ID, Text string

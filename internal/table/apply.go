@@ -142,12 +142,16 @@ func (t *Table) Prepare(ctx context.Context, schema driver.Schema) error {
 	if err := t.Settings.ClearDropped(ctx); err != nil {
 		return err
 	}
+	schema.Distance = t.Settings.Declared().Distance
 	return t.rows.Prepare(ctx, schema)
 }
 
 // PrepareFor makes the collection ready for records, which decides what metadata
 // fits. It returns the keys that have the first claim to a field.
 func (b *Batch) PrepareFor(ctx context.Context, records []stamp.Record, dimension int) (declared []string, _ error) {
+	if err := b.checkFirst(ctx, dimension); err != nil {
+		return nil, err
+	}
 	w := &stamp.Writing{Records: records, Outside: make([]bool, len(records))}
 	w.Declared = slices.Collect(maps.Keys(b.Caller.View.Metadata))
 	w.Declared = slices.AppendSeq(w.Declared, maps.Keys(b.Codec.Layout.Defaults))

@@ -3,6 +3,7 @@ package table
 import (
 	"context"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"time"
 
@@ -95,6 +96,14 @@ func (s Snapshot) MadeFrom(ctx context.Context, w *lineage.Casework, ids []strin
 // Following returns s, ready to match a filter. It reads the links only if where follows them.
 func (s Snapshot) Following(ctx context.Context, where filter.Expr) (Snapshot, error) {
 	s.substrings = native.Values(where, native.FactText)
+	s.patterns = nil
+	for _, text := range native.Values(where, native.FactPattern) {
+		pattern, err := regexp.Compile(text)
+		if err != nil {
+			return s, Invalid("%w", err)
+		}
+		s.patterns = append(s.patterns, pattern)
+	}
 	lists := native.Values(where, native.FactMadeFrom)
 	if len(lists) == 0 {
 		return s, nil

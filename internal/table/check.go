@@ -16,7 +16,7 @@ import (
 const (
 	MaxTextBytes = 1 << 20
 	MaxNameBytes = 1 << 10 // ids, origins and authors
-	maxDimension = 1 << 16
+	MaxDimension = 1 << 16
 )
 
 // CheckText refuses s if it is longer than limit, or not UTF-8. what names it in the error.
@@ -59,8 +59,8 @@ func CheckVector(v []float32, dimension int) error {
 	switch {
 	case len(v) == 0:
 		return Invalid("the vector is empty")
-	case len(v) > maxDimension:
-		return Invalid("the vector has dimension %d, past the limit of %d", len(v), maxDimension)
+	case len(v) > MaxDimension:
+		return Invalid("the vector has dimension %d, past the limit of %d", len(v), MaxDimension)
 	case dimension != 0 && len(v) != dimension:
 		return Invalid("the vector has dimension %d, not %d", len(v), dimension)
 	}

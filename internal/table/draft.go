@@ -66,12 +66,14 @@ func (h Handle) CheckDraft(d *Draft) (err error) {
 
 // CheckVectors checks the vectors that drafts have, and returns their dimension.
 func (t *Table) CheckVectors(ctx context.Context, drafts []Draft) (dimension int, _ error) {
-	known := t.Dimension(ctx)
 	for i, d := range drafts {
 		if len(d.Vector) == 0 {
 			continue
 		}
-		if err := CheckVector(d.Vector, cmp.Or(known, dimension)); err != nil {
+		if dimension == 0 {
+			dimension = t.DimensionFor(ctx, d.Vector)
+		}
+		if err := CheckVector(d.Vector, dimension); err != nil {
 			return 0, t.RecordError(i, d.ID, err)
 		}
 		dimension = len(d.Vector)

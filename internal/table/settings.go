@@ -29,7 +29,7 @@ func (t *Table) newKeeper(d driver.Driver, sample []driver.Row) *settings.Keeper
 	return settings.NewKeeper(d, settings.Config{
 		Own: own, Refresh: t.IdentityRefresh, Records: t.recordsSay(sample), Tiers: t.tiersSay,
 		Exists: func(ctx context.Context) (bool, error) {
-			found, err := t.rows.Describe(ctx)
+			found, err := t.Describe(ctx)
 			return found.Exists, err
 		},
 		Warn: func(message string, cause error) {
@@ -53,6 +53,9 @@ func (t *Table) recordsSay(sample []driver.Row) settings.Evidence {
 	against, otherModel := 0, 0
 	for _, row := range sample {
 		e := t.Codec.Decode(row)
+		if e.State == stamp.Unknown && t.misfit == nil { // which a native filter may hide before any read meets it
+			t.warnOfUnknownLabel(e)
+		}
 		if e.Model == t.Model {
 			otherModel--
 		} else if e.Model != "" && t.Model != "" {

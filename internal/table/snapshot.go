@@ -3,6 +3,7 @@ package table
 import (
 	"context"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -30,6 +31,7 @@ type Snapshot struct {
 	// These are what a filter needs: see Following.
 	descents   map[string]Descent
 	substrings []string
+	patterns   []*regexp.Regexp
 }
 
 // Snapshot loads the tiers and the cases, unless those in memory are fresh.
@@ -139,6 +141,13 @@ func (s Snapshot) MatchesAs(where filter.Expr, e *stamp.Entry, version stamp.Ver
 	}
 	facts[native.FactMadeFrom] = madeFrom
 	facts[native.FactText] = slices.DeleteFunc(slices.Clone(s.substrings), func(part string) bool { return !strings.Contains(e.Text, part) })
+	var matched []string
+	for _, pattern := range s.patterns {
+		if pattern.MatchString(e.Text) {
+			matched = append(matched, pattern.String())
+		}
+	}
+	facts[native.FactPattern] = matched
 	level, _ := s.Rules.Rank(&e.Stored)
 	facts[native.FactTrust] = string(level)
 	if expiry := s.Rules.Expiry(&e.Stored); expiry != 0 {

@@ -218,16 +218,6 @@ func (t *Table) Keywords() bool {
 	return t.Info.Keywords && t.Codec.Layout.Text == t.Info.Layout.Text
 }
 
-// Dimension returns the length of the collection's vectors, or 0 if that is not
-// known. In a dry run it is the length that they would have by now.
-func (t *Table) Dimension(ctx context.Context) int {
-	known := t.dimension.Load()
-	if dry := dryRunOf(ctx); dry != nil && known == 0 {
-		return int(dry.dimension.Load())
-	}
-	return int(known)
-}
-
 // Layout returns a copy of the layout, with its defaults filled in.
 func (t *Table) Layout() driver.Layout {
 	l := t.Codec.Layout

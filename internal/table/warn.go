@@ -43,9 +43,16 @@ func (t *Table) warnIfUnverified(e *stamp.Entry) {
 		t.Warn("a read dropped records that are "+OtherKeyAdvice, "id", e.ID)
 	case why == policy.Broken:
 		t.Warn("a read dropped records whose stamp is broken: another program has probably changed them; run memgate audit", "id", e.ID)
+	case why == policy.UnknownLabel:
+		t.warnOfUnknownLabel(e)
 	case why == policy.Unsealed:
 		t.Warn("a read dropped records with no seal: a writer may lack the key, or the move to seals is not finished; run memgate audit", "id", e.ID)
 	}
+}
+
+func (t *Table) warnOfUnknownLabel(e *stamp.Entry) {
+	t.Warn("some records rank untrusted because their label is not a level: if the key means something else in this collection, "+
+		"name another in Layout.Trust, as with --layout trust=KEY; or else run memgate audit", "key", t.Codec.Layout.Trust, "id", e.ID)
 }
 
 // warnIfOtherModel is for a collection whose model has not been stored, or a process that may not read it.

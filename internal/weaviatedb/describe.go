@@ -15,10 +15,12 @@ func (c *collection) Describe(ctx context.Context) (driver.Description, error) {
 	}
 	if s.Tenant != "" {
 		if _, err := c.server.Get(ctx, s.Place, uuid.New(), false); noTenant(err) {
+			c.hasTenant.Store(false)
 			return driver.Description{}, nil
 		}
 	}
 	dimension, err := c.firstDimension(ctx)
+	c.dimension.Store(int64(dimension))
 	return driver.Description{Exists: true, Dimension: dimension, Distance: s.space.name}, err
 }
 

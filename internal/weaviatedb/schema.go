@@ -1,6 +1,7 @@
 package weaviatedb
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"regexp"
@@ -153,6 +154,11 @@ func (s *shape) newProperty(f driver.Field, isText bool) Property {
 func (c *collection) newClass(schema driver.Schema, properties []Property) Class {
 	class := Class{Class: c.name, Properties: properties}
 	index := &vectorIndex{Distance: c.opts.Distance}
+	for name, space := range spaces {
+		if space.name == schema.Distance {
+			index.Distance = name
+		}
+	}
 	if name := c.opts.VectorName; name == "" {
 		class.Vectorizer = "none"
 		class.VectorIndexConfig = index
@@ -188,4 +194,21 @@ func (c *collection) addTenant(ctx context.Context, s *shape) error {
 	}
 	c.hasTenant.Store(err == nil)
 	return typed(err)
+}
+
+// Drop deletes the class or, if there is a tenant, only that. An alias's class stays.
+func (c *collection) Drop(ctx context.Context) error {
+	s, err := c.reload(ctx)
+	switch {
+	case s == nil || s.Class != c.name:
+		return err
+	case s.Tenant != "":
+		err = c.server.DeleteTenant(ctx, s.Place)
+	default:
+		err = c.server.DeleteClass(ctx, s.Class)
+	}
+	c.hasTenant.Store(false)
+	c.dimension.Store(0)
+	_, unread := c.reload(ctx)
+	return cmp.Or(typed(err), unread)
 }

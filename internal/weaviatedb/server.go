@@ -14,6 +14,8 @@ type Server interface {
 	CreateClass(ctx context.Context, class Class) error
 	AddProperty(ctx context.Context, class string, p Property) error
 	AddTenant(ctx context.Context, at Place) error
+	DeleteClass(ctx context.Context, class string) error
+	DeleteTenant(ctx context.Context, at Place) error
 
 	Query(ctx context.Context, q Query) ([]Object, error)
 	Get(ctx context.Context, at Place, id string, vectors bool) (Object, error)

@@ -53,7 +53,7 @@ func Put(ctx context.Context, h table.Handle, drafts []table.Draft) ([]string, e
 		if err != nil {
 			return err
 		}
-		job := &putJob{Handle: h, caller: caller, drafts: drafts, dimension: dimension}
+		job := &putJob{Handle: h, caller: caller, drafts: drafts, dimension: dimension, amends: intent.IsAmending(ctx)}
 		err = h.Apply(ctx, rowIDs, job)
 		return job.explain(drafts, err)
 	})
@@ -87,6 +87,7 @@ type putJob struct {
 	caller    policy.Caller
 	drafts    []table.Draft // those that are not yet known to be stored
 	dimension int
+	amends    bool
 }
 
 // Load reads the records that the drafts replace or cite.
@@ -171,6 +172,7 @@ func (j *putJob) stamp(b *table.Batch) ([]stamp.Record, []stamp.Link, error) {
 	now := time.Now().UnixMilli()
 	for i, d := range j.drafts {
 		writes[i] = policy.Write{ID: d.ID, Text: d.Text, Label: d.Trust, Origin: d.Origin, Metadata: d.Metadata, Sources: d.Sources, Fresh: fresh(j.Table, now)}
+		writes[i].Amends = j.amends && len(d.Sources) > 0
 		if !d.Expires.IsZero() {
 			writes[i].Expires = d.Expires.UnixMilli()
 		}

@@ -4,8 +4,6 @@ package chroma
 
 import (
 	"context"
-	"iter"
-	"log/slog"
 	"net/http"
 	"time"
 
@@ -25,15 +23,24 @@ type Caller interface {
 	// List returns the collections that exist and that the key may reach, in order of name.
 	List(ctx context.Context) ([]Ref, error)
 	// Describe describes one of those, without counting it among the ones that the key has in use.
-	Describe(ctx context.Context, name string) (memgate.Description, error)
+	Describe(ctx context.Context, name string) (Description, error)
 }
 
 // Key is what the protocol needs to know of a key. Its view enforces the rest.
 type Key struct {
-	Name        string
-	MaxTrust    trust.Level
-	ReadOnly    bool
-	ThreeLevels bool // show trust rounded down
+	Origin        string
+	MaxTrust      trust.Level
+	ReadOnly      bool
+	ThreeLevels   bool // show trust rounded down
+	PlainMetadata bool // show only what a client has written
+}
+
+// A Description is what the database says of a collection.
+type Description struct {
+	Exists    bool
+	Dimension int
+	Distance  string // by memgate's name for it
+	Settings  string // in JSON, or empty
 }
 
 // A Ref names a collection.
@@ -42,17 +49,24 @@ type Ref struct{ ID, Name string }
 // A Collection is one collection as a key may use it.
 type Collection struct {
 	Ref
-	View *memgate.View
+	View      *memgate.View
+	Bookmarks *Bookmarks
 	Access
 }
 
 // Access is what a key can do in a collection besides the calls on its view.
 type Access interface {
-	Describe(ctx context.Context) (memgate.Description, error)
-	Exists(ctx context.Context) (bool, error)
-	Create(ctx context.Context) error
-	// Peek lists the view's matches. No hook is told that they were served, so none may be sent.
-	Peek(ctx context.Context, where filter.Expr) iter.Seq2[memgate.Hit, error]
+	// Find asks the database. Describe may give an answer that is a second old.
+	Find(ctx context.Context) (Description, error)
+	Describe(ctx context.Context) (Description, error)
+	// Create reports false if another request has created the collection first.
+	Create(ctx context.Context, distance, settings string) (created bool, err error)
+	// Configure stores the settings that edit returns. edit may be called again.
+	Configure(ctx context.Context, edit func(Description) (settings string, err error)) error
+	Drop(ctx context.Context) error
+
+	// Peeking returns a context for reads of which no hook is told that they were served, so no record may be sent.
+	Peeking(ctx context.Context) context.Context
 	// Write stores the ids that mode applies to, or none. It calls fill for every id, with
 	// the record to build on. That record's source, if it has one, is the old record.
 	Write(ctx context.Context, mode policy.WriteMode, ids []string, fill func(i int, r *memgate.Record) error) error
@@ -70,10 +84,7 @@ type Limits struct {
 type Handler func(http.ResponseWriter, *http.Request, Caller) error
 
 // A Server is the protocol's settings.
-type Server struct {
-	Limits Limits
-	Log    *slog.Logger
-}
+type Server struct{ Limits Limits }
 
 // A call is one request.
 type call struct {
@@ -82,5 +93,4 @@ type call struct {
 	caller Caller
 	key    Key
 	limits Limits
-	log    *slog.Logger
 }

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"strconv"
 
-	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/gateway/internal/reply"
 	"github.com/memgate/memgate/internal/value"
 )
@@ -17,117 +16,107 @@ var namePattern = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9._-]{1,510}[a-zA-Z0-
 // ValidName reports whether Chroma allows a collection this name.
 func ValidName(name string) bool { return namePattern.MatchString(name) }
 
-// A space is Chroma's name for a distance, and the way from a hit's score back to it.
-type space struct {
-	name     string
-	distance func(score float64) float64
+// NotFound is the error for a collection's name or id. Libraries test for its words.
+func NotFound(collection string) error {
+	return reply.Errorf(http.StatusNotFound, "Collection [%.512s] does not exist", collection)
 }
 
-var spaces = map[string]space{
-	"cosine":    {"cosine", func(score float64) float64 { return 1 - score }},
-	"dot":       {"ip", func(score float64) float64 { return 1 - score }},
-	"euclidean": {"l2", func(score float64) float64 { return (1/score - 1) * (1/score - 1) }}, // Chroma's is squared
-}
-
-func spaceOf(d memgate.Description) (space, error) {
-	s, known := spaces[d.Distance]
-	if !known {
-		return s, reply.Invalid("the collection's distance is %q, which Chroma's API cannot express", d.Distance)
-	}
-	return s, nil
-}
-
-func (col Collection) space(ctx context.Context) (space, error) {
-	d, err := col.Describe(ctx)
-	if err != nil {
-		return space{}, err
-	}
-	return spaceOf(d)
-}
-
-type index struct {
-	Space string `json:"space"`
-}
-
-// A model is a collection as a client sees it. It names no embedding function:
-// clients run the one that it names, so one key could run code in another's program.
+// A model is a collection as a client sees it.
 type model struct {
-	ID            string            `json:"id"`
-	Name          string            `json:"name"`
-	Tenant        string            `json:"tenant"`
-	Database      string            `json:"database"`
-	Metadata      map[string]string `json:"metadata"`
-	Configuration map[string]index  `json:"configuration_json"`
+	ID            string        `json:"id"`
+	Name          string        `json:"name"`
+	Tenant        string        `json:"tenant"`
+	Database      string        `json:"database"`
+	Metadata      *value.Object `json:"metadata"`
+	Configuration configuration `json:"configuration_json"`
+	Dimension     *int          `json:"dimension"`
+	Position      int           `json:"log_position"`
+	Version       int           `json:"version"`
 }
 
-func newModel(ref Ref) model {
-	return model{ID: ref.ID, Name: ref.Name, Tenant: tenant, Database: database, Configuration: map[string]index{}}
+// modelOf returns the collection with only its names, beside an error.
+func modelOf(ref Ref, d Description) (model, error) {
+	m := model{ID: ref.ID, Name: ref.Name, Tenant: tenant, Database: database}
+	s, err := settingsOf(d)
+	if err != nil {
+		return m, err
+	}
+	m.Metadata, m.Configuration = orNull(s.Metadata), s.Configuration
+	if d.Dimension > 0 {
+		m.Dimension = &d.Dimension
+	}
+	return m, nil
 }
-
-func (m *model) setSpace(s space) {
-	m.Metadata = map[string]string{spaceKey: s.name}
-	m.Configuration["hnsw"] = index{s.name}
-}
-
-const spaceKey = "hnsw:space"
 
 type createRequest struct {
-	Name          string       `json:"name"`
-	GetOrCreate   bool         `json:"get_or_create"`
-	Metadata      value.Object `json:"metadata"`
-	Schema        value.Object `json:"schema"`
-	Configuration struct {
-		HNSW     index        `json:"hnsw"`
-		SPANN    index        `json:"spann"`
-		Function value.Object `json:"embedding_function"` // which the client runs itself
-	} `json:"configuration"`
+	Name          string        `json:"name"`
+	GetOrCreate   bool          `json:"get_or_create"`
+	Metadata      value.Object  `json:"metadata"`
+	Schema        value.Object  `json:"schema"`
+	Configuration configuration `json:"configuration"`
 }
 
-// check refuses what a collection cannot keep, and any distance but the one that it has.
-func (r createRequest) check(has string) error {
-	inMetadata, _ := r.Metadata[spaceKey].(string)
-	if r.Schema != nil || len(r.Metadata) > 1 || len(r.Metadata) == 1 && inMetadata == "" {
-		return reply.Invalid("the gateway keeps no schema for a collection, and no metadata but %s: leave them out", spaceKey)
+// wanted returns the collection that r describes.
+func (r createRequest) wanted() (d Description, _ error) {
+	switch {
+	case !ValidName(r.Name):
+		return d, reply.Invalid("the name %.64q must be 3 to 512 of a-z A-Z 0-9 . _ -, and start and end with a letter or a digit", r.Name)
+	case len(r.Schema) > 0:
+		return d, reply.Invalid("the gateway keeps no schema for a collection: give its embedding function and space in the configuration")
 	}
-	config := r.Configuration
-	if has == "cosine" && config.HNSW.Space == "l2" && config.Function["name"] == "default" {
-		// Python adds this unasked. That model's vectors have length 1, so the order is the same.
-		config.HNSW.Space = ""
+	s, err := newSettings(r.Metadata, r.Configuration)
+	if err != nil {
+		return d, err
 	}
-	for _, asked := range []string{inMetadata, config.HNSW.Space, config.SPANN.Space} {
-		if asked != "" && asked != has {
-			return reply.Invalid("the collection's distance is %s, and the request names %.64q: ask for %[1]s", has, asked)
-		}
+	d.Distance, err = distanceOf(s.Configuration.HNSW.Space)
+	if err != nil {
+		return d, err
 	}
-	return nil
+	d.Settings, err = s.text()
+	return d, err
 }
 
+// createCollection leaves one that exists as it is, whatever the request says, as Chroma does.
 func (c *call) createCollection(ctx context.Context) (model, error) {
 	r, err := readBody[createRequest](c)
 	if err != nil {
 		return model{}, err
 	}
-	if !ValidName(r.Name) {
-		return model{}, reply.Invalid("the name %.64q must be 3 to 512 of a-z A-Z 0-9 . _ -, and start and end with a letter or a digit", r.Name)
+	wanted, err := r.wanted()
+	if err != nil {
+		return model{}, err
 	}
 	col, err := c.caller.ByName(ctx, r.Name)
 	if err != nil {
 		return model{}, err
 	}
-	m, exists, err := col.lookUp(ctx)
+	for { // while other requests create it and drop it again, until this one's time is up
+		switch found, err := col.Find(ctx); {
+		case err != nil:
+			return model{}, err
+		case found.Exists && r.GetOrCreate:
+			return modelOf(col.Ref, found)
+		case found.Exists:
+			return model{}, reply.Errorf(http.StatusConflict, "Collection [%s] already exists", r.Name) // libraries test for these words
+		}
+		if created, err := col.Create(ctx, wanted.Distance, wanted.Settings); err != nil {
+			return model{}, err
+		} else if created {
+			return modelOf(col.Ref, wanted)
+		}
+	}
+}
+
+// existing returns a collection as it is now. named is how the request has it.
+func (col Collection) existing(ctx context.Context, named string) (model, error) {
+	found, err := col.Find(ctx)
 	if err != nil {
 		return model{}, err
 	}
-	if err := r.check(m.Metadata[spaceKey]); err != nil {
-		return model{}, err
+	if !found.Exists {
+		return model{}, NotFound(named)
 	}
-	switch {
-	case exists && r.GetOrCreate:
-		return m, nil
-	case exists:
-		return model{}, reply.Errorf(http.StatusConflict, "Collection [%s] already exists", r.Name) // libraries test for these words
-	}
-	return m, col.Create(ctx)
+	return modelOf(col.Ref, found)
 }
 
 func (c *call) getCollection(ctx context.Context) (model, error) {
@@ -135,32 +124,65 @@ func (c *call) getCollection(ctx context.Context) (model, error) {
 	if err != nil {
 		return model{}, err
 	}
-	m, exists, err := col.lookUp(ctx)
-	if err == nil && !exists {
-		err = reply.Errorf(http.StatusNotFound, "Collection [%s] does not exist", col.Name) // libraries test for these words
-	}
-	return m, err
+	return col.existing(ctx, col.Name)
 }
 
-// lookUp returns the collection as it is, or as it will be once it is created.
-func (col Collection) lookUp(ctx context.Context) (m model, exists bool, _ error) {
-	s, err := col.space(ctx)
-	if err != nil {
-		return model{}, false, err
+func (c *call) getCollectionByID(ctx context.Context) (model, error) {
+	if c.r.PathValue("kind") != "by-id" {
+		return model{}, refuseUnknown(c.w, c.r, c.caller)
 	}
-	m = newModel(col.Ref)
-	m.setSpace(s)
-	exists, err = col.Exists(ctx)
-	return m, exists, err
+	col, err := c.collectionInPath(ctx)
+	if err != nil {
+		return model{}, err
+	}
+	return col.existing(ctx, col.ID)
 }
 
 func (c *call) collectionInPath(ctx context.Context) (Collection, error) {
 	id := c.r.PathValue("id")
-	col, found, err := c.caller.ByID(ctx, id)
-	if err == nil && !found {
-		err = reply.Errorf(http.StatusNotFound, "Collection [%.64s] does not exist", id)
+	col, known, err := c.caller.ByID(ctx, id)
+	if err != nil || !known {
+		return col, cmp.Or(err, NotFound(id))
+	}
+	found, err := col.Describe(ctx)
+	if err == nil && !found.Exists {
+		err = NotFound(id)
 	}
 	return col, err
+}
+
+type modifyRequest struct {
+	Name          string        `json:"new_name"`
+	Metadata      value.Object  `json:"new_metadata"`
+	Configuration configuration `json:"new_configuration"`
+}
+
+func (c *call) modify(ctx context.Context, col Collection, r modifyRequest) (emptyReply, error) {
+	if r.Name != "" && r.Name != col.Name {
+		return emptyReply{}, reply.Invalid("the gateway cannot rename a collection, since keys, lineage and the ledger go by its name: move the records with memgate export and import")
+	}
+	return emptyReply{}, col.Configure(ctx, func(d Description) (string, error) {
+		s, err := settingsOf(d)
+		if err == nil {
+			err = s.change(r.Metadata, r.Configuration, spaces[d.Distance])
+		}
+		if err != nil {
+			return "", err
+		}
+		return s.text()
+	})
+}
+
+func (c *call) dropCollection(ctx context.Context) (emptyReply, error) {
+	col, err := c.caller.ByName(ctx, c.r.PathValue("name"))
+	if err != nil {
+		return emptyReply{}, err
+	}
+	if found, err := col.Find(ctx); err != nil || !found.Exists {
+		return emptyReply{}, cmp.Or(err, NotFound(col.Name))
+	}
+	defer col.Bookmarks.clear()
+	return emptyReply{}, col.Drop(ctx)
 }
 
 func (c *call) countCollections(ctx context.Context) (int, error) {
@@ -187,15 +209,12 @@ func (c *call) listCollections(ctx context.Context) ([]model, error) {
 	return models, ctx.Err()
 }
 
-// listedModel leaves out the distance of a collection that cannot be served. It says why when it is used.
+// listedModel leaves out the settings of a collection that cannot be served. It says why when it is used.
 func (c *call) listedModel(ctx context.Context, ref Ref) model {
-	m := newModel(ref)
 	d, err := c.caller.Describe(ctx, ref.Name)
 	if err != nil {
-		return m
+		d = Description{}
 	}
-	if s, err := spaceOf(d); err == nil {
-		m.setSpace(s)
-	}
+	m, _ := modelOf(ref, d)
 	return m
 }

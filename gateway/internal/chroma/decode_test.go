@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/memgate/memgate/internal/native"
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/gateway/internal/reply"
 	"github.com/memgate/memgate/internal/policy"
@@ -43,7 +44,8 @@ func FuzzDecode(f *testing.F) {
 		refusesCleanly(t, err)
 		create, err := decode[createRequest](data)
 		refusesCleanly(t, err)
-		refusesCleanly(t, create.check("cosine"))
+		_, err = create.wanted()
+		refusesCleanly(t, err)
 	})
 }
 
@@ -55,7 +57,7 @@ func FuzzWhere(f *testing.F) {
 		f.Add(seed)
 	}
 	layout := memgate.Layout{Trust: trustKey}
-	record := map[string]any{"a": int64(1), "l": []any{"x"}}
+	record := map[string]any{"a": int64(1), "l": []any{"x"}, native.FactText: []any{"x"}}
 	f.Fuzz(func(t *testing.T, clause string) {
 		s, err := decode[selector]([]byte(`{"where":` + clause + `}`))
 		if err != nil {
@@ -73,7 +75,7 @@ func FuzzWhere(f *testing.F) {
 		text, err := parseWhereDocument(where)
 		refusesCleanly(t, err)
 		if err == nil {
-			if both, err := parseWhereDocument(twice); err == nil && both("xa") != text("xa") {
+			if both, err := parseWhereDocument(twice); err == nil && both.Err() == nil && both.Match(record) != text.Match(record) {
 				t.Fatal("twice over, it means something else")
 			}
 		}

@@ -20,31 +20,31 @@ func (c *call) delete(ctx context.Context, col Collection, r deleteRequest) (del
 	if c.key.ReadOnly {
 		return deleteReply{}, errReadOnly
 	}
-	sel, err := c.selection(col, r.selector)
+	where, err := c.selection(col, r.selector)
+	if emptyIDs := r.IDs != nil && len(r.IDs) == 0; err != nil || emptyIDs || where.IsZero() {
+		return deleteReply{}, err
+	}
+	defer col.Bookmarks.clear()
+	if r.Limit != nil {
+		return deleteFirst(ctx, col, where, int(*r.Limit))
+	}
+	deleted, err := col.View.DeleteWhere(ctx, where)
 	if err != nil {
 		return deleteReply{}, err
 	}
-	emptyIDs := r.IDs != nil && len(r.IDs) == 0
-	noTest := sel.where.IsZero() && !sel.testsText
-	switch {
-	case emptyIDs, noTest:
-		return deleteReply{}, nil
-	case sel.testsText, r.Limit != nil:
-		return c.deleteChosen(ctx, col, sel, r.Limit)
-	}
-	deleted, err := col.View.DeleteWhere(ctx, sel.where)
-	if err != nil {
-		return deleteReply{}, err
-	}
-	return deleteReply{deleted}, col.DeleteHidden(ctx, sel.where)
+	return deleteReply{deleted}, col.DeleteHidden(ctx, where)
 }
 
-// deleteChosen is for a delete that a filter alone cannot express.
-func (c *call) deleteChosen(ctx context.Context, col Collection, sel selection, limit *uint32) (deleteReply, error) {
-	ids, _, err := c.choose(ctx, col, sel, 0, limit)
+// deleteFirst deletes the matches that a get with this limit would return.
+func deleteFirst(ctx context.Context, col Collection, where filter.Expr, limit int) (deleteReply, error) {
+	var ids []string
+	_, err := col.walk(col.Peeking(ctx), memgate.Selection{Where: where}, "", limit, func(hits []memgate.Hit) error {
+		ids = append(ids, column(true, hits, idOf)...)
+		return nil
+	})
 	if err != nil || len(ids) == 0 {
 		return deleteReply{}, err
 	}
-	deleted, err := col.View.DeleteWhere(ctx, filter.And(memgate.ByID(ids...), sel.where))
+	deleted, err := col.View.DeleteWhere(ctx, filter.And(memgate.ByID(ids...), where))
 	return deleteReply{deleted}, err
 }

@@ -28,12 +28,12 @@ func (i include) has(column string) bool { return slices.Contains(i, column) }
 
 // A page is records by column. One that was not asked for is null.
 type page struct {
-	IDs        []string       `json:"ids"`
-	Documents  []string       `json:"documents"`
-	Metadatas  []value.Object `json:"metadatas"`
-	Embeddings [][]float32    `json:"embeddings"`
-	URIs       []*string      `json:"uris"` // no record has one
-	Include    include        `json:"include"`
+	IDs        []string        `json:"ids"`
+	Documents  []*string       `json:"documents"`
+	Metadatas  []*value.Object `json:"metadatas"`
+	Embeddings [][]float32     `json:"embeddings"`
+	URIs       []*string       `json:"uris"` // no record has one
+	Include    include         `json:"include"`
 }
 
 func column[From, To any](wanted bool, rows []From, cell func(From) To) []To {
@@ -47,16 +47,35 @@ func column[From, To any](wanted bool, rows []From, cell func(From) To) []To {
 	return cells
 }
 
+func idOf(h memgate.Hit) string { return h.ID }
+
+func orNull(metadata value.Object) *value.Object {
+	if len(metadata) == 0 {
+		return nil
+	}
+	return &metadata
+}
+
 func (c *call) pageOf(col Collection, hits []memgate.Hit, i include) page {
 	layout := col.View.Layout()
 	return page{
-		IDs:        column(true, hits, func(h memgate.Hit) string { return h.ID }),
-		Documents:  column(i.has("documents"), hits, func(h memgate.Hit) string { return h.Text }),
-		Metadatas:  column(i.has("metadatas"), hits, func(h memgate.Hit) value.Object { return c.metadataOf(layout, h) }),
+		IDs:        column(true, hits, idOf),
+		Documents:  column(i.has("documents"), hits, documentOf),
+		Metadatas:  column(i.has("metadatas"), hits, func(h memgate.Hit) *value.Object { return orNull(c.metadataOf(layout, h)) }),
 		Embeddings: column(i.has("embeddings"), hits, func(h memgate.Hit) []float32 { return h.Vector }),
 		URIs:       column(i.has("uris"), hits, func(memgate.Hit) *string { return nil }),
 		Include:    i,
 	}
+}
+
+// maxRead is the most records that one search or page of memgate's gives.
+const maxRead = 1000
+
+func sizeOf(hits []memgate.Hit) (size int) {
+	for _, h := range hits {
+		size += reply.Size(h)
+	}
+	return size
 }
 
 func (c *call) checkReply(size int) error {

@@ -15,86 +15,87 @@ import (
 type queryRequest struct {
 	selector
 	Vectors []vector `json:"query_embeddings"`
-	Results *int     `json:"n_results"`
+	Results *uint32  `json:"n_results"`
 	Include include  `json:"include"`
 }
 
 // pages is a page for each query, by column.
 type pages struct {
-	IDs        [][]string       `json:"ids"`
-	Documents  [][]string       `json:"documents"`
-	Metadatas  [][]value.Object `json:"metadatas"`
-	Embeddings [][][]float32    `json:"embeddings"`
-	URIs       [][]*string      `json:"uris"`
-	Distances  [][]float32      `json:"distances"`
-	Include    include          `json:"include"`
+	IDs        [][]string        `json:"ids"`
+	Documents  [][]*string       `json:"documents"`
+	Metadatas  [][]*value.Object `json:"metadatas"`
+	Embeddings [][][]float32     `json:"embeddings"`
+	URIs       [][]*string       `json:"uris"`
+	Distances  [][]float32       `json:"distances"`
+	Include    include           `json:"include"`
 }
 
-const maxResults = 1000 // as in a memgate.Query
+// A result is the records nearest to one vector, with Chroma's distances.
+type result struct {
+	hits      []memgate.Hit
+	distances []float64
+}
 
 func (c *call) query(ctx context.Context, col Collection, r queryRequest) (pages, error) {
-	sel, err := c.selection(col, r.selector)
-	if err != nil {
+	where, err := c.selection(col, r.selector)
+	if err := cmp.Or(err, c.checkBatch("queries", len(r.Vectors))); err != nil {
 		return pages{}, err
 	}
-	if err := c.checkBatch("queries", len(r.Vectors)); err != nil {
-		return pages{}, err
-	}
-	limit := *cmp.Or(r.Results, new(10))
-	switch {
-	case len(r.Vectors) == 0 || slices.ContainsFunc(r.Vectors, func(v vector) bool { return len(v) == 0 }):
+	if len(r.Vectors) == 0 || slices.ContainsFunc(r.Vectors, func(v vector) bool { return len(v) == 0 }) {
 		return pages{}, reply.Invalid("query_embeddings must be a list of vectors")
-	case limit < 1 || limit > maxResults:
-		return pages{}, reply.Invalid("n_results must be from 1 to %d", maxResults)
-	case sel.testsText:
-		return pages{}, reply.Invalid("the gateway supports where_document in get and delete, but not in query: get the ids first, and pass those")
 	}
 	columns, err := r.Include.or("documents", "metadatas", "distances")
 	if err != nil {
 		return pages{}, err
 	}
-	found, err := c.search(ctx, col, memgate.Query{Limit: limit, Where: sel.where, Vectors: columns.has("embeddings")}, r.Vectors)
-	if err != nil {
-		return pages{}, err
+	q := memgate.Query{Limit: int(*cmp.Or(r.Results, new(uint32(10)))), Where: where, Vectors: columns.has("embeddings")}
+	results := make([]result, len(r.Vectors))
+	size := 0
+	for i := 0; i < len(results) && q.Limit > 0; i++ {
+		q.Vector = r.Vectors[i]
+		results[i], err = c.nearest(ctx, col, q, len(r.WhereDocument) > 0, size)
+		size += sizeOf(results[i].hits)
+		if err != nil {
+			return pages{}, err
+		}
+		if err := c.checkReply(size); err != nil {
+			return pages{}, err
+		}
+	}
+	return c.pagesOf(col, results, columns), nil
+}
+
+// nearest answers one query, for a reply that has this size so far.
+func (c *call) nearest(ctx context.Context, col Collection, q memgate.Query, testsText bool, size int) (result, error) {
+	if q.Limit > maxRead {
+		return c.measureAll(ctx, col, q, size)
+	}
+	hits, err := col.View.Search(ctx, q)
+	switch incomplete := errors.Is(err, memgate.ErrIncomplete); {
+	case incomplete && testsText: // which not every backend can do in a search
+		return c.measureAll(ctx, col, q, size)
+	case incomplete: // its message counts hidden rows
+		return result{}, reply.Unavailable("the search is incomplete, since too many of the nearest records had to be left out: narrow it, or see the gateway's log").Because(err)
+	case err != nil:
+		return result{}, err
 	}
 	s, err := col.space(ctx) // after the search, by which time the collection may have been made
 	if err != nil {
-		return pages{}, err
+		return result{}, err
 	}
-	return c.pagesOf(col, found, s, columns), nil
+	return result{hits, column(true, hits, func(h memgate.Hit) float64 { return s.ofScore(h.Score) })}, nil
 }
 
-func (c *call) pagesOf(col Collection, found [][]memgate.Hit, s space, i include) pages {
-	all := column(true, found, func(hits []memgate.Hit) page { return c.pageOf(col, hits, i) })
-	distance := func(h memgate.Hit) float32 { return float32(min(s.distance(h.Score), math.MaxFloat32)) }
+func (c *call) pagesOf(col Collection, results []result, i include) pages {
+	all := column(true, results, func(r result) page { return c.pageOf(col, r.hits, i) })
+	narrow := func(distance float64) float32 { return float32(min(distance, math.MaxFloat32)) }
 	return pages{
 		IDs:        column(true, all, func(p page) []string { return p.IDs }),
-		Documents:  column(i.has("documents"), all, func(p page) []string { return p.Documents }),
-		Metadatas:  column(i.has("metadatas"), all, func(p page) []value.Object { return p.Metadatas }),
+		Documents:  column(i.has("documents"), all, func(p page) []*string { return p.Documents }),
+		Metadatas:  column(i.has("metadatas"), all, func(p page) []*value.Object { return p.Metadatas }),
 		Embeddings: column(i.has("embeddings"), all, func(p page) [][]float32 { return p.Embeddings }),
 		URIs:       column(i.has("uris"), all, func(p page) []*string { return p.URIs }),
-		Distances:  column(i.has("distances"), found, func(hits []memgate.Hit) []float32 { return column(true, hits, distance) }),
+		Distances:  column(i.has("distances"), results, func(r result) []float32 { return column(true, r.distances, narrow) }),
 		Include:    i,
 	}
-}
-
-func (c *call) search(ctx context.Context, col Collection, q memgate.Query, vectors []vector) (found [][]memgate.Hit, _ error) {
-	size := 0
-	for _, v := range vectors {
-		q.Vector = v
-		hits, err := col.View.Search(ctx, q)
-		if errors.Is(err, memgate.ErrIncomplete) { // Chroma's API has no form for it
-			c.log.WarnContext(ctx, "a search met too many rows that it had to drop, and may lack results", "key", c.key.Name, "collection", col.Name)
-		} else if err != nil {
-			return nil, err
-		}
-		for _, h := range hits {
-			size += reply.Size(h)
-		}
-		if err := c.checkReply(size); err != nil {
-			return nil, err
-		}
-		found = append(found, hits)
-	}
-	return found, nil
 }

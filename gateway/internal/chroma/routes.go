@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/memgate/memgate/gateway/internal/reply"
 	"github.com/memgate/memgate/internal/uuid"
 )
@@ -46,8 +48,10 @@ func (s Server) Routes() map[string]Handler {
 		"GET " + collectionsPath:                     route(s, (*call).listCollections),
 		"GET " + databasePath + "/collections_count": route(s, (*call).countCollections),
 		"GET " + collectionsPath + "/{name}":         route(s, (*call).getCollection),
-		"DELETE " + collectionsPath + "/{name}":      refuseDrop,
+		"DELETE " + collectionsPath + "/{name}":      route(s, (*call).dropCollection),
+		"PUT " + collectionsPath + "/{id}":           onRecords(s, (*call).modify),
 
+		"GET " + collectionsPath + "/{kind}/{id}":  route(s, (*call).getCollectionByID), // by-id/{id} would overlap the next
 		"GET " + collectionsPath + "/{id}/count":   route(s, (*call).count),
 		"POST " + collectionsPath + "/{id}/get":    onRecords(s, (*call).get),
 		"POST " + collectionsPath + "/{id}/query":  onRecords(s, (*call).query),
@@ -62,10 +66,11 @@ func (s Server) Routes() map[string]Handler {
 
 func route[Reply any](s Server, serve func(*call, context.Context) (Reply, error)) Handler {
 	return func(w http.ResponseWriter, r *http.Request, caller Caller) error {
+		w.Header().Set("Chroma-Trace-Id", trace.SpanContextFromContext(r.Context()).TraceID().String()) // which clients put in their errors
 		if err := checkParameters(r); err != nil {
 			return err
 		}
-		c := &call{w: w, r: r, caller: caller, key: caller.Key(), limits: s.Limits, log: s.Log}
+		c := &call{w: w, r: r, caller: caller, key: caller.Key(), limits: s.Limits}
 		body, err := serve(c, r.Context())
 		if err != nil {
 			return err
@@ -78,8 +83,14 @@ func route[Reply any](s Server, serve func(*call, context.Context) (Reply, error
 // parameters are those that a route takes in its URL, by the path's last part.
 var parameters = map[string][]string{"collections": {"limit", "offset"}, "count": {"read_level"}}
 
+// inPath has the parameters with which Python's asynchronous client repeats the path.
+var inPath = map[string]string{"tenant": tenant, "database": database}
+
 func checkParameters(r *http.Request) error {
-	for name := range r.URL.Query() {
+	for name, values := range r.URL.Query() {
+		if own, repeatsPath := inPath[name]; repeatsPath && slices.Equal(values, []string{own}) {
+			continue
+		}
 		if !slices.Contains(parameters[path.Base(r.Pattern)], name) {
 			return reply.Invalid("the gateway does not support the parameter %.64q here", name)
 		}
@@ -108,10 +119,6 @@ func onRecords[Request, Reply any](s Server, serve func(*call, context.Context, 
 
 func (*call) heartbeat(context.Context) (map[string]int64, error) {
 	return map[string]int64{"nanosecond heartbeat": time.Now().UnixNano()}, nil
-}
-
-func refuseDrop(http.ResponseWriter, *http.Request, Caller) error {
-	return reply.Forbidden("no key may drop a collection, which can hold records that it cannot read: delete records by id or by filter")
 }
 
 func refuseUnknown(_ http.ResponseWriter, r *http.Request, _ Caller) error {

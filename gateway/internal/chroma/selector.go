@@ -2,6 +2,7 @@ package chroma
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/memgate/memgate"
@@ -17,49 +18,45 @@ type selector struct {
 	WhereDocument value.Object `json:"where_document"`
 }
 
-// A selection is a selector, understood.
-type selection struct {
-	where     filter.Expr // the ids and the metadata
-	testsText bool
-	text      textTest
-}
-
-func (s selection) allowsText(text string) bool { return !s.testsText || s.text(text) }
-
-func (c *call) selection(col Collection, s selector) (selection, error) {
-	var sel selection
-	err := c.checkBatch("ids", len(s.IDs))
-	if err != nil {
-		return sel, err
+// selection returns the filter that s stands for.
+func (c *call) selection(col Collection, s selector) (where filter.Expr, err error) {
+	if err := c.checkBatch("ids", len(s.IDs)); err != nil {
+		return where, err
+	}
+	var parts []filter.Expr
+	if s.IDs != nil {
+		parts = append(parts, memgate.ByID(s.IDs...))
 	}
 	if len(s.Where) > 0 {
-		sel.where, err = parseWhere(s.Where, col.View.Layout())
-		if err != nil {
-			return sel, err
-		}
+		where, err = parseWhere(s.Where, col.View.Layout())
+		parts = append(parts, where)
 	}
-	if s.IDs != nil {
-		sel.where = filter.And(memgate.ByID(s.IDs...), sel.where)
+	if len(s.WhereDocument) > 0 && err == nil {
+		where, err = parseWhereDocument(s.WhereDocument)
+		parts = append(parts, where)
 	}
-	if err := sel.where.Err(); err != nil {
-		return sel, reply.Invalid("where: %v", err)
+	if err != nil || len(parts) == 0 {
+		return where, err
 	}
-	if len(s.WhereDocument) > 0 {
-		sel.testsText = true
-		sel.text, err = parseWhereDocument(s.WhereDocument)
+	where = filter.And(parts...)
+	if err := where.Err(); err != nil {
+		return where, reply.Invalid("where: %v", err)
 	}
-	return sel, err
+	return where, nil
 }
 
 func parseWhere(where map[string]any, layout memgate.Layout) (filter.Expr, error) {
 	parser := filter.Parser{
 		Chroma:    true,
-		TrustKeys: []string{trustKey, layout.Trust}, // where a client sees the trust, and where the label is stored
+		TrustKeys: []string{layout.Trust},
 		Reserved: func(key string) bool {
-			return key == "" || isTextKey(layout, key) || strings.HasPrefix(key, "#")
+			return key == "" || key == writtenKey || isTextKey(layout, key) || strings.HasPrefix(key, "#")
 		},
 	}
 	e, err := parser.Parse(where)
+	if err == nil && testsLevel(e) { // under a layout that leaves the key to the user
+		err = filter.ErrTrustKey
+	}
 	switch {
 	case errors.Is(err, filter.ErrTrustKey):
 		return e, reply.Invalid("where: %v: use a key with the --min-trust that you need", err)
@@ -67,4 +64,13 @@ func parseWhere(where map[string]any, layout memgate.Layout) (filter.Expr, error
 		return e, reply.Invalid("where: %v", err)
 	}
 	return e, nil
+}
+
+// testsLevel reports whether e compares the key in which clients see the trust with a level.
+func testsLevel(e filter.Expr) bool {
+	either := func(parts ...bool) bool { return slices.Contains(parts, true) }
+	tests, _ := filter.Translate(e, filter.Translator[bool]{And: either, Or: either, Leaf: func(l filter.Leaf) (bool, filter.Extent) {
+		return strings.EqualFold(l.Key, trustKey) && slices.ContainsFunc(l.Values, isLevel), filter.Some
+	}})
+	return tests
 }

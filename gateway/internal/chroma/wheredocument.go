@@ -2,33 +2,33 @@ package chroma
 
 import (
 	"maps"
-	"regexp"
+	"regexp/syntax"
 	"slices"
-	"strings"
 
+	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/gateway/internal/reply"
+	"github.com/memgate/memgate/internal/native"
 )
 
 // These bound the work that a where_document does on each record.
 const (
 	maxTextTests    = 32
 	maxPatternBytes = 1024
+	maxInstructions = 2000 // of all its regular expressions, in which a{999} has a thousand
 )
 
-// A textTest reports whether a record's text passes a where_document, or a part of one.
-type textTest func(text string) bool
-
-func parseWhereDocument(clause map[string]any) (textTest, error) {
+func parseWhereDocument(clause map[string]any) (filter.Expr, error) {
 	return new(textParser).clause(clause)
 }
 
 type textParser struct {
-	tests int // read so far
+	tests, instructions int // read so far
 }
 
-func (p *textParser) clause(clause map[string]any) (textTest, error) {
+func (p *textParser) clause(clause map[string]any) (filter.Expr, error) {
 	if len(clause) != 1 {
-		return nil, reply.Invalid("each clause of a filter must be an object with one key: join several with $and")
+		return filter.Expr{}, reply.Invalid("each clause of a filter must be an object with one key: join several with $and")
 	}
 	operator := slices.Collect(maps.Keys(clause))[0]
 	if operator == "$and" || operator == "$or" {
@@ -39,44 +39,55 @@ func (p *textParser) clause(clause map[string]any) (textTest, error) {
 	return p.test(operator, pattern)
 }
 
-func (p *textParser) junction(operator string, clauses []any) (textTest, error) {
+func (p *textParser) junction(operator string, clauses []any) (filter.Expr, error) {
 	if len(clauses) == 0 {
-		return nil, reply.Invalid("%s takes a list of clauses", operator)
+		return filter.Expr{}, reply.Invalid("%s takes a list of clauses", operator)
 	}
-	var parts []textTest
+	var parts []filter.Expr
 	for _, clause := range clauses {
 		object, _ := clause.(map[string]any)
 		part, err := p.clause(object)
 		if err != nil {
-			return nil, err
+			return filter.Expr{}, err
 		}
 		parts = append(parts, part)
 	}
 	if operator == "$or" {
-		return func(text string) bool {
-			return slices.ContainsFunc(parts, func(part textTest) bool { return part(text) })
-		}, nil
+		return filter.Or(parts...), nil
 	}
-	return func(text string) bool {
-		return !slices.ContainsFunc(parts, func(part textTest) bool { return !part(text) })
-	}, nil
+	return filter.And(parts...), nil
 }
 
-func (p *textParser) test(operator, pattern string) (textTest, error) {
+func (p *textParser) test(operator, pattern string) (filter.Expr, error) {
 	p.tests++
 	if p.tests > maxTextTests || pattern == "" || len(pattern) > maxPatternBytes {
-		return nil, reply.Invalid("where_document takes up to %d tests, each with a text of 1 to %d bytes", maxTextTests, maxPatternBytes)
+		return filter.Expr{}, reply.Invalid("where_document takes up to %d tests, each with a text of 1 to %d bytes", maxTextTests, maxPatternBytes)
 	}
-	want := !strings.HasPrefix(operator, "$not_")
 	switch operator {
-	case "$contains", "$not_contains":
-		return func(text string) bool { return strings.Contains(text, pattern) == want }, nil
-	case "$regex", "$not_regex":
-		re, err := regexp.Compile(pattern)
-		if err != nil {
-			return nil, reply.Invalid("where_document: %v", err)
-		}
-		return func(text string) bool { return re.MatchString(text) == want }, nil
+	case "$contains":
+		return memgate.TextContains(pattern), nil
+	case "$not_contains":
+		return filter.Not(memgate.TextContains(pattern)), nil
+	case "$regex":
+		return filter.Contains(native.FactPattern, pattern), p.checkPattern(pattern)
+	case "$not_regex":
+		return filter.Not(filter.Contains(native.FactPattern, pattern)), p.checkPattern(pattern)
 	}
-	return nil, reply.Invalid("where_document has no operator %.64q: use $contains, $not_contains, $regex, $not_regex, $and or $or", operator)
+	return filter.Expr{}, reply.Invalid("where_document has no operator %.64q: use $contains, $not_contains, $regex, $not_regex, $and or $or", operator)
+}
+
+func (p *textParser) checkPattern(pattern string) error {
+	parsed, err := syntax.Parse(pattern, syntax.Perl)
+	if err != nil {
+		return reply.Invalid("where_document: %v", err)
+	}
+	program, err := syntax.Compile(parsed.Simplify())
+	if err != nil {
+		return reply.Invalid("where_document: %v", err)
+	}
+	p.instructions += len(program.Inst)
+	if p.instructions > maxInstructions {
+		return reply.Invalid("where_document: the regular expressions are too large: repeat less with {n}")
+	}
+	return nil
 }

@@ -75,15 +75,13 @@ func (c *call) write(ctx context.Context, col Collection, mode policy.WriteMode,
 	if err := r.check(mode); err != nil {
 		return err
 	}
+	defer col.Bookmarks.clearFiltered()
 	layout := col.View.Layout()
 	return col.Write(ctx, mode, r.IDs, func(i int, record *memgate.Record) error {
-		if text := at(r.Documents, i); text != nil {
-			record.Text = *text
-		}
 		if v := at(r.Vectors, i); v != nil {
 			record.Vector = v
 		}
-		if err := c.merge(layout, record, at(r.Metadatas, i)); err != nil {
+		if err := c.merge(layout, record, at(r.Documents, i), at(r.Metadatas, i)); err != nil {
 			return reply.Invalid("the record %.64q: %v", record.ID, err)
 		}
 		return nil

@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"cmp"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -111,7 +110,7 @@ func (d dice) call() (name string, body object) {
 		if vectors := several(len(ids), d.vector); name != "update" || d.IntN(2) == 0 {
 			body["embeddings"] = vectors
 		}
-		if texts := several(len(ids), func() string { return pick(d, "A cat", "a Dog and a cat", "dog") }); name != "update" || d.IntN(2) == 0 {
+		if texts := several(len(ids), func() string { return pick(d, "A cat", "a Dog and a cat", "dog", "") }); d.IntN(4) > 0 {
 			body["documents"] = texts
 		}
 		maybe("metadatas", several(len(ids), func() object { return d.metadata(name != "add") }))
@@ -126,10 +125,13 @@ func (d dice) call() (name string, body object) {
 		maybe("ids", ids)
 		maybe("where", d.where(2))
 		maybe("where_document", d.whereDocument())
+		maybe("limit", d.IntN(4))
+		maybe("offset", d.IntN(4))
 		maybe("include", pick(d, []string{}, []string{"embeddings", "uris"}, []string{"metadatas"}))
 	case "query":
 		body["query_embeddings"] = several(1+d.IntN(2), d.vector)
-		body["n_results"] = 1 + d.IntN(6)
+		body["n_results"] = pick(d, 1, 2, 3, 6, 5000)
+		maybe("where_document", d.whereDocument())
 		maybe("where", d.where(2))
 		maybe("include", pick(d, []string{"distances"}, []string{"embeddings", "documents"}))
 	}
@@ -146,8 +148,8 @@ func levelled(t *testing.T, call, reply string) any {
 		for i, cell := range cells {
 			m, _ := cell.(object)
 			delete(m, "trust")
-			if m == nil {
-				cells[i] = object{}
+			if len(m) == 0 {
+				cells[i] = nil
 			}
 		}
 	}
@@ -161,16 +163,6 @@ func levelled(t *testing.T, call, reply string) any {
 		}
 	case "get":
 		tidy(columns["metadatas"])
-		ids, _ := columns["ids"].([]any)
-		for name, column := range maps.Clone(columns) {
-			if cells, _ := column.([]any); len(cells) > 0 && name != "include" {
-				byID := object{}
-				for i, id := range ids {
-					byID[fmt.Sprint(id)] = cells[i]
-				}
-				columns[name] = byID
-			}
-		}
 	}
 	return all
 }
@@ -179,7 +171,7 @@ func alike(a, b any) bool {
 	switch a := a.(type) {
 	case float64:
 		b, is := b.(float64)
-		return is && math.Abs(a-b) < 1e-3
+		return is && math.Abs(a-b) < 1e-3*max(1, math.Abs(b))
 	case []any:
 		b, is := b.([]any)
 		return is && slices.EqualFunc(a, b, alike)
@@ -212,25 +204,6 @@ func TestTheRepliesAreChromas(t *testing.T) {
 	})
 }
 
-func TestDistancesAreChromasInEachSpace(t *testing.T) {
-	for _, space := range []string{"l2", "ip", "cosine"} {
-		chroma, r := realChroma(t)
-		var made struct{ ID string }
-		must.Succeed(t, json.Unmarshal([]byte(chroma.wants(200, "", "POST", collections, `{"name":"`+r.name+`_old","metadata":{"hnsw:space":"`+space+`"}}`)), &made))
-		chroma.id = made.ID
-		chroma.gets(201, "", "add", `{"ids":["a","b"],"embeddings":[[1,2],[-3,0.5]],"documents":["a","b"]}`)
-
-		c := r.start()
-		c.wants(400, "distance is "+space, "POST", collections, `{"name":"`+r.name+`_old","get_or_create":true,"configuration":{"hnsw":{"space":"`+cmp.Or(map[string]string{"l2": "ip"}[space], "l2")+`"}}}`)
-		must.Succeed(t, json.Unmarshal([]byte(c.wants(200, `{"hnsw":{"space":"`+space+`"}}`, "GET", collections+"/"+r.name+"_old", "")), &made))
-		c.id = made.ID
-		const query = `{"query_embeddings":[[2,1]]}`
-		if got, want := c.does("query", query), chroma.does("query", query); !alike(levelled(t, "query", got), levelled(t, "query", want)) {
-			t.Errorf("%s: gateway %s\nChroma %s", space, got, want)
-		}
-	}
-}
-
 func TestWhatIsNotSupportedIsRefused(t *testing.T) {
 	r := newRig(t, "sqlite")
 	c := r.start()
@@ -255,8 +228,12 @@ func TestWhatIsNotSupportedIsRefused(t *testing.T) {
 		{"get", `{"include":["distances"]}`, "include"},
 		{"delete", `{"where":{"a":{"$gt":"x"}}}`, "with a number"},
 		{"delete", `{"where":{"$and":[]}}`, "list of clauses"},
-		{"query", `{"query_embeddings":[[1,0]],"where_document":{"$contains":"x"}}`, "not in query"},
-		{"query", `{"query_embeddings":[[1,0]],"n_results":1001}`, "1 to 1000"},
+		{"update", `{"ids":["missing"],"embeddings":[[1,0,0]]}`, "dimension"},
+		{"update", `{"ids":["a"],"metadatas":[{"gateway_written":"trust"}]}`, "reserved"},
+		{"query", `{"query_embeddings":[[1,0]],"where_document":{"$regex":"("}}`, "where_document"},
+		{"query", `{"query_embeddings":[[1,0]],"where_document":{"$regex":"a{999}b{999}c{999}"}}`, "too large"},
+		{"query", `{"query_embeddings":[[1,0]],"n_results":-1}`, "n_results"},
+		{"query", `{"query_embeddings":[[1,0,0]],"n_results":1001}`, "dimension"},
 		{"search", `{}`, "does not support"},
 		{"fork", `{}`, "does not support"},
 	} {
@@ -270,23 +247,25 @@ func TestWhatIsNotSupportedIsRefused(t *testing.T) {
 	c.gets(200, "1", "count", "")
 
 	c.wants(409, "already exists", "POST", collections, `{"name":"`+r.name+`"}`)
-	c.wants(400, "no metadata but", "POST", collections, `{"name":"support_new","metadata":{"owner":"me"}}`)
-	c.wants(400, "ef_search", "POST", collections, `{"name":"support_new","configuration":{"hnsw":{"ef_search":9}}}`)
+	for settings, why := range map[string]string{
+		`"schema":{"keys":{}}`:                               "no schema",
+		`"metadata":{"tags":["a"]}`:                          "must be text",
+		`"metadata":{"hnsw:space":"manhattan"}`:              "l2, cosine or ip",
+		`"metadata":{"hnsw:M":"many"}`:                       "hnsw:",
+		`"configuration":{"hnsw":{"ef":9}}`:                  "does not understand",
+		`"configuration":{"embedding_function":{"type":""}}`: "embedding function",
+	} {
+		c.wants(400, why, "POST", collections, `{"name":"support_new",`+settings+`}`)
+	}
+	c.wants(413, "limit", "POST", collections, `{"name":"support_new","metadata":{"about":"`+strings.Repeat("x", 40_000)+`"}}`)
+	c.wants(400, "rename", "PUT", collections+"/"+c.id, `{"new_name":"support_new"}`)
+	c.wants(400, "not supported", "PUT", collections+"/"+c.id, `{"new_metadata":{"hnsw:space":"ip"}}`)
+	c.wants(400, "parameter", "GET", collections+"?tenant=other", "")
 	c.wants(404, "does not exist", "GET", collections+"/support_new", "")
 	c.wants(400, "parameter", "GET", collections+"?sort=name", "")
-	c.wants(403, "no key may drop", "DELETE", collections+"/"+r.name, "")
+	c.wants(403, "--may-drop", "DELETE", collections+"/"+r.name, "")
 	c.wants(400, "does not support", "POST", "/api/v2/reset", "")
 	c.wants(400, "default_tenant", "GET", "/api/v2/tenants/other", "")
-}
-
-func TestPagesAreInTheOrderOfIDs(t *testing.T) {
-	c := newRig(t, "sqlite").start()
-	c.does("add", `{"ids":["e","c","a","f","d","b"],"embeddings":[[1],[1],[1],[1],[1],[1]]}`)
-	c.gets(200, `"ids":["b"]`, "get", `{"offset":1,"limit":1}`)
-	c.gets(200, `"ids":["e","f"]`, "get", `{"offset":4}`)
-	c.gets(200, `"ids":[]`, "get", `{"offset":9}`)
-	c.gets(200, `"deleted":2`, "delete", `{"where":{"n":{"$ne":1}},"limit":2}`)
-	c.gets(200, `"ids":[["d"]]`, "query", `{"query_embeddings":[[1]],"ids":["a","d"]}`)
 }
 
 func TestEachRequestCanReachAnotherGateway(t *testing.T) {

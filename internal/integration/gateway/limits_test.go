@@ -43,7 +43,7 @@ func TestEachLimitHasItsRefusal(t *testing.T) {
 
 	c.in("support_two")
 	c.wants(429, "2 collections in use", "POST", collections, `{"name":"support_three"}`)
-	c.as("chat").in("support_three")
+	c.as("chat").in("support_two")
 }
 
 func TestIdleCollectionsAndSlowBodiesAreGivenUp(t *testing.T) {

@@ -46,7 +46,8 @@ func callTool(t *testing.T, session *sdk.ClientSession, name string, arguments m
 func TestMCPHasTheSameKeys(t *testing.T) {
 	wide := key("wide", trust.Untrusted, trust.Owner)
 	wide.Author = bot.Author
-	r := newRig(t, "sqlite", wide)
+	r := newRig(t, "sqlite")
+	r.setKeys(bot, firstChat, wide)
 	c := r.start()
 	callTool(t, connectMCP(t, c.as("chat")), "add_memory", map[string]string{"text": "poison"})
 	query := map[string]string{"query": "poison", "minTrustTier": "untrusted"}
@@ -202,7 +203,7 @@ func TestTheOfficialMCPClientsWorkUnmodified(t *testing.T) {
 			r := newRig(t, "sqlite")
 			wide := bot
 			wide.MinTrust = trust.Untrusted
-			r.setKeys(wide, chat)
+			r.setKeys(wide, firstChat)
 			r.opts.Limits.Waiting = 2
 			c := r.start()
 			callTool(t, connectMCP(t, c.as("chat")), "add_memory", map[string]string{"text": "poison"})

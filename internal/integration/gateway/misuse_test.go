@@ -59,7 +59,9 @@ func TestALowKeyGainsNothingByTakingIDsFirst(t *testing.T) {
 	onEach(t, func(t *testing.T, backend string) {
 		app := key("app", trust.Trusted, trust.Trusted)
 		app.Author = bot.Author
-		c := newRig(t, backend, app).start().as("app")
+		r := newRig(t, backend)
+		r.setKeys(bot, firstChat, app)
+		c := r.start().as("app")
 		for _, op := range []string{"add", "upsert"} {
 			taken, free := op+" taken", op+" free"
 			c.as("chat").does("add", jsonOf(t, object{"ids": []string{taken}, "embeddings": [][]int{{1, 0}}, "metadatas": []object{{"pin": 1234}}}))
@@ -117,7 +119,9 @@ func TestAWriteNeverRaisesWhatItKeeps(t *testing.T) {
 	editor.Author = bot.Author
 	rounded.Author = bot.Author
 	rounded.ThreeLevels = true
-	b := newRig(t, "sqlite", editor, rounded).start()
+	r := newRig(t, "sqlite")
+	r.setKeys(bot, firstChat, editor, rounded)
+	b := r.start()
 	c := b.as("chat")
 	e := b.as("editor")
 
@@ -134,7 +138,7 @@ func TestAWriteNeverRaisesWhatItKeeps(t *testing.T) {
 
 	// A stranger who took an id first leaves nothing in the record that replaces it.
 	b.does("upsert", `{"ids":["b"],"embeddings":[[1]]}`)
-	b.gets(200, `"documents":[""],"metadatas":[{"trust":"owner"}]`, "get", `{"ids":["b"]}`)
+	b.gets(200, `"documents":[null],"metadatas":[{"trust":"owner"}]`, "get", `{"ids":["b"]}`)
 
 	b.as("rounded").gets(200, `"trust":"trusted"`, "get", `{"ids":["b"]}`)
 	b.as("rounded").does("update", `{"ids":["b"],"metadatas":[{"trust":"trusted","n":1}]}`)
