@@ -41,6 +41,8 @@ var contract = []Case{
 		text: "Explain returns what q.Filter becomes"},
 	{Name: "describe", Kind: Contract, body: describe,
 		text: "Open changes nothing, and Describe and Collections say what the database has now"},
+	{Name: "drop", Kind: Contract, body: dropLeavesNothing,
+		text: "Drop removes a collection, which then reads as empty and can be made with another dimension; Describe gives the distance that Search uses"},
 	{Name: "rank", Kind: Contract, body: rankAgreesWithSearch,
 		text: "Rank is Search, but each row has only its ID and Measure"},
 	{Name: "ordered", Kind: Contract, body: orderedLacksNoEarlierRow,

@@ -188,8 +188,8 @@ func TestServeWarnsWithoutTLSBeyondLoopback(t *testing.T) {
 func TestThePythonExample(t *testing.T) {
 	cmd := testserver.Python(t, "../../examples/python/fence.py")
 	c, _ := withKeys(t)
-	cmd.Env = append(cmd.Env, "BOT_TOKEN="+c.token("bot", "--max-trust", "owner", "--collections", "support*"), "CHAT_TOKEN="+c.token("chat", "--max-trust", "untrusted", "--collections", "support*"))
-	c.exits(0, "identity", "set", "key:bot", "owner")
+	cmd.Env = append(cmd.Env, "BOT_TOKEN="+c.token("bot", "--collections", "support*"), "CHAT_TOKEN="+c.token("chat", "--max-trust", "untrusted", "--collections", "support*"))
+	c.exits(0, "identity", "set", "key:bot", "trusted")
 	cmd.Env = append(cmd.Env, "GATEWAY="+c.serves().url)
 	if out, err := cmd.CombinedOutput(); string(out) != "[['Refunds go to the original card.']]\n" {
 		t.Errorf("%v\n%s", err, out)

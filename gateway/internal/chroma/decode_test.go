@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/memgate/memgate/internal/native"
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/gateway/internal/reply"
+	"github.com/memgate/memgate/internal/native"
 	"github.com/memgate/memgate/internal/policy"
 )
 

@@ -18,9 +18,10 @@ func (c *call) count(ctx context.Context) (int, error) {
 
 type getRequest struct {
 	selector
-	Limit   *uint32 `json:"limit"`
-	Offset  uint32  `json:"offset"`
-	Include include `json:"include"`
+	Limit   *uint32   `json:"limit"`
+	Offset  uint32    `json:"offset"`
+	Include include   `json:"include"`
+	Sort    *struct{} `json:"sort"` // which chromadb 1.0 sends as null
 }
 
 func (c *call) get(ctx context.Context, col Collection, r getRequest) (page, error) {

@@ -1,14 +1,14 @@
 package gateway
 
 import (
-	"errors"
 	"encoding/json"
+	"errors"
 	"strings"
 	"testing"
 
-	"github.com/memgate/memgate/internal/backend"
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/internal/admin"
+	"github.com/memgate/memgate/internal/backend"
 	"github.com/memgate/memgate/internal/keyfile"
 	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/settings"

@@ -1,12 +1,15 @@
 package postgres_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/admin"
 	"github.com/memgate/memgate/internal/must"
+	"github.com/memgate/memgate/internal/settings"
 	"github.com/memgate/memgate/postgres"
 	"github.com/memgate/memgate/trust"
 )
@@ -88,4 +91,27 @@ func TestATableThatIsDroppedReadsAsEmpty(t *testing.T) {
 	same(t, "the hits", ids(search(t, s, trusted)), nil)
 	must.Succeed(t, put(t, s, "b"))
 	same(t, "the hits after a write", ids(search(t, s, trusted)), []string{"b"})
+}
+
+func TestACollectionOfASharedTableHasItsOwnDistanceAndIsDroppedAlone(t *testing.T) {
+	d, ctx, opts := newDatabase(t), t.Context(), postgres.Options{Table: postgres.LangChain()}
+	theirs := d.open("theirs", opts)
+	must.Succeed(t, errOf(theirs.Put(ctx, memgate.Record{Vector: []float32{3, 4}})))
+	_, err := admin.Of(d.open("ours", opts)).Create(ctx, settings.Declaration{Distance: "euclidean"})
+	must.Succeed(t, err)
+	must.Succeed(t, errOf(d.open("ours", opts).Put(ctx, memgate.Record{Vector: []float32{3, 4}})))
+	scores := func(s *memgate.Store) (all []string) {
+		hits, err := s.Search(ctx, memgate.Query{Vector: []float32{3, 0}})
+		must.Succeed(t, err)
+		for _, h := range hits {
+			all = append(all, fmt.Sprintf("%.1f", h.Score))
+		}
+		return all
+	}
+	ours := d.open("ours", opts)
+	before := fmt.Sprint(scores(theirs), scores(ours))
+	must.Succeed(t, admin.Of(ours).Drop(ctx))
+	if after := fmt.Sprint(scores(theirs), scores(ours)); before != "[0.6] [0.2]" || after != "[0.6] []" {
+		t.Errorf("the scores were %s, and are %s", before, after)
+	}
 }

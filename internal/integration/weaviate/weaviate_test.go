@@ -15,6 +15,7 @@ import (
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/conformance"
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/admin"
 	"github.com/memgate/memgate/internal/connect"
 	"github.com/memgate/memgate/internal/harness"
 	"github.com/memgate/memgate/internal/must"
@@ -66,6 +67,19 @@ func TestTenantsShareOnlyIdentities(t *testing.T) {
 		if _, err := memgate.Open(t.Context(), h.Driver, collection, nil); !errors.Is(err, memgate.ErrInvalid) {
 			t.Errorf("a tenant that does not fit gave %v", err)
 		}
+	}
+}
+
+func TestADropTakesOnlyItsTenant(t *testing.T) {
+	c := dial(t)
+	ours, theirs := harness.Weaviate(c, weaviate.Options{Tenant: "a"}), harness.Weaviate(c, weaviate.Options{Tenant: "b"})
+	name, opts := testserver.Scratch(t, ours), memgate.Options{IdentityCollection: testserver.Scratch(t, ours)}
+	dropped, kept := testserver.Open(t, ours, name, opts), testserver.Open(t, theirs, name, opts)
+	put(t, dropped, memgate.Record{Vector: near})
+	put(t, kept, memgate.Record{Vector: near})
+	must.Succeed(t, admin.Of(dropped).Drop(t.Context()))
+	if left, others := len(search(t, dropped, "", filter.Expr{})), len(search(t, kept, "", filter.Expr{})); left != 0 || others != 1 {
+		t.Errorf("it has %d records, and the other tenant %d", left, others)
 	}
 }
 
