@@ -5,7 +5,6 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -118,12 +117,8 @@ func TestChromaGoWorksUnmodified(t *testing.T) {
 }
 
 func TestTheJavaScriptClientWorksUnmodified(t *testing.T) {
-	modules := os.Getenv("MEMGATE_NODE_PATH")
-	if modules == "" {
-		t.Skip("this test runs Chroma's JavaScript client, and MEMGATE_NODE_PATH is not set: use scripts/test")
-	}
-	cmd := exec.CommandContext(t.Context(), "node", append([]string{"javascript/client.cjs"}, onAll(t)...)...)
-	cmd.Env = append(os.Environ(), "NODE_PATH="+modules)
+	cmd := testserver.JavaScript(t, "javascript/client.cjs")
+	cmd.Args = append(cmd.Args, onAll(t)...)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}

@@ -54,7 +54,8 @@ async def main() -> None:
     for place in sys.argv[1:]:
         port, name = place.split(":")
         await use(chromadb.HttpClient("127.0.0.1", int(port), headers=HEADERS), f"{name}_plain")
-        await use(await chromadb.AsyncHttpClient("127.0.0.1", int(port), headers=HEADERS), f"{name}_async")
+        if chromadb.__version__ != "1.0.0":  # whose asynchronous client sends a configuration that Chroma refuses too
+            await use(await chromadb.AsyncHttpClient("127.0.0.1", int(port), headers=HEADERS), f"{name}_async")
 
 
 asyncio.run(main())
