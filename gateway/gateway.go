@@ -12,15 +12,20 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"slices"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/gateway/internal/budget"
 	"github.com/memgate/memgate/gateway/internal/chroma"
 	"github.com/memgate/memgate/gateway/internal/mcp"
 	"github.com/memgate/memgate/gateway/internal/reply"
 	"github.com/memgate/memgate/internal/admin"
 	"github.com/memgate/memgate/internal/settings"
+	"github.com/memgate/memgate/ledger"
 )
 
 // Options configures a [Gateway]. Every field is optional.
@@ -30,6 +35,9 @@ type Options struct {
 	// Collection is the one that /mcp serves when the request names none. The default is memories.
 	Collection string
 	Limits     Limits
+	// Ledger enters every key's reads and changes, within Limits.Ledger, and /readyz fails while it does.
+	// Do not put its hook in Store too. The gateway never closes it.
+	Ledger *ledger.Ledger
 }
 
 // Gateway is an [http.Handler]. Give its server a ReadHeaderTimeout and an
@@ -42,7 +50,10 @@ type Gateway struct {
 	stores    *stores
 	names     *names
 	probe     *memgate.Store
+	ledger    *ledger.Ledger // or nil
 	readiness readiness
+	memory    *budget.Budget
+	strangers *semaphore.Weighted // see [body.drain]
 }
 
 // New returns a gateway to d. keysFile is one that memgate key add has written, and
@@ -61,14 +72,22 @@ func New(ctx context.Context, d driver.Driver, keysFile string, opts *Options) (
 	}
 	names := &names{d, settings.NewRegistry(d), admin.Of(probe).IdentityCollection}
 	log := cmp.Or(opts.Store.Logger, slog.Default())
+	store := opts.Store
+	if opts.Ledger != nil {
+		store.Hooks = append(slices.Clip(store.Hooks), rationed(opts.Ledger.Hook()))
+	}
 	g := &Gateway{
 		limits: limits,
 		log:    log,
 		mux:    http.NewServeMux(),
 		keys:   &keyring{path: keysFile, limits: limits, log: log, tiers: probe.Identities},
-		stores: newStores(d, opts.Store),
+		stores: newStores(budget.Metered(d, names.reserved), store),
 		names:  names,
 		probe:  probe,
+		ledger: opts.Ledger,
+
+		memory:    budget.New(budget.Sizes{Total: limits.Memory, Record: limits.Record, Reply: limits.Body}),
+		strangers: semaphore.NewWeighted(strangerPlaces),
 	}
 	if err := g.keys.load(); err != nil {
 		return nil, errors.Join(fmt.Errorf("gateway: %w: %w", memgate.ErrInvalid, err), g.Close())
@@ -107,6 +126,7 @@ var errNoKey = reply.Errorf(http.StatusUnauthorized, "the token is missing or wr
 
 // handle sets the way of every request: the token, then the key's limits, and only then the body.
 func (g *Gateway) handle(pattern string, serve handler) {
+	serve = g.withinBudget(serve)
 	g.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		line := logLine{start: time.Now(), level: slog.LevelInfo}
 		line.add(slog.String("route", pattern)) // a path is the client's text
@@ -117,22 +137,36 @@ func (g *Gateway) handle(pattern string, serve handler) {
 		_ = control.SetReadDeadline(deadline)
 		_ = control.SetWriteDeadline(deadline.Add(time.Second))
 
+		body := bodyOf(r)
 		client := g.keys.find(tokenOf(r))
 		if client == nil {
-			errNoKey.Send(w)
+			body.refuse(w, errNoKey)
 			line.addError(errNoKey)
 			line.write(r.Context(), g.log)
+			body.drain(w, g.strangers, line.start.Add(min(strangerTime, g.limits.Time)))
 			return
 		}
 		c := &caller{client: client, stores: g.stores, names: g.names}
+		r = r.WithContext(withTab(r.Context(), client.requests.allowance))
+		r.Body = body
 		if err := c.serve(w, r, deadline, serve); err != nil {
 			refusal := reply.Redact(err)
-			refusal.Send(w)
+			body.refuse(w, refusal)
 			line.addError(refusal)
 		}
 		line.add(slog.String("key", client.key.Name), slog.String("collection", c.reached))
 		line.write(r.Context(), g.log)
+		body.drain(w, client.requests.draining, deadline)
 	})
+}
+
+// withinBudget gives each of serve's requests a claim on the gateway's memory.
+func (g *Gateway) withinBudget(serve handler) handler {
+	return func(w http.ResponseWriter, r *http.Request, c *caller) error {
+		ctx, end := g.memory.Begin(r.Context(), c.key.Name)
+		defer end()
+		return serve(w, r.WithContext(ctx), c)
+	}
 }
 
 // A logLine is what the log says of one request.

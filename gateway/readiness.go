@@ -18,11 +18,11 @@ func openProbe(ctx context.Context, d driver.Driver, opts memgate.Options) (*mem
 	return memgate.Open(ctx, d, driver.Prefix+"probe", &opts)
 }
 
-// readiness is the last answer. Anyone may ask, so the backend hears of it once a second.
+// readiness is the last answer. Anyone may ask, so the databases hear of it once a second.
 type readiness struct {
-	mu    sync.Mutex
-	asked time.Time
-	err   error
+	mu      sync.Mutex
+	asked   time.Time
+	refusal *reply.Error // nil while it is ready
 }
 
 func (g *Gateway) serveReadiness(w http.ResponseWriter, r *http.Request) {
@@ -30,22 +30,39 @@ func (g *Gateway) serveReadiness(w http.ResponseWriter, r *http.Request) {
 		reply.Unavailable("the keys cannot be read").Send(w)
 		return
 	}
-	if err := g.ping(r.Context()); err != nil {
-		reply.Unavailable("the store does not answer").Send(w)
+	if refusal := g.whyNotReady(r.Context()); refusal != nil {
+		refusal.Send(w)
 		return
 	}
 	reply.OK(w, "ready")
 }
 
-func (g *Gateway) ping(ctx context.Context) error {
+func (g *Gateway) whyNotReady(ctx context.Context) *reply.Error {
 	last := &g.readiness
 	last.mu.Lock()
 	defer last.mu.Unlock()
-	if time.Since(last.asked) >= time.Second {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
-		defer cancel()
-		_, last.err = g.probe.Describe(ctx)
-		last.asked = time.Now()
+	if time.Since(last.asked) < time.Second {
+		return last.refusal
 	}
-	return last.err
+	refusal := g.ping(context.WithoutCancel(ctx))
+	if refusal != nil && (last.refusal == nil || last.refusal.Message != refusal.Message) {
+		g.log.ErrorContext(ctx, "not ready: "+refusal.Message, "cause", refusal.Cause.Error())
+	}
+	last.asked, last.refusal = time.Now(), refusal
+	return refusal
+}
+
+func (g *Gateway) ping(ctx context.Context) *reply.Error {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	if _, err := g.probe.Describe(ctx); err != nil {
+		return reply.Unavailable("the store does not answer").Because(err)
+	}
+	if g.ledger == nil {
+		return nil
+	}
+	if err := g.ledger.Check(ctx); err != nil {
+		return reply.Unavailable("the ledger cannot be written").Because(err)
+	}
+	return nil
 }

@@ -16,24 +16,28 @@ import (
 // never retry, so a short wait serves them better than a refusal.
 const maxDelay = time.Second
 
-// A throttle holds one key to its rate and its concurrency.
+// A throttle holds one key to its rate, its concurrency and its part of the ledger.
 type throttle struct {
 	limits   Limits
 	admitted *semaphore.Weighted // the requests that run or wait
 	running  *semaphore.Weighted
+	draining *semaphore.Weighted // the refused ones whose bodies are being dropped
 	pace     *rate.Limiter
 	// reserving keeps a refused request from using up the rate: a reservation can be
 	// cancelled in full only while it is the last.
 	reserving sync.Mutex
+	allowance *allowance
 }
 
 func newThrottle(l Limits) *throttle {
 	burst := min(l.Rate, math.MaxInt-1) + 1 // a second's worth, besides the request that is due
 	return &throttle{
-		limits:   l,
-		admitted: semaphore.NewWeighted(int64(l.Running + l.Waiting)),
-		running:  semaphore.NewWeighted(int64(l.Running)),
-		pace:     rate.NewLimiter(rate.Limit(l.Rate), burst),
+		limits:    l,
+		admitted:  semaphore.NewWeighted(int64(l.Running + l.Waiting)),
+		running:   semaphore.NewWeighted(int64(l.Running)),
+		draining:  semaphore.NewWeighted(int64(l.Running + l.Waiting)),
+		pace:      rate.NewLimiter(rate.Limit(l.Rate), burst),
+		allowance: &allowance{perHour: l.Ledger},
 	}
 }
 

@@ -23,6 +23,31 @@ const noLedger = "name the ledger, with --ledger or MEMGATE_LEDGER"
 
 func (s *settings) ledgerURL() string { return cmp.Or(s.ledger, os.Getenv("MEMGATE_LEDGER")) }
 
+func (s *settings) ledgerTarget() (connect.Target, error) {
+	t, err := connect.Parse(s.ledgerURL())
+	if err != nil || t.Backend != "sqlite" && t.Backend != "postgres" {
+		return t, wrong("the ledger must be sqlite:FILE, or postgres://USER@HOST/DATABASE with its password in PGPASSWORD")
+	}
+	t.Path, err = expandHome(t.Path)
+	return t, err
+}
+
+// ledgerReserve returns one that does nothing if no ledger is rightly named.
+func (s *settings) ledgerReserve() connect.Reserve {
+	t, err := s.ledgerTarget()
+	if err != nil {
+		return connect.Reserve{}
+	}
+	return connect.ReserveOf(t)
+}
+
+// keepReserve only warns of a failure, since the ledger works without one.
+func (a *app) keepReserve() {
+	if err := a.ledgerReserve().Keep(); err != nil {
+		a.logger().Warn("there is no reserve beside the ledger, so it cannot be pruned once the disk is full: free some space", "cause", err.Error())
+	}
+}
+
 // withLedger runs f with a.book open, if a ledger is named. A command that is
 // about the ledger needs one that exists. Any other creates it, unless it is a
 // dry run, which has nothing to enter.
@@ -38,11 +63,7 @@ func (a *app) withLedger(ctx context.Context, f func() error) (err error) {
 	if err != nil {
 		return err
 	}
-	t, err := connect.Parse(a.ledgerURL())
-	if err != nil || t.Backend != "sqlite" && t.Backend != "postgres" {
-		return wrong("the ledger must be sqlite:FILE, or postgres://USER@HOST/DATABASE with its password in PGPASSWORD")
-	}
-	t.Path, err = expandHome(t.Path)
+	t, err := a.ledgerTarget()
 	if err != nil {
 		return err
 	}
@@ -54,7 +75,7 @@ func (a *app) withLedger(ctx context.Context, f func() error) (err error) {
 		return fmt.Errorf("the ledger cannot be opened: %w", err)
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	a.book, err = ledger.Open(ctx, db, &ledger.Options{SealKeys: keys, SealStage: a.opts.SealStage, Schema: t.Params.Get("schema")})
+	a.book, err = ledger.Open(ctx, db, &ledger.Options{SealKeys: keys, SealStage: a.opts.SealStage, Schema: t.Params.Get("schema"), Logger: a.logger()})
 	if err != nil {
 		return err
 	}
@@ -64,7 +85,7 @@ func (a *app) withLedger(ctx context.Context, f func() error) (err error) {
 // ledgerHook returns the ledger's hook, less what a command does not really do.
 func (a *app) ledgerHook(command string) memgate.Hook {
 	hook := a.book.Hook()
-	if !slices.Contains([]string{"search", "list", "get", "export", "mcp", "serve"}, command) {
+	if !slices.Contains([]string{"search", "list", "get", "export", "mcp"}, command) {
 		hook.Serve = nil // its reads only check or count
 	}
 	if a.dryRun {
@@ -129,12 +150,22 @@ func (a *app) prune() *cobra.Command {
 	var before time.Time
 	cmd := &cobra.Command{Use: "prune --before TIME", Short: "Drop old entries, and leave a chain that verifies", Args: cobra.NoArgs}
 	cmd.Flags().Var(moment(&before), "before", "drop the entries before 2026-01-31 (local time), 2026-01-31T09:00:00Z, or 2160h ago")
-	cmd.RunE = a.aboutLedger(func(ctx context.Context) error {
-		if before.IsZero() {
-			return wrong("say which entries, with --before")
-		}
+	prune := a.aboutLedger(func(ctx context.Context) error {
 		n, err := a.book.Prune(ctx, before)
 		return a.finish("Pruned", outcome{Changed: int(n)}, err)
 	})
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if before.IsZero() {
+			return wrong("say which entries, with --before")
+		}
+		released, err := a.ledgerReserve().Release() // even to open the ledger can take room
+		if err != nil {
+			return err
+		}
+		if released {
+			defer a.keepReserve()
+		}
+		return prune(cmd, args)
+	}
 	return cmd
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -63,7 +64,7 @@ func (a *app) withOpener(need need, f func(ctx context.Context, open opener, arg
 // withDriver runs f with the database and the ledger open, and the options that the flags give.
 func (a *app) withDriver(cmd *cobra.Command, f func(driver.Driver, memgate.Options) error) (err error) {
 	opts := a.opts
-	opts.Logger = slog.New(slog.NewTextHandler(a.err, logOptions))
+	opts.Logger = a.logger()
 	t, err := a.target()
 	if err != nil {
 		return err
@@ -88,11 +89,16 @@ func (a *app) withDriver(cmd *cobra.Command, f func(driver.Driver, memgate.Optio
 		return err
 	}
 	return a.withLedger(cmd.Context(), func() error {
-		if a.book != nil {
+		if a.book != nil && cmd.Name() != "serve" { // a gateway adds the hook itself
 			opts.Hooks = append([]memgate.Hook{a.ledgerHook(cmd.Name())}, opts.Hooks...)
 		}
 		return f(conn.Driver, opts)
 	})
+}
+
+// logger returns the one that the command has set, or else one that writes text.
+func (a *app) logger() *slog.Logger {
+	return cmp.Or(a.opts.Logger, slog.New(slog.NewTextHandler(a.err, logOptions)))
 }
 
 func (a *app) checkExists(ctx context.Context, need need, s *memgate.Store, d driver.Driver) error {

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,6 +16,7 @@ import (
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/gateway"
+	"github.com/memgate/memgate/internal/connect"
 )
 
 // A listenConfig is where and how serve takes connections.
@@ -40,6 +43,8 @@ func (a *app) serve() *cobra.Command {
 	f.IntVar(&limits.Running, "max-running", 0, "a key's requests that are served at once (default 8)")
 	f.IntVar(&limits.Waiting, "max-waiting", 0, "a key's requests that wait for their turn (default 256)")
 	f.IntVar(&limits.Collections, "max-collections", 0, "the collections that a key has in use (default 64)")
+	f.Int64Var(&limits.Ledger, "max-ledger", 0, "bytes that a key adds to the ledger in an hour (default 1 GiB)")
+	f.Int64Var(&limits.Memory, "max-memory", 0, "bytes that the requests of all keys hold together (default 1 GiB)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		path, err := file.path()
 		if err != nil {
@@ -47,6 +52,10 @@ func (a *app) serve() *cobra.Command {
 		}
 		ctx := cmd.Context()
 		log := slog.New(slog.NewJSONHandler(a.err, &slog.HandlerOptions{ReplaceAttr: a.redactAttribute}))
+		a.opts.Logger = log
+		if err := a.shareConnections(&limits); err != nil {
+			return err
+		}
 		l.grace = max(limits.Time, time.Minute)
 		return a.withDriver(cmd, func(d driver.Driver, opts memgate.Options) (err error) {
 			t, err := startTelemetry(ctx, log)
@@ -54,9 +63,9 @@ func (a *app) serve() *cobra.Command {
 				return err
 			}
 			defer t.stop(ctx)
-			opts.Logger = log
+			a.keepReserve()
 			opts.Hooks = append(t.hooks, opts.Hooks...)
-			g, err := gateway.New(ctx, d, path, &gateway.Options{Store: opts, Collection: a.collection, Limits: limits})
+			g, err := gateway.New(ctx, d, path, &gateway.Options{Store: opts, Collection: a.collection, Limits: limits, Ledger: a.book})
 			if err != nil {
 				return err
 			}
@@ -64,6 +73,25 @@ func (a *app) serve() *cobra.Command {
 		})
 	}
 	return cmd
+}
+
+// shareConnections keeps one key's requests from taking all of a pool. It makes the pool
+// larger, unless the store's URL gives its size.
+func (a *app) shareConnections(limits *gateway.Limits) error {
+	t, err := a.target()
+	if err != nil || t.Backend != "postgres" {
+		return err
+	}
+	running := cmp.Or(limits.Running, gateway.DefaultRunning)
+	switch size := t.PoolSize(); {
+	case size == 0:
+		a.store = connect.WithPoolSize(cmp.Or(a.store, os.Getenv("MEMGATE_STORE")), 3*running)
+	case limits.Running == 0:
+		limits.Running = min(running, max(size/2, 1))
+	case running >= size:
+		a.logger().Warn("one key can take every connection to the store: raise pool_max_conns, or lower --max-running", "connections", size)
+	}
+	return nil
 }
 
 func (a *app) redactAttribute(groups []string, attribute slog.Attr) slog.Attr {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -58,6 +59,27 @@ func (t Target) OwnTables() Target {
 	t.Preset, t.Params = "", maps.Clone(t.Params)
 	maps.DeleteFunc(t.Params, func(key string, _ []string) bool { return strings.HasSuffix(key, "_column") })
 	return t
+}
+
+const poolSize = "pool_max_conns"
+
+// PoolSize returns the most connections that a PostgreSQL URL asks for, or 0 if it does not say.
+func (t Target) PoolSize() int {
+	u, err := url.Parse(t.DSN)
+	if err != nil {
+		return 0
+	}
+	size, _ := strconv.Atoi(u.Query().Get(poolSize))
+	return size
+}
+
+// WithPoolSize adds the most connections to a PostgreSQL URL that does not say.
+func WithPoolSize(store string, size int) string {
+	separator := "?"
+	if strings.Contains(store, "?") {
+		separator = "&"
+	}
+	return fmt.Sprintf("%s%s%s=%d", store, separator, poolSize, max(size, 1))
 }
 
 func dialPostgres(t Target) (*Conn, error) {

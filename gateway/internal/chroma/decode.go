@@ -2,13 +2,14 @@ package chroma
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"io"
-	"net/http"
 	"unicode/utf8"
 
+	"github.com/memgate/memgate/gateway/internal/budget"
 	"github.com/memgate/memgate/gateway/internal/reply"
 )
 
@@ -18,28 +19,66 @@ const (
 	maxValues = 500_000
 )
 
+// About how much memory a request takes by the time that it is stored.
+const (
+	bodyCopies = 6   // times its text
+	valueBytes = 200 // and for each value outside its vectors
+)
+
+// readBody returns the request, once the gateway has the memory to serve it.
 func readBody[T any](c *call) (request T, _ error) {
+	ctx := c.r.Context()
+	data, err := c.readAll(ctx)
+	if err != nil {
+		return request, err
+	}
+	values, err := countValues(data)
+	if err != nil {
+		return request, err
+	}
+	if err := budget.ForBody(ctx, bodyCopies*int64(len(data))+valueBytes*int64(values)); err != nil {
+		return request, err
+	}
+	request, err = decode[T](data)
+	if err != nil {
+		return request, err
+	}
+	switch change := any(request).(type) {
+	case writeRequest:
+		err = budget.ForChange(ctx, len(change.IDs))
+	case deleteRequest:
+		err = budget.ForChange(ctx, len(change.IDs))
+	}
+	return request, err
+}
+
+// readAll claims memory for the body before it reads it, or as it grows if its length is not stated.
+func (c *call) readAll(ctx context.Context) ([]byte, error) {
 	limit := int64(c.limits.Body)
-	if c.r.ContentLength <= limit {
-		data, err := io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, limit))
-		if err == nil {
-			return decode[T](data)
+	size := c.r.ContentLength
+	if size < 0 {
+		size = min(4<<10, limit)
+	}
+	var data bytes.Buffer
+	for ; max(size, int64(data.Len())) <= limit; size = min(2*size+1, limit) {
+		if err := budget.ForBody(ctx, bodyCopies*size); err != nil {
+			return nil, err
 		}
-		if !errors.As(err, new(*http.MaxBytesError)) {
-			return request, reply.Invalid("the body did not arrive whole within %v", c.limits.Time)
+		more := size + 1 - int64(data.Len()) // the last byte shows that it goes on
+		data.Grow(int(more) + bytes.MinRead)
+		if _, err := io.CopyN(&data, c.r.Body, more); errors.Is(err, io.EOF) {
+			return data.Bytes(), nil
+		} else if err != nil {
+			return nil, reply.Invalid("the body did not arrive whole within %v", c.limits.Time)
 		}
 	}
-	c.w.Header().Set("Connection", "close")
-	return request, reply.TooLarge("the body is past the limit of %d bytes: send smaller batches", limit)
+	return nil, reply.TooLarge("the body is past the limit of %d bytes: send smaller batches", limit)
 }
 
 // decode refuses a field that T lacks, since to ignore one could widen a read or a delete.
 func decode[T any](data []byte) (request T, _ error) {
 	if !utf8.Valid(data) {
 		return request, reply.Invalid("the body is not UTF-8")
-	}
-	if err := checkShape(data); err != nil {
-		return request, err
 	}
 	dec := json.NewDecoder(bytes.NewReader(data))
 	dec.DisallowUnknownFields()
@@ -56,10 +95,10 @@ func decode[T any](data []byte) (request T, _ error) {
 	return request, nil
 }
 
-// checkShape bounds the nesting and the number of values before any is built.
+// countValues bounds the nesting and the number of values before any is built.
 // The numbers in vectors are small once decoded, and do not count.
-func checkShape(data []byte) error {
-	var depth, values int
+func countValues(data []byte) (values int, _ error) {
+	depth := 0
 	inVectors := false
 	for i := 0; i < len(data); i++ {
 		switch data[i] {
@@ -84,13 +123,13 @@ func checkShape(data []byte) error {
 			}
 		}
 		if depth > maxDepth {
-			return reply.Invalid("the body nests deeper than %d", maxDepth)
+			return 0, reply.Invalid("the body nests deeper than %d", maxDepth)
 		}
 		if values > maxValues {
-			return reply.TooLarge("the body has more than %d values: send smaller batches", maxValues)
+			return 0, reply.TooLarge("the body has more than %d values: send smaller batches", maxValues)
 		}
 	}
-	return nil
+	return values, nil
 }
 
 // A vector arrives as numbers, or as little-endian float32 in base64.

@@ -31,6 +31,8 @@ func FuzzDecode(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
+		_, err := countValues(data)
+		refusesCleanly(t, err)
 		write, err := decode[writeRequest](data)
 		refusesCleanly(t, err)
 		if err == nil && !json.Valid(data) {
@@ -91,7 +93,7 @@ func TestOnlyTheNumbersOfVectorsAreFree(t *testing.T) {
 		`{"where":{"embeddings":` + numbers[1:] + `}`:                 true,
 		`{"embeddings":[` + strings.Repeat("[],", maxValues) + `]}`:   true,
 	} {
-		if err := checkShape([]byte(body)); (err != nil) != refused {
+		if _, err := countValues([]byte(body)); (err != nil) != refused {
 			t.Errorf("%.40s: %v", body, err)
 		}
 	}

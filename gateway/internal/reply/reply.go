@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"strconv"
 
 	"github.com/memgate/memgate"
 )
@@ -103,10 +104,8 @@ func (e *Error) Send(w http.ResponseWriter) {
 	switch e.Status {
 	case http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", "Bearer")
-		w.Header().Set("Connection", "close") // or the server would first read the body
 	case http.StatusTooManyRequests:
 		w.Header().Set("Retry-After", "1")
-		w.Header().Set("Connection", "close")
 	}
 	send(w, e.Status, map[string]string{"error": e.Name(), "message": e.Message})
 }
@@ -121,6 +120,7 @@ func send[T any](w http.ResponseWriter, status int, body T) {
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Length", strconv.Itoa(len(data))) // so that a reply is whole once it is flushed
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)
 	_, _ = w.Write(data) // with no newline after it, which chroma-go cannot read in a count

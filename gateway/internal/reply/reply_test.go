@@ -40,3 +40,12 @@ func TestAClientNeverSeesTheBackendsWords(t *testing.T) {
 		}
 	}
 }
+
+func TestASizeCountsWhatJSONEscapes(t *testing.T) {
+	text := strings.Repeat("<\x01a", 1000)
+	w := httptest.NewRecorder()
+	OK(w, []string{text, text})
+	if size := Size(memgate.Hit{Text: text, Metadata: map[string]any{"list": []any{text}}}); size < w.Body.Len() || size > w.Body.Len()+2*RecordBytes {
+		t.Errorf("the size is %d, and the reply has %d bytes", size, w.Body.Len())
+	}
+}
