@@ -8,9 +8,6 @@ import (
 	"github.com/memgate/memgate"
 )
 
-// DefaultRunning is the default of Limits.Running.
-const DefaultRunning = 8
-
 // Limits bound what one key can cost, and Memory what all can. A zero field has its default.
 type Limits struct {
 	// Body is the most bytes in a request, and about the most in a reply. The default is Chroma's, 40 MiB.
@@ -47,7 +44,7 @@ func (l Limits) withDefaults() (Limits, error) {
 		Batch:       cmp.Or(l.Batch, 5461),
 		Time:        cmp.Or(l.Time, time.Minute),
 		Rate:        cmp.Or(l.Rate, 1000),
-		Running:     cmp.Or(l.Running, DefaultRunning),
+		Running:     cmp.Or(l.Running, 8),
 		Waiting:     cmp.Or(l.Waiting, 256),
 		Collections: cmp.Or(l.Collections, 64),
 		Ledger:      cmp.Or(l.Ledger, 1<<30),

@@ -15,7 +15,7 @@ func TestOneKeyCannotTakeEveryConnection(t *testing.T) {
 		query                string
 		given, running, pool int
 	}{
-		{"", 0, 0, 24}, {"?sslmode=disable", 20, 20, 60}, {"?pool_max_conns=4", 0, 2, 4}, {"?pool_max_conns=100", 0, 8, 100}, {"?pool_max_conns=4", 6, 6, 4},
+		{"", 0, 4, 16}, {"?sslmode=disable", 20, 20, 80}, {"?pool_max_conns=4", 0, 2, 4}, {"?pool_max_conns=100", 0, 4, 100}, {"?pool_max_conns=4", 6, 6, 4},
 	} {
 		a := &app{err: io.Discard, settings: settings{store: "postgres://ann@127.0.0.1/notes" + test.query}}
 		limits := gateway.Limits{Running: test.given}

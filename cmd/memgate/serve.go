@@ -40,7 +40,7 @@ func (a *app) serve() *cobra.Command {
 	f.IntVar(&limits.Batch, "max-batch", 0, "records, ids or queries in a request (default 5461)")
 	f.DurationVar(&limits.Time, "max-time", time.Minute, "the time of a request")
 	f.IntVar(&limits.Rate, "max-rate", 0, "a key's requests a second (default 1000)")
-	f.IntVar(&limits.Running, "max-running", 0, "a key's requests that are served at once (default 8)")
+	f.IntVar(&limits.Running, "max-running", 0, "a key's requests that are served at once (default 8, or 4 on PostgreSQL)")
 	f.IntVar(&limits.Waiting, "max-waiting", 0, "a key's requests that wait for their turn (default 256)")
 	f.IntVar(&limits.Collections, "max-collections", 0, "the collections that a key has in use (default 64)")
 	f.Int64Var(&limits.Ledger, "max-ledger", 0, "bytes that a key adds to the ledger in an hour (default 1 GiB)")
@@ -75,20 +75,24 @@ func (a *app) serve() *cobra.Command {
 	return cmd
 }
 
-// shareConnections keeps one key's requests from taking all of a pool. It makes the pool
-// larger, unless the store's URL gives its size.
+// runningOnPostgres is the default of --max-running there. Each request keeps one of the
+// server's processes busy, and more of them slow the other keys down.
+const runningOnPostgres = 4
+
+// shareConnections keeps one key's requests from taking all of a pool. It sets the pool's
+// size, unless the store's URL does.
 func (a *app) shareConnections(limits *gateway.Limits) error {
 	t, err := a.target()
 	if err != nil || t.Backend != "postgres" {
 		return err
 	}
-	running := cmp.Or(limits.Running, gateway.DefaultRunning)
-	switch size := t.PoolSize(); {
-	case size == 0:
-		a.store = connect.WithPoolSize(cmp.Or(a.store, os.Getenv("MEMGATE_STORE")), 3*running)
-	case limits.Running == 0:
-		limits.Running = min(running, max(size/2, 1))
-	case running >= size:
+	size := t.PoolSize()
+	if size == 0 {
+		size = 4 * cmp.Or(limits.Running, runningOnPostgres)
+		a.store = connect.WithPoolSize(cmp.Or(a.store, os.Getenv("MEMGATE_STORE")), size)
+	}
+	limits.Running = cmp.Or(limits.Running, min(runningOnPostgres, max(size/2, 1)))
+	if limits.Running >= size {
 		a.logger().Warn("one key can take every connection to the store: raise pool_max_conns, or lower --max-running", "connections", size)
 	}
 	return nil
