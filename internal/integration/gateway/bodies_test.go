@@ -15,6 +15,7 @@ import (
 
 	"github.com/memgate/memgate/gateway"
 	"github.com/memgate/memgate/internal/must"
+	"github.com/memgate/memgate/trust"
 )
 
 // begins sends the headers of a POST, whose body is to have size bytes.
@@ -47,17 +48,17 @@ func (c client) holdsItsTurn(t *testing.T, size int) {
 
 // Python's clients send all of a body before they read the reply.
 func TestAClientThatIsStillSendingGetsItsRefusal(t *testing.T) {
-	r := newRig(t, "sqlite")
+	r := newRig(t, "sqlite", key("busy", trust.Trusted, trust.Trusted))
 	r.opts.Limits = gateway.Limits{Body: 4000, Collections: 1}
 	c := r.start()
-	c.as("chat").in("support_other")
+	c.as("busy").in("support_other")
 	_, add := c.route("add")
 	body := make([]byte, 16<<20) // more than the sockets hold
 	for _, test := range []struct {
 		token, path string
 		status      int
 	}{
-		{"bot", add, 413}, {"bot", "/mcp", 413}, {"chat", add, 429}, {"nobody", add, 401},
+		{"bot", add, 413}, {"bot", "/mcp", 413}, {"busy", add, 429}, {"nobody", add, 401},
 		{"bot", "/mcp?collection=secrets", 403}, {"bot", collections + "/none/add", 404},
 	} {
 		conn := c.as(test.token).begins(test.path, len(body), "")
