@@ -138,7 +138,7 @@ type Query struct {
 	Vector []float32 // Search
 	Text   string    // Search by keyword, when Vector is nil
 	Limit  int       // Search, Scan and Ordered; from 1 to 10,000
-	Cursor string    // Scan: the last page's, or empty to start
+	Cursor string    // Scan: the last page's, or empty to start. See also [Order.Lacking]
 }
 
 // Page is the answer to a Search or a Scan.
@@ -150,6 +150,9 @@ type Page struct {
 	Done bool
 	// Cursor continues a Scan that is not Done.
 	Cursor string
+	// Cursors has one for each row, in answer to [Order.Lacking]. It continues after that row, in any
+	// process, even once the row has gone. Users see it, so it says nothing of any other row.
+	Cursors []string
 	// Metric says what a Search put in Row.Measure.
 	Metric Metric
 	// Vectorless says that the collection has rows with no vector, which a Search

@@ -81,10 +81,18 @@ type Order struct {
 	Key        string // under Query.Under
 	From       int64
 	Descending bool
+	// Lacking asks for the rows without Key instead, and perhaps others, in an order of the driver's that
+	// never changes. It needs no index on Key, and ignores From. A driver may ignore Descending too.
+	// The rows follow Query.Cursor, which is empty or one of an earlier page's Cursors. A page that is not
+	// Done has a row. A row that stays selected and unchanged from the first page on comes exactly once.
+	Lacking bool
 }
 
 // Range returns the filter that matches those rows.
 func (o Order) Range() filter.Expr {
+	if o.Lacking {
+		return filter.Missing(o.Key)
+	}
 	if o.Descending {
 		return filter.Le(o.Key, o.From)
 	}
