@@ -7,12 +7,14 @@ import (
 	"time"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/conformance"
 	"github.com/memgate/memgate/internal/must"
 	"github.com/memgate/memgate/internal/testserver"
+	"github.com/memgate/memgate/internal/uuid"
 	"github.com/memgate/memgate/trust"
 )
 
-var pagedRows = flag.Int("paged", 100_000, "the rows of BenchmarkPages")
+var pagedRows = flag.Int("paged", 100_000, "the rows of BenchmarkPages and BenchmarkPagesOfLegacyRows")
 
 // BenchmarkPages compares a first page and a List at two sizes, and all the pages with one List. Run it with -benchtime 1x.
 func BenchmarkPages(b *testing.B) {
@@ -20,17 +22,6 @@ func BenchmarkPages(b *testing.B) {
 		b.Run(backend, func(b *testing.B) {
 			h := testserver.Dial(b, testserver.URL(b, backend)).Harness
 			s := testserver.Open(b, h, testserver.Scratch(b, h), memgate.Options{})
-			gated := memgate.Selection{MinTrust: trust.Trusted}
-			seconds := func(f func()) float64 { start := time.Now(); f(); return time.Since(start).Seconds() }
-			pages := func(p memgate.PageOptions, all bool) float64 {
-				return seconds(func() {
-					for more := true; more; more = all && p.Cursor != "" {
-						var err error
-						_, p.Cursor, err = s.Page(b.Context(), gated, p)
-						must.Succeed(b, err)
-					}
-				})
-			}
 			var latest, list []float64
 			stored := 0
 			for _, rows := range []int{*pagedRows / 10, *pagedRows} {
@@ -42,15 +33,59 @@ func BenchmarkPages(b *testing.B) {
 					_, err := s.Put(b.Context(), records...)
 					must.Succeed(b, err)
 				}
-				list = append(list, seconds(func() { _, err := s.Count(b.Context(), gated); must.Succeed(b, err) }))
+				list = append(list, timeScan(b, s))
 				five := memgate.PageOptions{Limit: 5, NewestFirst: true}
-				latest = append(latest, min(pages(five, false), pages(five, false), pages(five, false)))
+				latest = append(latest, min(timePages(b, s, five, false), timePages(b, s, five, false), timePages(b, s, five, false)))
 			}
 			b.ReportMetric(latest[1]/latest[0], "latest-growth")
 			b.ReportMetric(list[1]/list[0], "scan-growth")
-			b.ReportMetric(pages(memgate.PageOptions{Limit: 1000}, true)/list[1], "oldest/scan")
-			b.ReportMetric(pages(memgate.PageOptions{Limit: 1000, NewestFirst: true}, true)/list[1], "newest/scan")
-			b.ReportMetric(pages(memgate.PageOptions{Limit: 100}, true)/list[1], "by100/scan")
+			reportPages(b, s, list[1])
 		})
 	}
+}
+
+// BenchmarkPagesOfLegacyRows compares all the pages with one List, and the first with that too, among rows that have no stamp.
+func BenchmarkPagesOfLegacyRows(b *testing.B) {
+	for _, backend := range append([]string{"sqlite"}, testserver.Servers...) {
+		b.Run(backend, func(b *testing.B) {
+			h := testserver.Dial(b, testserver.URL(b, backend)).Harness
+			name := testserver.Scratch(b, h)
+			for stored := 0; stored < *pagedRows; stored += 500 {
+				rows := make([]conformance.Row, 500)
+				for i := range rows {
+					rows[i] = conformance.Row{ID: uuid.New(), Text: text, Vector: []float32{1, rand.Float32(), rand.Float32()}}
+				}
+				must.Succeed(b, h.Seed(b.Context(), name, rows))
+			}
+			s := testserver.Open(b, h, name, memgate.Options{})
+			scan := timeScan(b, s)
+			b.ReportMetric(timePages(b, s, memgate.PageOptions{Limit: 10}, false)/scan, "first/scan")
+			reportPages(b, s, scan)
+		})
+	}
+}
+
+func reportPages(b *testing.B, s *memgate.Store, scan float64) {
+	b.ReportMetric(timePages(b, s, memgate.PageOptions{Limit: 1000}, true)/scan, "oldest/scan")
+	b.ReportMetric(timePages(b, s, memgate.PageOptions{Limit: 1000, NewestFirst: true}, true)/scan, "newest/scan")
+	b.ReportMetric(timePages(b, s, memgate.PageOptions{Limit: 100}, true)/scan, "by100/scan")
+}
+
+// timeScan returns the seconds that a gated scan takes.
+func timeScan(b *testing.B, s *memgate.Store) float64 {
+	start := time.Now()
+	_, err := s.Count(b.Context(), memgate.Selection{MinTrust: trust.Trusted})
+	must.Succeed(b, err)
+	return time.Since(start).Seconds()
+}
+
+// timePages returns the seconds that the first gated page takes, or all of them.
+func timePages(b *testing.B, s *memgate.Store, p memgate.PageOptions, all bool) float64 {
+	start := time.Now()
+	for more := true; more; more = all && p.Cursor != "" {
+		var err error
+		_, p.Cursor, err = s.Page(b.Context(), memgate.Selection{MinTrust: trust.Trusted}, p)
+		must.Succeed(b, err)
+	}
+	return time.Since(start).Seconds()
 }

@@ -242,6 +242,7 @@ var rules = []struct {
 	}},
 	{"27-pages", "Page goes by time, place in the batch and id, and gives a record that stays eligible and unchanged once", []Case{
 		{Name: "order", body: pagesInOrder},
+		{Name: "timeless", body: pagesOfTimelessRows},
 		{Name: "cost", Kind: Scale, body: pagesReadLittle},
 	}},
 	{"28-expiry", "an expired record is missing from every read, and its id is free", []Case{

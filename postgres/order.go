@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/filter"
 )
 
 var plainKeys = regexp.MustCompile(`^\w*$`)
@@ -49,6 +51,10 @@ func (t *table) orderIndexes(ctx context.Context, db querier, s driver.Schema) (
 
 // Ordered reads rows by the index on the key, or sorts them if there is none.
 func (c *collection) Ordered(ctx context.Context, q driver.Query, o driver.Order) (driver.Page, error) {
+	if o.Lacking {
+		q.Filter = filter.And(o.Range(), q.Filter)
+		return c.byID(ctx, q, o.Descending)
+	}
 	rows, err := c.read(ctx, func(t *table, args pgx.NamedArgs) ([]stored, error) {
 		number, comparison, direction := t.number(q.Under, o.Key), ">=", "ASC"
 		if number == "" {
@@ -62,6 +68,30 @@ func (c *collection) Ordered(ctx context.Context, q driver.Query, o driver.Order
 		return t.fetch(ctx, c.pool, parts{fields: true, vector: q.Vectors}, from, args)
 	})
 	return driver.Page{Rows: rows, Done: err == nil && len(rows) < q.Limit}, err
+}
+
+// byID reads the rows that follow q.Cursor in the order of the id column. It uses no other index, as a scan's later pages do not.
+func (c *collection) byID(ctx context.Context, q driver.Query, descending bool) (driver.Page, error) {
+	comparison, direction := ">", "ASC"
+	if descending {
+		comparison, direction = "<", "DESC"
+	}
+	var cursors []string
+	rows, err := c.read(ctx, func(t *table, args pgx.NamedArgs) ([]stored, error) {
+		id := "t." + quote(t.ID)
+		where := t.whereHiding(q, args, func(filter.Leaf) bool { return true })
+		if q.Cursor != "" {
+			where += fmt.Sprintf(" AND %s %s @after::%s", id, comparison, t.idType)
+			args["after"] = strings.TrimPrefix(q.Cursor, cursorMark)
+		}
+		from := fmt.Sprintf("%s t WHERE %s ORDER BY %s %s LIMIT %d", t.relation, where, id, direction, q.Limit)
+		found, err := t.fetch(ctx, c.pool, parts{fields: true, vector: q.Vectors}, from, args)
+		for _, s := range found {
+			cursors = append(cursors, cursorMark+s.key)
+		}
+		return found, err
+	})
+	return driver.Page{Rows: rows, Cursors: cursors, Done: err == nil && len(rows) < q.Limit}, err
 }
 
 // Lacks looks at the end of the key's index, where the nulls are.

@@ -25,6 +25,9 @@ func (s *shape) ordersBy(under, key string) string {
 
 // Ordered scrolls by the key's index.
 func (c *collection) Ordered(ctx context.Context, q driver.Query, o driver.Order) (driver.Page, error) {
+	if o.Lacking {
+		return backend.ScanAfter(ctx, c, q, o, nil)
+	}
 	page, indexed := driver.Page{Done: true}, true
 	err := c.with(ctx, func(s *shape) error {
 		order := &pb.OrderBy{Key: s.ordersBy(q.Under, o.Key), StartFrom: pb.NewStartFromInt(o.From)}

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/internal/backend"
 )
 
 var _ driver.Orderer = (*collection)(nil)
@@ -48,56 +50,81 @@ func (c *collection) addOrderIndexes(ctx context.Context, s driver.Schema) error
 	return nil
 }
 
-// readBy is read, if the file has the index.
-func (c *collection) readBy(ctx context.Context, index orderIndex, f work) error {
-	return c.read(ctx, func(ctx context.Context, tx *sql.Tx) error {
-		switch found, err := hasTable(ctx, tx, index.name); {
-		case err != nil:
+// check returns [errors.ErrUnsupported] unless the file has the index.
+func (index orderIndex) check(ctx context.Context, tx *sql.Tx) error {
+	found, err := hasTable(ctx, tx, index.name)
+	if err == nil && !found {
+		return errors.ErrUnsupported
+	}
+	return err
+}
+
+// Ordered reads rows by the key's index until enough of them match the filter. Each stride is a
+// transaction of its own, so a filter that few rows match does not keep a connection from other reads.
+func (c *collection) Ordered(ctx context.Context, q driver.Query, o driver.Order) (driver.Page, error) {
+	if o.Lacking {
+		return backend.ScanAfter(ctx, c, q, o, nil)
+	}
+	index := indexOn(q.Under, o.Key)
+	at := place{value: o.From}
+	return backend.Gather(q.Limit, rowsPerRead, func(n int) ([]driver.Row, bool, error) {
+		s := stride{done: true}
+		err := c.readFor(ctx, q, func(ctx context.Context, tx *sql.Tx) (err error) {
+			s, err = c.readStride(ctx, tx, q, index, o.Descending, at, n)
 			return err
-		case !found:
-			return errors.ErrUnsupported
-		}
-		return f(ctx, tx)
+		})
+		at = s.end
+		return s.rows, s.done, err
 	})
 }
 
-// maxStride is the most rows that one statement of Ordered reads.
-const maxStride = 4096
+// A place in an index is after the row n that has a value, or before all that have it if n is 0.
+type place struct {
+	value any // an int64 or a float64, as SQLite has it
+	n     int64
+}
 
-// Ordered reads rows by the key's index until enough of them match the filter.
-func (c *collection) Ordered(ctx context.Context, q driver.Query, o driver.Order) (driver.Page, error) {
-	index := indexOn(q.Under, o.Key)
-	low, high, direction := o.From, int64(driver.MaxOrder), "ASC"
-	if o.Descending {
-		low, high, direction = -driver.MaxOrder, o.From, "DESC"
+// A stride is what one transaction of Ordered finds.
+type stride struct {
+	rows []driver.Row // that match the filter
+	end  place
+	done bool
+}
+
+func (c *collection) readStride(ctx context.Context, tx *sql.Tx, q driver.Query, index orderIndex, descending bool, from place, limit int) (s stride, _ error) {
+	if err := index.check(ctx, tx); err != nil {
+		return s, err
 	}
-	test, args := contains(q, []any{c.name, low, high})
-	clause := fmt.Sprintf(`WHERE collection = ? AND %s BETWEEN ? AND ?%s ORDER BY %[1]s %[3]s`, index.expression, test, direction)
-	page := driver.Page{Done: true}
-	err := c.readBy(ctx, index, func(ctx context.Context, tx *sql.Tx) error {
-		page = driver.Page{}
-		for read, stride := 0, q.Limit; len(page.Rows) < q.Limit && !page.Done; stride = min(2*stride, maxStride) {
-			end := read + stride
-			err := eachRow(ctx, tx, q.Vectors, fmt.Sprintf("%s LIMIT %d OFFSET %d", clause, stride, read), args, func(_ int64, row driver.Row) {
-				read++
-				if len(page.Rows) < q.Limit && q.Filter.Match(filtered(row, q.Under)) {
-					page.Rows = append(page.Rows, row)
-				}
-			})
-			if err != nil {
-				return err
-			}
-			page.Done = read < end && len(page.Rows) < q.Limit
+	bounds, beyond, direction := []any{from.value, int64(driver.MaxOrder)}, ">", "ASC"
+	if descending {
+		bounds, beyond, direction = []any{int64(-driver.MaxOrder), from.value}, "<", "DESC"
+	}
+	test, args := contains(q, slices.Concat([]any{c.name}, bounds, []any{from.n, from.value, from.n}))
+	clause := fmt.Sprintf(`WHERE collection = ? AND %[1]s BETWEEN ? AND ? AND (? = 0 OR %[1]s != ? OR n %[2]s ?)%[3]s ORDER BY %[1]s %[4]s, n %[4]s LIMIT %[5]d`,
+		index.expression, beyond, test, direction, limit)
+	read := 0
+	err := eachRow(ctx, tx, q.Vectors, clause, args, func(n int64, row driver.Row) {
+		read++
+		s.end.n = n
+		if q.Filter.Match(filtered(row, q.Under)) {
+			s.rows = append(s.rows, row)
 		}
-		return nil
 	})
-	return page, err
+	s.done = read < limit
+	if err != nil || s.done {
+		return s, err
+	}
+	err = tx.QueryRowContext(ctx, `SELECT `+index.expression+` FROM memgate_rows WHERE n = ?`, s.end.n).Scan(&s.end.value)
+	return s, err
 }
 
 // Lacks looks in the key's index.
 func (c *collection) Lacks(ctx context.Context, under, key string) (lacks bool, err error) {
 	index := indexOn(under, key)
-	err = c.readBy(ctx, index, func(ctx context.Context, tx *sql.Tx) error {
+	err = c.read(ctx, func(ctx context.Context, tx *sql.Tx) error {
+		if err := index.check(ctx, tx); err != nil {
+			return err
+		}
 		return tx.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM memgate_rows WHERE collection = ? AND `+index.expression+` IS NULL)`, c.name).Scan(&lacks)
 	})
 	return lacks, err

@@ -37,7 +37,8 @@ type collection struct {
 	packed        bool                        // the server takes vectors in base64
 	reads, writes chan struct{}               // on Cloud, a place for each request under way
 	lists         atomic.Pointer[bool]        // whether the server has lists; nil until a filter needs to know
-	span          atomic.Int64                // twice what the last ordered page covered, as a guess at the next
+	pace          pace                        // of the latest ordered pages
+	roster        roster                      // of the rows that lack an order
 	distance      atomic.Pointer[string]      // that Prepare was last given
 	known         atomic.Pointer[description] // nil while the collection is missing
 }

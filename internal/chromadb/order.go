@@ -18,6 +18,8 @@ import (
 const (
 	maxWindow = 4000
 	gallop    = 32
+	// spareRows cost less to read than one more list, which would leave them out.
+	spareRows = 100
 	end       = driver.MaxOrder
 )
 
@@ -38,6 +40,10 @@ type window struct {
 func (c *collection) Ordered(ctx context.Context, q driver.Query, o driver.Order) (driver.Page, error) {
 	page := driver.Page{Done: true}
 	err := c.ifExists(ctx, func(d *description) (err error) {
+		if o.Lacking {
+			page, err = c.lacking(ctx, d, q, o)
+			return err
+		}
 		if !d.Schema.numeric(o.Key) {
 			return errors.ErrUnsupported
 		}
@@ -64,7 +70,7 @@ func (w window) first(ctx context.Context) (driver.Page, error) {
 		return driver.Page{}, err
 	}
 	var rows []driver.Row
-	if limit := w.q.Limit; len(ids) > limit+limit/4 {
+	if limit := w.q.Limit; len(ids) > limit+max(limit/4, min(limit, spareRows)) {
 		likely := ids[:limit]
 		if w.sign < 0 {
 			likely = ids[len(ids)-limit:]
@@ -83,8 +89,8 @@ func (w window) first(ctx context.Context) (driver.Page, error) {
 	rows = append(rows, more...)
 	slices.SortStableFunc(rows, w.compare)
 	page := driver.Page{Rows: rows[:min(len(rows), w.q.Limit)], Done: edge == end && len(rows) <= w.q.Limit}
-	if len(page.Rows) == w.q.Limit {
-		w.span.Store(2 * (w.place(page.Rows[w.q.Limit-1]) - start))
+	if n := len(page.Rows); n == w.q.Limit {
+		w.pace.learn(w.place(rows[0]), w.place(rows[n/2]), w.place(rows[n-1]), n)
 	}
 	return page, err
 }
@@ -120,7 +126,10 @@ func (w window) most() int { return max(maxWindow, 2*w.q.Limit) }
 func (w window) find(ctx context.Context, start int64) (ids []string, edge int64, err error) {
 	few, many := w.from-1, int64(end+1) // the edges that are known to give too few, and too many
 	var fewIDs, manyIDs []string
-	step := max(w.span.Load(), 2*int64(w.q.Limit))
+	step, wide := w.pace.guess(w.q.Limit)
+	if w.q.Limit > 2*spareRows { // a large page is likely to cross a gap
+		step = wide
+	}
 	for edge = min(start+step, end); many-few > 1; {
 		ids, err = w.list(ctx, edge, w.most())
 		switch {
@@ -133,6 +142,8 @@ func (w window) find(ctx context.Context, start int64) (ids []string, edge int64
 		}
 		step = min(step*gallop, end)
 		switch {
+		case many > end && few < start+wide:
+			edge = min(start+wide, end)
 		case many > end:
 			edge = end
 		case few >= w.from:

@@ -13,7 +13,7 @@ import (
 type stretch int
 
 const (
-	timeless stretch = iota + 1 // rows with no stamp, by id
+	timeless stretch = iota + 1 // rows with no stamp, in the driver's order or else by id
 	timed                       // stamps of format 1, by time
 	ordered                     // later stamps, by time and place
 )
@@ -24,13 +24,15 @@ var stretchKeys = map[stretch]string{timed: stamp.KeyTime, ordered: stamp.KeyOrd
 type position struct {
 	Stretch stretch `json:"s"`
 	At      int64   `json:"at,omitempty"`
-	ID      string  `json:"id"`
+	ID      string  `json:"id,omitempty"`
+	// Mark is the driver's cursor, in place of the id, for a timeless row that came in the driver's order. Those compare as equal.
+	Mark string `json:"mark,omitempty"`
 }
 
 func positionOf(e *stamp.Entry) position {
 	for _, s := range []stretch{ordered, timed} {
 		if at, has := stamp.Integer(e.Field(stretchKeys[s])); has {
-			return position{s, at, e.ID}
+			return position{Stretch: s, At: at, ID: e.ID}
 		}
 	}
 	return position{Stretch: timeless, ID: e.ID}
@@ -51,6 +53,10 @@ func (c cursor) String() string {
 	return base64.RawURLEncoding.EncodeToString(data)
 }
 
+func errCursor() error {
+	return table.Invalid("the cursor is not one that a page of this selection gave: pass it on whole and unchanged")
+}
+
 // parseCursor returns the zero position for the first page.
 func parseCursor(o PageOptions) (position, error) {
 	if o.Cursor == "" {
@@ -59,8 +65,8 @@ func parseCursor(o PageOptions) (position, error) {
 	var c cursor
 	data, err := base64.RawURLEncoding.DecodeString(o.Cursor)
 	switch {
-	case err != nil || json.Unmarshal(data, &c) != nil || c.Stretch < timeless || c.Stretch > ordered:
-		return position{}, table.Invalid("the cursor is not one that a page gave: pass it on whole and unchanged")
+	case err != nil || json.Unmarshal(data, &c) != nil || c.Stretch < timeless || c.Stretch > ordered || c.Mark != "" && c.Stretch != timeless:
+		return position{}, errCursor()
 	case c.NewestFirst != o.NewestFirst:
 		return position{}, table.Invalid("the cursor is of pages in the other direction: ask for the newest first on every page, or on none")
 	}

@@ -78,14 +78,18 @@ func (p *pager) forward(comparison int) int {
 
 func (p *pager) full() bool { return len(p.found) == p.want }
 
-// take keeps the first of what it has and of entries. only, unless it is 0, leaves out the other stretches.
-func (p *pager) take(entries []*stamp.Entry, only stretch) {
+// take keeps the first of what it has and of those entries that are in one of stretches.
+func (p *pager) take(entries []*stamp.Entry, stretches ...stretch) {
 	for _, e := range entries {
-		if at := positionOf(e); cmp.Or(only, at.Stretch) == at.Stretch && (p.after.Stretch == 0 || p.forward(at.compare(p.after)) > 0) {
+		if at := positionOf(e); slices.Contains(stretches, at.Stretch) && (p.after.Stretch == 0 || p.forward(at.compare(p.after)) > 0) {
 			p.found = append(p.found, placed{at, e})
 		}
 	}
-	slices.SortFunc(p.found, func(a, b placed) int { return p.forward(a.compare(b.position)) })
+	p.trim()
+}
+
+func (p *pager) trim() {
+	slices.SortStableFunc(p.found, func(a, b placed) int { return p.forward(a.compare(b.position)) })
 	seen := make(map[string]bool, len(p.found)) // a record that is rewritten meanwhile can come twice
 	p.found = slices.DeleteFunc(p.found, func(f placed) bool {
 		again := seen[f.entry.Row.ID]
@@ -97,59 +101,101 @@ func (p *pager) take(entries []*stamp.Entry, only stretch) {
 func (p *pager) fill(ctx context.Context) error {
 	q := p.Query(p.WholeFilter())
 	q.IDs = p.NamedRows(p.Where)
-	err := errors.ErrUnsupported
-	if q.IDs == nil {
-		err = p.readStretches(ctx, q)
+	left := []stretch{timeless, timed, ordered}
+	if p.newestFirst {
+		slices.Reverse(left)
 	}
-	if errors.Is(err, errors.ErrUnsupported) {
-		return p.scan(ctx, q, 0)
+	left = left[max(slices.Index(left, p.after.Stretch), 0):]
+	if q.IDs != nil {
+		return p.scan(ctx, q, left)
 	}
-	return err
-}
-
-func (p *pager) scan(ctx context.Context, q driver.Query, only stretch) error {
-	for page, err := range p.PagesOf(ctx, q) {
+	lacks := map[string]bool{} // by key, once the backend has been asked
+	for len(left) > 0 && !p.full() {
+		read := left[:1]
+		err := p.readStretch(ctx, q, left[0], lacks)
+		if errors.Is(err, errors.ErrUnsupported) {
+			// One scan serves all that are left, but the driver may still have an order for the timeless rows.
+			read = left
+			if i := slices.Index(left, timeless); i > 0 {
+				read = left[:i]
+			}
+			err = p.scan(ctx, q, read)
+		}
 		if err != nil {
 			return err
 		}
-		p.take(page, only)
+		left = left[len(read):]
 	}
 	return nil
 }
 
-func (p *pager) readStretches(ctx context.Context, q driver.Query) error {
-	stretches := []stretch{timeless, timed, ordered}
-	if p.newestFirst {
-		slices.Reverse(stretches)
+func (p *pager) scan(ctx context.Context, q driver.Query, stretches []stretch) error {
+	if p.after.Mark != "" && slices.Contains(stretches, timeless) {
+		return errCursor() // only the driver can tell which rows follow it
 	}
-	lacks := map[string]bool{} // by key, once the backend has been asked
-	for _, s := range stretches[max(slices.Index(stretches, p.after.Stretch), 0):] {
-		if p.full() {
-			break
-		}
-		if err := p.readStretch(ctx, q, s, lacks); err != nil {
+	for page, err := range p.PagesOf(ctx, q) {
+		if err != nil {
 			return err
 		}
+		p.take(page, stretches...)
 	}
 	return nil
 }
 
 // readStretch passes over one that no row is in, as in a collection that has only this memgate's records.
 func (p *pager) readStretch(ctx context.Context, q driver.Query, s stretch, lacks map[string]bool) (err error) {
-	for later := ordered; later > s; later-- {
+	for later := ordered; later > s && s != p.after.Stretch; later-- {
 		key := stretchKeys[later]
 		if _, asked := lacks[key]; !asked {
 			lacks[key], err = p.Rows.Lacks(ctx, q.Under, key)
 		}
+		if errors.Is(err, errors.ErrUnsupported) {
+			lacks[key], err = true, nil
+		}
 		if err != nil || !lacks[key] {
 			return err
 		}
-		q.Filter = filter.And(q.Filter, filter.Missing(key))
+	}
+	if s != ordered {
+		q.Filter = filter.And(q.Filter, filter.Missing(stretchKeys[ordered]))
 	}
 	if s == timeless {
-		return p.scan(ctx, q, s)
+		return p.walkTimeless(ctx, q)
 	}
 	return p.walk(ctx, q, s)
+}
+
+// walkTimeless reads the rows with no time, in the driver's order, until the page is full.
+func (p *pager) walkTimeless(ctx context.Context, q driver.Query) error {
+	if p.after.Stretch == timeless && p.after.Mark == "" {
+		return errors.ErrUnsupported // the earlier pages went by id
+	}
+	o := driver.Order{Key: stretchKeys[timed], Lacking: true, Descending: p.newestFirst}
+	q.Cursor = p.after.Mark
+	for q.Limit = p.want - len(p.found); ; q.Limit = max(q.Limit, min(2*q.Limit, p.Info.MaxBatch)) {
+		p.Call.Fetched()
+		page, err := p.Rows.Ordered(ctx, q, o)
+		if err != nil {
+			return err
+		}
+		if len(page.Cursors) != len(page.Rows) || slices.Contains(page.Cursors, "") || len(page.Rows) == 0 && !page.Done {
+			return backend.Typed(ctx, errors.New("the driver gave no cursors for the rows that have no time"))
+		}
+		entries, err := p.Decode(ctx, page.Rows)
+		if err != nil {
+			return err
+		}
+		for i, e := range entries {
+			if positionOf(e).Stretch == timeless && p.Admits(e) {
+				p.found = append(p.found, placed{position{Stretch: timeless, Mark: page.Cursors[i]}, e})
+			}
+		}
+		p.trim()
+		if p.full() || page.Done {
+			return nil
+		}
+		q.Cursor = page.Cursors[len(page.Cursors)-1]
+	}
 }
 
 // walk reads a stretch in order until the page is full.

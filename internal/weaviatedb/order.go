@@ -8,12 +8,19 @@ import (
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/backend"
+	"github.com/memgate/memgate/internal/uuid"
 )
 
 var _ driver.Orderer = (*collection)(nil)
 
 // Ordered sorts the objects that are in o's range.
 func (c *collection) Ordered(ctx context.Context, q driver.Query, o driver.Order) (driver.Page, error) {
+	if o.Lacking {
+		if q.Cursor != "" && !uuid.Canonical(q.Cursor) {
+			return driver.Page{}, backend.Invalid("unreadable cursor")
+		}
+		return backend.ScanAfter(ctx, c, q, o, backend.ByID)
+	}
 	s, err := c.shape(ctx)
 	if s == nil {
 		return driver.Page{Done: true}, err
