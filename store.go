@@ -81,8 +81,8 @@ func (s Store) List(ctx context.Context, sel Selection) iter.Seq2[Hit, error] {
 // Page returns some of the records that sel allows, in the order in which they were last
 // written, and a batch in its own order. Records with no time count as oldest.
 //
-// next is empty after the last page. It works in any process, and holds only the last hit's id
-// and time. A record that stays eligible and unchanged comes exactly once.
+// next is empty after the last page. It works in any process, and says nothing of any record
+// but the last hit. A record that stays eligible and unchanged comes exactly once.
 func (s Store) Page(ctx context.Context, sel Selection, p PageOptions) (hits []Hit, next string, err error) {
 	return s.store.page(ctx, sel, p)
 }
