@@ -98,7 +98,8 @@ func New(ctx context.Context, d driver.Driver, keysFile string, opts *Options) (
 
 func (g *Gateway) addRoutes(mcpCollection string) {
 	g.mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { reply.OK(w, "alive") })
-	g.mux.HandleFunc("GET /readyz", g.serveReadiness)
+	g.mux.HandleFunc("GET /readyz", whenReady(g, "ready"))
+	g.mux.HandleFunc(chroma.HealthPattern, whenReady(g, chroma.Healthy))
 	for _, pattern := range mcp.Patterns {
 		g.handle(pattern, func(w http.ResponseWriter, r *http.Request, c *caller) error {
 			return mcp.Serve(w, r, c, mcpCollection)

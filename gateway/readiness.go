@@ -25,16 +25,19 @@ type readiness struct {
 	refusal *reply.Error // nil while it is ready
 }
 
-func (g *Gateway) serveReadiness(w http.ResponseWriter, r *http.Request) {
-	if _, err := g.keys.current(); err != nil {
-		reply.Unavailable("the keys cannot be read").Send(w)
-		return
+// whenReady returns a handler that needs no token, and sends body if the gateway can serve.
+func whenReady[T any](g *Gateway, body T) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if _, err := g.keys.current(); err != nil {
+			reply.Unavailable("the keys cannot be read").Send(w)
+			return
+		}
+		if refusal := g.whyNotReady(r.Context()); refusal != nil {
+			refusal.Send(w)
+			return
+		}
+		reply.OK(w, body)
 	}
-	if refusal := g.whyNotReady(r.Context()); refusal != nil {
-		refusal.Send(w)
-		return
-	}
-	reply.OK(w, "ready")
 }
 
 func (g *Gateway) whyNotReady(ctx context.Context) *reply.Error {

@@ -22,6 +22,12 @@ const (
 	collectionsPath = databasePath + "/collections"
 )
 
+// HealthPattern is the route that says whether the server is ready.
+const HealthPattern = "GET /api/v2/healthcheck"
+
+// Healthy is that route's reply if it is.
+var Healthy = map[string]bool{"is_executor_ready": true, "is_log_client_ready": true}
+
 type identityReply struct {
 	User      string   `json:"user_id"`
 	Tenant    string   `json:"tenant"`

@@ -66,6 +66,7 @@ func TestChangesToTheKeysHoldWithinASecond(t *testing.T) {
 		time.Sleep(time.Second)
 		c.as("new").gets(401, "", "count", "")
 		c.as("").wants(503, "keys", "GET", "/readyz", "")
+		c.as("").wants(503, "keys", "GET", "/api/v2/healthcheck", "")
 		c.as("").wants(200, "", "GET", "/healthz", "")
 		if _, err := gateway.New(t.Context(), r.driver, r.keys, &r.opts); !errors.Is(err, memgate.ErrInvalid) {
 			t.Error(err)
@@ -75,6 +76,7 @@ func TestChangesToTheKeysHoldWithinASecond(t *testing.T) {
 	time.Sleep(time.Second)
 	c.gets(200, "2", "count", "")
 	c.as("").wants(200, "ready", "GET", "/readyz", "")
+	c.as("").wants(200, `"is_executor_ready":true`, "GET", "/api/v2/healthcheck", "")
 	if log := r.log.String(); !strings.Contains(log, `"key":"new","author":"key:new","tier":"unclassified","cap":"trusted"`) || strings.Contains(log, `"author":"key:chat"`) {
 		t.Errorf("the warnings of low authors are wrong:\n%s", log)
 	}

@@ -47,6 +47,7 @@ func (s *servers) startContainer(ctx context.Context, backend, image string) err
 		testcontainers.WithEnv(env),
 		testcontainers.WithExposedPorts(ports...),
 		testcontainers.WithHostConfigModifier(func(host *dockercontainer.HostConfig) {
+			host.Tmpfs = map[string]string{"/scratch": "", "/var/lib/weaviate": ""} // so that no test waits for the disk
 			host.PortBindings = network.PortMap{}
 			for _, port := range ports {
 				host.PortBindings[network.MustParsePort(port)] = []network.PortBinding{{HostIP: netip.MustParseAddr("127.0.0.1")}}
