@@ -3,6 +3,7 @@ package bench
 import (
 	"flag"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -39,7 +40,7 @@ func BenchmarkPages(b *testing.B) {
 			}
 			b.ReportMetric(latest[1]/latest[0], "latest-growth")
 			b.ReportMetric(list[1]/list[0], "scan-growth")
-			reportPages(b, s, list[1])
+			reportPages(b, s)
 		})
 	}
 }
@@ -58,24 +59,33 @@ func BenchmarkPagesOfLegacyRows(b *testing.B) {
 				must.Succeed(b, h.Seed(b.Context(), name, rows))
 			}
 			s := testserver.Open(b, h, name, memgate.Options{})
-			scan := timeScan(b, s)
-			b.ReportMetric(timePages(b, s, memgate.PageOptions{Limit: 10}, false)/scan, "first/scan")
-			reportPages(b, s, scan)
+			b.ReportMetric(timePages(b, s, memgate.PageOptions{Limit: 10}, false)/timeScan(b, s), "first/scan")
+			reportPages(b, s)
 		})
 	}
 }
 
-func reportPages(b *testing.B, s *memgate.Store, scan float64) {
-	b.ReportMetric(timePages(b, s, memgate.PageOptions{Limit: 1000}, true)/scan, "oldest/scan")
-	b.ReportMetric(timePages(b, s, memgate.PageOptions{Limit: 1000, NewestFirst: true}, true)/scan, "newest/scan")
-	b.ReportMetric(timePages(b, s, memgate.PageOptions{Limit: 100}, true)/scan, "by100/scan")
+// reportPages gives the median of three ratios, each to a List that ran just before.
+func reportPages(b *testing.B, s *memgate.Store) {
+	for name, p := range map[string]memgate.PageOptions{
+		"oldest/scan": {Limit: 1000}, "newest/scan": {Limit: 1000, NewestFirst: true}, "by100/scan": {Limit: 100},
+	} {
+		ratios := make([]float64, 3)
+		for i := range ratios {
+			scan := timeScan(b, s)
+			ratios[i] = timePages(b, s, p, true) / scan
+		}
+		slices.Sort(ratios)
+		b.ReportMetric(ratios[1], name)
+	}
 }
 
-// timeScan returns the seconds that a gated scan takes.
+// timeScan returns the seconds that a gated List takes.
 func timeScan(b *testing.B, s *memgate.Store) float64 {
 	start := time.Now()
-	_, err := s.Count(b.Context(), memgate.Selection{MinTrust: trust.Trusted})
-	must.Succeed(b, err)
+	for _, err := range s.List(b.Context(), memgate.Selection{MinTrust: trust.Trusted}) {
+		must.Succeed(b, err)
+	}
 	return time.Since(start).Seconds()
 }
 

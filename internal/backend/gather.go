@@ -13,12 +13,14 @@ import (
 // pass of the next n rows, in order, and says whether they were the last. It is never asked for more than most.
 func Gather(limit, most int, next func(n int) (rows []driver.Row, done bool, err error)) (driver.Page, error) {
 	var page driver.Page
-	for n := min(limit, most); len(page.Rows) < limit && !page.Done; n = min(2*n, most) {
+	for read := 0; len(page.Rows) < limit && !page.Done; {
+		room := limit - len(page.Rows)
+		n := min(max(room, read-len(page.Rows)), most) // it grows with the rows that have been dropped
+		read += n
 		rows, done, err := next(n)
 		if err != nil {
 			return driver.Page{}, err
 		}
-		room := limit - len(page.Rows)
 		page.Rows = append(page.Rows, rows[:min(len(rows), room)]...)
 		page.Done = done && len(rows) <= room
 	}

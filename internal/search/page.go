@@ -130,7 +130,9 @@ func (p *pager) fill(ctx context.Context) error {
 }
 
 func (p *pager) scan(ctx context.Context, q driver.Query, stretches []stretch) error {
-	if p.after.Mark != "" && slices.Contains(stretches, timeless) {
+	if !slices.Contains(stretches, timeless) {
+		q.Filter = filter.And(q.Filter, filter.Not(filter.And(filter.Missing(stamp.KeyOrder), filter.Missing(stamp.KeyTime))))
+	} else if p.after.Mark != "" {
 		return errCursor() // only the driver can tell which rows follow it
 	}
 	for page, err := range p.PagesOf(ctx, q) {
