@@ -34,7 +34,7 @@ var layers = []struct {
 	{"internal/weaviatedb", true},
 	{"internal/chromadb", false},
 	{"internal/settings internal/stamp internal/archive internal/identity internal/backend", false},
-	{"driver trust filter internal/idlock internal/intent internal/layouts internal/must internal/uuid internal/value internal/version internal/wordvec", false},
+	{"driver trust filter internal/idlock internal/intent internal/layouts internal/must internal/pattern internal/uuid internal/value internal/version internal/wordvec", false},
 }
 
 // layerOf returns the index in layers of one of the module's packages, or -1.

@@ -32,7 +32,7 @@ type Description struct {
 	// Distance is cosine, dot, euclidean, manhattan or hamming. It is empty if
 	// the collection does not exist, or its driver cannot tell.
 	Distance string
-	// Chroma is a JSON object with the metadata and configuration_json that Chroma keeps
+	// Chroma is a JSON object with the id, metadata and configuration_json that Chroma keeps
 	// for its clients. Other databases leave it empty.
 	Chroma string
 }

@@ -86,6 +86,7 @@ func describe(f admin.Found) chroma.Description {
 		Exists:    f.Exists,
 		Dimension: cmp.Or(f.Stored.Dimension, f.Declared.Dimension),
 		Distance:  cmp.Or(f.Stored.Distance, f.Declared.Distance, unnamedDistance),
-		Settings:  cmp.Or(f.Declared.Chroma, f.Stored.Chroma),
+		Settings:  f.Declared.Chroma,
+		Native:    f.Stored.Chroma,
 	}
 }

@@ -21,6 +21,7 @@ func (d *description) space() string {
 
 // forClients is the part of that account which only Chroma's clients read.
 type forClients struct {
+	ID            string          `json:"id"`
 	Metadata      json.RawMessage `json:"metadata"`
 	Configuration json.RawMessage `json:"configuration_json"`
 }

@@ -31,7 +31,10 @@ const version1 = `{
 `
 
 func TestVersion1ReadsAndWritesTheSame(t *testing.T) {
-	want := []Key{{"bot", Hash("mg_TOKEN"), "key:bot", "desk", "trusted", "owner", map[string]string{"tenant": "acme"}, true, true, []string{"support*"}, 0}}
+	want := []Key{{
+		Name: "bot", Hash: Hash("mg_TOKEN"), Author: "key:bot", Origin: "desk", MinTrust: "trusted", MaxTrust: "owner",
+		Scope: map[string]string{"tenant": "acme"}, ReadOnly: true, ThreeLevels: true, Collections: []string{"support*"},
+	}}
 	for _, text := range []string{version1, "\ufeff" + strings.ReplaceAll(version1, "\n", "\r\n"), "\xff\xfe" + strings.Join(strings.Split(version1, ""), "\x00") + "\x00"} {
 		if got, err := Parse([]byte(text)); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, %v", got, err)

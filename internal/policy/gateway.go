@@ -38,13 +38,10 @@ func (p Rules) MayCreate(k Key) error {
 // MayConfigure is MayCreate for a change to a collection that creator made. Clients run the embedding function that
 // its configuration names, so a key that has only a part in another's collection cannot change that.
 func (p Rules) MayConfigure(k Key, creator string) error {
-	if err := p.MayCreate(k); err != nil {
-		return err
+	if !k.ReadOnly && (!k.Creates() || creator != k.Author && (k.Scoped || !k.Cap.AtLeast(trust.Trusted))) {
+		return refuse("that takes the key which created it, or one with no scope and a cap of at least trusted")
 	}
-	if creator != k.Author && (k.Scoped || !k.Cap.AtLeast(trust.Trusted)) {
-		return refuse("another made it, so it takes a key with no scope and a cap of at least trusted")
-	}
-	return nil
+	return p.MayCreate(k)
 }
 
 // MayDrop returns nil, or the [Refusal] of k's dropping a collection. It has this many records, of which k

@@ -29,7 +29,7 @@ func (c Caller) MayCreate() bool { return !c.View.NoCreate }
 
 // ErrMayNotCreate refuses such a write.
 const ErrMayNotCreate = Refusal("this caller may not write the collection's first record, which fixes its dimension: " +
-	"have a trusted caller write first, or run memgate collections create with --dimension")
+	"have a trusted caller write first, or make the collection with memgate collections create --dimension, after collections drop if it exists")
 
 // Refusal says why a caller may not change a record. It reads on from the record's name.
 type Refusal string

@@ -66,7 +66,7 @@ func (k *Keeper) Remove(ctx context.Context) error {
 	case err != nil:
 		return err
 	case exists:
-		return backend.Invalid("the collection exists: drop it with memgate collections drop")
+		return backend.Invalid("the collection exists: drop it first, with memgate collections drop")
 	}
 	if err := k.Registry.remove(ctx, k.Own); err != nil {
 		return named(err)

@@ -3,7 +3,6 @@ package table
 import (
 	"context"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"time"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/memgate/memgate/internal/lineage"
 	"github.com/memgate/memgate/internal/lineage/graph"
 	"github.com/memgate/memgate/internal/native"
+	"github.com/memgate/memgate/internal/pattern"
 	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/stamp"
 )
@@ -98,11 +98,11 @@ func (s Snapshot) Following(ctx context.Context, where filter.Expr) (Snapshot, e
 	s.substrings = native.Values(where, native.FactText)
 	s.patterns = nil
 	for _, text := range native.Values(where, native.FactPattern) {
-		pattern, err := regexp.Compile(text)
+		p, err := pattern.Compile(text)
 		if err != nil {
 			return s, Invalid("%w", err)
 		}
-		s.patterns = append(s.patterns, pattern)
+		s.patterns = append(s.patterns, p)
 	}
 	lists := native.Values(where, native.FactMadeFrom)
 	if len(lists) == 0 {

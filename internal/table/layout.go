@@ -39,7 +39,9 @@ func (t *Table) checkLayout(sample []driver.Row) error {
 	if preset != "" {
 		advice = fmt.Sprintf("the rows look like %[1]s's: set Options.Layout to that preset, or use --layout %[1]s", preset)
 	}
-	if problem := t.unreadable(sample); problem != "" {
+	if problem := t.unreadable(sample); problem != "" && preset == "" && t.Codec.Layout.Text == layouts.ChromaDocument {
+		t.Warn("the first rows have no document, as those of images do: if their text is in the metadata, name its key in Layout.Text, as with --layout text=KEY")
+	} else if problem != "" {
 		return Invalid("wrong layout: %s; %s", problem, advice)
 	}
 

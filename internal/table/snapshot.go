@@ -3,7 +3,6 @@ package table
 import (
 	"context"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/memgate/memgate/internal/identity"
 	"github.com/memgate/memgate/internal/lineage"
 	"github.com/memgate/memgate/internal/native"
+	"github.com/memgate/memgate/internal/pattern"
 	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/trust"
@@ -31,7 +31,7 @@ type Snapshot struct {
 	// These are what a filter needs: see Following.
 	descents   map[string]Descent
 	substrings []string
-	patterns   []*regexp.Regexp
+	patterns   []*pattern.Pattern
 }
 
 // Snapshot loads the tiers and the cases, unless those in memory are fresh.
@@ -142,9 +142,9 @@ func (s Snapshot) MatchesAs(where filter.Expr, e *stamp.Entry, version stamp.Ver
 	facts[native.FactMadeFrom] = madeFrom
 	facts[native.FactText] = slices.DeleteFunc(slices.Clone(s.substrings), func(part string) bool { return !strings.Contains(e.Text, part) })
 	var matched []string
-	for _, pattern := range s.patterns {
-		if pattern.MatchString(e.Text) {
-			matched = append(matched, pattern.String())
+	for _, p := range s.patterns {
+		if p.Matches(e.Text) {
+			matched = append(matched, p.Text)
 		}
 	}
 	facts[native.FactPattern] = matched

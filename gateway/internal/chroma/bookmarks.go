@@ -1,11 +1,15 @@
 package chroma
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"maps"
 	"sync"
 	"time"
+
+	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/internal/stamp"
 )
 
 const (
@@ -32,6 +36,29 @@ type bookmark struct {
 	offset int
 	cursor string
 	set    time.Time
+	// movable has the ids of the page before it that a write would move to the end, and moved those
+	// of the walk that the key has written. The pages to come leave those out.
+	movable map[string]bool
+	moved   *sync.Map // nil until it has any
+}
+
+// hasServed reports whether the walk has served h already, in another place.
+func (m bookmark) hasServed(h memgate.Hit) (served bool) {
+	if m.moved != nil {
+		_, served = m.moved.Load(h.ID)
+	}
+	return served
+}
+
+// after returns the bookmark that follows m's page.
+func (m bookmark) after(offset int, page []memgate.Hit, cursor string) bookmark {
+	next := bookmark{offset: offset + len(page), cursor: cursor, set: time.Now(), movable: map[string]bool{}, moved: m.moved}
+	for _, h := range page {
+		if v := stamp.Version(h.Provenance.Version); v.Foreign() || v == stamp.OldVersion(v.Life()) {
+			next.movable[h.ID] = true
+		}
+	}
+	return next
 }
 
 func walkOf(s selector, limit int) walk {
@@ -50,14 +77,14 @@ func (b *Bookmarks) before(w walk, offset int) bookmark {
 	return mark
 }
 
-func (b *Bookmarks) set(w walk, offset int, cursor string) {
+func (b *Bookmarks) set(w walk, mark bookmark) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.all == nil {
 		b.all = map[walk]bookmark{}
 	}
 	oldest := w
-	b.all[w] = bookmark{offset, cursor, time.Now()}
+	b.all[w] = mark
 	for other, mark := range b.all {
 		if mark.set.Before(b.all[oldest].set) {
 			oldest = other
@@ -68,16 +95,30 @@ func (b *Bookmarks) set(w walk, offset int, cursor string) {
 	}
 }
 
-// clear is for a delete by the key, which may then count on the offsets having moved.
-func (b *Bookmarks) clear() {
+// deleted forgets where the pages ended, since the key may count on its delete having moved the offsets.
+func (b *Bookmarks) deleted() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.all = nil
+	b.forget(func(walk) bool { return true })
 }
 
-// clearFiltered is for a write by the key. That moves no record, but can change which ones match.
-func (b *Bookmarks) clearFiltered() {
+// wrote is for a write by the key. That can change which records match, and moves those that had no place yet.
+func (b *Bookmarks) wrote(ids []string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	maps.DeleteFunc(b.all, func(w walk, _ bookmark) bool { return w.filtered })
+	for w, mark := range b.all {
+		for _, id := range ids {
+			if mark.movable[id] {
+				mark.moved = cmp.Or(mark.moved, new(sync.Map))
+				mark.moved.Store(id, true)
+			}
+		}
+		b.all[w] = mark
+	}
+	b.forget(func(w walk) bool { return w.filtered })
+}
+
+// forget spares a walk whose records have moved, since to count from the start would then skip some.
+func (b *Bookmarks) forget(affected func(walk) bool) {
+	maps.DeleteFunc(b.all, func(w walk, mark bookmark) bool { return affected(w) && mark.moved == nil })
 }

@@ -40,7 +40,8 @@ type Description struct {
 	Exists    bool
 	Dimension int
 	Distance  string // by memgate's name for it
-	Settings  string // in JSON, or empty
+	// Settings is those that the gateway has stored, and Native those of a Chroma beneath it. Each is JSON, or empty.
+	Settings, Native string
 }
 
 // A Ref names a collection.

@@ -29,6 +29,7 @@ type model struct {
 	Database      string        `json:"database"`
 	Metadata      *value.Object `json:"metadata"`
 	Configuration configuration `json:"configuration_json"`
+	Schema        *schema       `json:"schema"`
 	Dimension     *int          `json:"dimension"`
 	Position      int           `json:"log_position"`
 	Version       int           `json:"version"`
@@ -41,7 +42,7 @@ func modelOf(ref Ref, d Description) (model, error) {
 	if err != nil {
 		return m, err
 	}
-	m.Metadata, m.Configuration = orNull(s.Metadata), s.Configuration
+	m.Metadata, m.Configuration, m.Schema = orNull(s.Metadata), s.Configuration, schemaOf(s.Configuration, spaces[d.Distance])
 	if d.Dimension > 0 {
 		m.Dimension = &d.Dimension
 	}
@@ -181,7 +182,7 @@ func (c *call) dropCollection(ctx context.Context) (emptyReply, error) {
 	if found, err := col.Find(ctx); err != nil || !found.Exists {
 		return emptyReply{}, cmp.Or(err, NotFound(col.Name))
 	}
-	defer col.Bookmarks.clear()
+	defer col.Bookmarks.deleted()
 	return emptyReply{}, col.Drop(ctx)
 }
 

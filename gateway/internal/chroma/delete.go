@@ -24,7 +24,7 @@ func (c *call) delete(ctx context.Context, col Collection, r deleteRequest) (del
 	if emptyIDs := r.IDs != nil && len(r.IDs) == 0; err != nil || emptyIDs || where.IsZero() {
 		return deleteReply{}, err
 	}
-	defer col.Bookmarks.clear()
+	defer col.Bookmarks.deleted()
 	if r.Limit != nil {
 		return deleteFirst(ctx, col, where, int(*r.Limit))
 	}
@@ -38,7 +38,7 @@ func (c *call) delete(ctx context.Context, col Collection, r deleteRequest) (del
 // deleteFirst deletes the matches that a get with this limit would return.
 func deleteFirst(ctx context.Context, col Collection, where filter.Expr, limit int) (deleteReply, error) {
 	var ids []string
-	_, err := col.walk(col.Peeking(ctx), memgate.Selection{Where: where}, "", limit, func(hits []memgate.Hit) error {
+	_, err := col.walk(col.Peeking(ctx), memgate.Selection{Where: where}, bookmark{}, limit, func(hits []memgate.Hit) error {
 		ids = append(ids, column(true, hits, idOf)...)
 		return nil
 	})

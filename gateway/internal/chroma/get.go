@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 
 	"github.com/memgate/memgate"
 )
@@ -37,14 +38,14 @@ func (c *call) get(ctx context.Context, col Collection, r getRequest) (page, err
 	walk := walkOf(r.selector, limit)
 	from := col.Bookmarks.before(walk, offset)
 	if from.offset < offset {
-		from.cursor, err = col.walk(col.Peeking(ctx), memgate.Selection{Where: where}, from.cursor, offset-from.offset, func([]memgate.Hit) error { return nil })
+		from.cursor, err = col.walk(col.Peeking(ctx), memgate.Selection{Where: where}, from, offset-from.offset, func([]memgate.Hit) error { return nil })
 		if err != nil || from.cursor == "" {
 			return c.pageOf(col, nil, columns), err
 		}
 	}
 	var all []memgate.Hit
 	size := 0
-	next, err := col.walk(ctx, memgate.Selection{Where: where, Vectors: columns.has("embeddings")}, from.cursor, limit, func(hits []memgate.Hit) error {
+	next, err := col.walk(ctx, memgate.Selection{Where: where, Vectors: columns.has("embeddings")}, from, limit, func(hits []memgate.Hit) error {
 		all = append(all, hits...)
 		size += sizeOf(hits)
 		return c.checkReply(size)
@@ -53,16 +54,18 @@ func (c *call) get(ctx context.Context, col Collection, r getRequest) (page, err
 		return page{}, err
 	}
 	if next != "" {
-		col.Bookmarks.set(walk, offset+limit, next)
+		col.Bookmarks.set(walk, from.after(offset, all, next))
 	}
 	return c.pageOf(col, all, columns), nil
 }
 
-// walk calls each with the pages of the first n matches after a cursor. It returns the next cursor, if there are more.
-func (col Collection) walk(ctx context.Context, sel memgate.Selection, cursor string, n int, each func([]memgate.Hit) error) (next string, _ error) {
+// walk calls each with the pages of the first n matches after a bookmark. It returns the next cursor, if there are more.
+func (col Collection) walk(ctx context.Context, sel memgate.Selection, from bookmark, n int, each func([]memgate.Hit) error) (next string, _ error) {
+	cursor := from.cursor
 	for n > 0 {
 		hits, next, err := col.View.Page(ctx, sel, memgate.PageOptions{Limit: min(n, maxRead), Cursor: cursor})
 		if err == nil {
+			hits = slices.DeleteFunc(hits, from.hasServed)
 			err = each(hits)
 		}
 		if err != nil || next == "" {

@@ -42,6 +42,7 @@ func setWritten(metadata map[string]any, part string, written bool) {
 	if written {
 		parts = append(parts, part)
 	}
+	slices.Sort(parts)
 	metadata[writtenKey] = strings.Join(parts, " ")
 	if len(parts) == 0 {
 		delete(metadata, writtenKey)

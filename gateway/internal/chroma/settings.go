@@ -14,6 +14,8 @@ const maxSettingsBytes = 32 << 10
 
 // settings is what Chroma keeps about a collection for its clients.
 type settings struct {
+	// ID is that of the collection in the Chroma beneath, if it had one when these were stored.
+	ID            string        `json:"id,omitempty"`
 	Metadata      value.Object  `json:"metadata"`
 	Configuration configuration `json:"configuration_json"`
 }
@@ -98,7 +100,7 @@ func newSettings(metadata value.Object, given configuration) (settings, error) {
 		space, _ := (*given.SPANN)["space"].(string)
 		given.HNSW = &graph{Space: space}
 	}
-	return settings{metadata, configuration{HNSW: given.HNSW.over(*inMetadata.over(defaultGraph)), Function: given.Function}}, nil
+	return settings{Metadata: metadata, Configuration: configuration{HNSW: given.HNSW.over(*inMetadata.over(defaultGraph)), Function: given.Function}}, nil
 }
 
 // change replaces the metadata unless that is nil, and the parts of the configuration that are given.
@@ -122,17 +124,28 @@ func (s *settings) change(metadata value.Object, given configuration, has space)
 	return nil
 }
 
+// isAbout reports false if the collection has been made again in Chroma itself. One that memgate makes there has no settings of its own.
+func (s settings) isAbout(native settings) bool {
+	return s.ID == native.ID || s.ID == "" && len(native.Metadata) == 0 && !isSet(native.Configuration.Function)
+}
+
 // settingsOf returns a collection's settings, with the space that it really has.
 func settingsOf(d Description) (s settings, _ error) {
 	has, err := spaceOf(d)
 	if err != nil {
 		return s, err
 	}
-	if d.Settings == "" {
-		s.Metadata = value.Object{graphPrefix + "space": has.name}
-	} else if err := json.Unmarshal([]byte(d.Settings), &s); err != nil {
+	var native settings
+	if err := cmp.Or(json.Unmarshal([]byte(cmp.Or(d.Settings, "{}")), &s), json.Unmarshal([]byte(cmp.Or(d.Native, "{}")), &native)); err != nil {
 		return s, reply.Unavailable("the collection's metadata and configuration cannot be read: see the gateway's log").Because(err)
 	}
+	switch {
+	case d.Settings == "" && d.Native == "":
+		s.Metadata = value.Object{graphPrefix + "space": has.name}
+	case d.Settings == "", d.Native != "" && !s.isAbout(native):
+		s = native
+	}
+	s.ID = native.ID
 	if s.Configuration.SPANN == nil {
 		s.Configuration.HNSW = s.Configuration.HNSW.over(defaultGraph)
 		s.Configuration.HNSW.Space = has.name

@@ -2,20 +2,21 @@ package chroma
 
 import (
 	"maps"
-	"regexp/syntax"
 	"slices"
+	"strings"
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/gateway/internal/reply"
 	"github.com/memgate/memgate/internal/native"
+	"github.com/memgate/memgate/internal/pattern"
 )
 
 // These bound the work that a where_document does on each record.
 const (
 	maxTextTests    = 32
 	maxPatternBytes = 1024
-	maxInstructions = 2000 // of all its regular expressions, in which a{999} has a thousand
+	maxSteps        = 2000 // of all its regular expressions, in which a{999} has a thousand
 )
 
 func parseWhereDocument(clause map[string]any) (filter.Expr, error) {
@@ -23,7 +24,7 @@ func parseWhereDocument(clause map[string]any) (filter.Expr, error) {
 }
 
 type textParser struct {
-	tests, instructions int // read so far
+	tests, steps int // read so far
 }
 
 func (p *textParser) clause(clause map[string]any) (filter.Expr, error) {
@@ -35,8 +36,8 @@ func (p *textParser) clause(clause map[string]any) (filter.Expr, error) {
 		clauses, _ := clause[operator].([]any)
 		return p.junction(operator, clauses)
 	}
-	pattern, _ := clause[operator].(string)
-	return p.test(operator, pattern)
+	text, _ := clause[operator].(string)
+	return p.test(operator, text)
 }
 
 func (p *textParser) junction(operator string, clauses []any) (filter.Expr, error) {
@@ -58,36 +59,39 @@ func (p *textParser) junction(operator string, clauses []any) (filter.Expr, erro
 	return filter.And(parts...), nil
 }
 
-func (p *textParser) test(operator, pattern string) (filter.Expr, error) {
+func (p *textParser) test(operator, text string) (e filter.Expr, err error) {
 	p.tests++
-	if p.tests > maxTextTests || pattern == "" || len(pattern) > maxPatternBytes {
-		return filter.Expr{}, reply.Invalid("where_document takes up to %d tests, each with a text of 1 to %d bytes", maxTextTests, maxPatternBytes)
+	if p.tests > maxTextTests || text == "" || len(text) > maxPatternBytes {
+		return e, reply.Invalid("where_document takes up to %d tests, each with a text of 1 to %d bytes", maxTextTests, maxPatternBytes)
 	}
 	switch operator {
-	case "$contains":
-		return memgate.TextContains(pattern), nil
-	case "$not_contains":
-		return filter.Not(memgate.TextContains(pattern)), nil
-	case "$regex":
-		return filter.Contains(native.FactPattern, pattern), p.checkPattern(pattern)
-	case "$not_regex":
-		return filter.Not(filter.Contains(native.FactPattern, pattern)), p.checkPattern(pattern)
+	case "$contains", "$not_contains":
+		e = memgate.TextContains(text)
+	case "$regex", "$not_regex":
+		e, err = p.regex(text)
+	default:
+		return e, reply.Invalid("where_document has no operator %.64q: use $contains, $not_contains, $regex, $not_regex, $and or $or", operator)
 	}
-	return filter.Expr{}, reply.Invalid("where_document has no operator %.64q: use $contains, $not_contains, $regex, $not_regex, $and or $or", operator)
+	if strings.HasPrefix(operator, "$not_") {
+		e = filter.Not(e)
+	}
+	return e, err
 }
 
-func (p *textParser) checkPattern(pattern string) error {
-	parsed, err := syntax.Parse(pattern, syntax.Perl)
+func (p *textParser) regex(text string) (filter.Expr, error) {
+	compiled, err := pattern.Compile(text)
 	if err != nil {
-		return reply.Invalid("where_document: %v", err)
+		return filter.Expr{}, reply.Invalid("where_document: %v", err)
 	}
-	program, err := syntax.Compile(parsed.Simplify())
-	if err != nil {
-		return reply.Invalid("where_document: %v", err)
+	p.steps += compiled.Steps()
+	if p.steps > maxSteps {
+		return filter.Expr{}, reply.Invalid("where_document: the regular expressions are too large: repeat less with {n}")
 	}
-	p.instructions += len(program.Inst)
-	if p.instructions > maxInstructions {
-		return reply.Invalid("where_document: the regular expressions are too large: repeat less with {n}")
+	if compiled.Matches("") {
+		return filter.And(filter.Contains(native.FactPattern, text), hasDocument), nil
 	}
-	return nil
+	return filter.Contains(native.FactPattern, text), nil
 }
+
+var hasDocument = filter.Or(filter.Contains(native.FactPattern, "(?s)."),
+	filter.In(writtenKey, "document", "document origin", "document trust", "document origin trust"))

@@ -75,7 +75,7 @@ func (c *call) write(ctx context.Context, col Collection, mode policy.WriteMode,
 	if err := r.check(mode); err != nil {
 		return err
 	}
-	defer col.Bookmarks.clearFiltered()
+	defer col.Bookmarks.wrote(r.IDs)
 	layout := col.View.Layout()
 	return col.Write(ctx, mode, r.IDs, func(i int, record *memgate.Record) error {
 		if v := at(r.Vectors, i); v != nil {

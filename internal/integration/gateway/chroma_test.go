@@ -90,7 +90,8 @@ func (d dice) where(depth int) object {
 
 func (d dice) whereDocument() object {
 	test := func() object {
-		return pick(d, object{"$contains": "cat"}, object{"$not_contains": "Dog"}, object{"$regex": "^A.*t$"}, object{"$not_regex": "(?i)dog"})
+		return pick(d, object{"$contains": "cat"}, object{"$not_contains": "Dog"}, object{"$regex": "^A.*t$"}, object{"$not_regex": "(?i)dog"},
+			object{"$regex": `\bé\w+$`}, object{"$regex": "^x*$"}, object{"$not_regex": ".*"})
 	}
 	return pick(d, test(), object{pick(d, "$and", "$or"): []object{test(), test()}})
 }
@@ -110,7 +111,7 @@ func (d dice) call() (name string, body object) {
 		if vectors := several(len(ids), d.vector); name != "update" || d.IntN(2) == 0 {
 			body["embeddings"] = vectors
 		}
-		if texts := several(len(ids), func() string { return pick(d, "A cat", "a Dog and a cat", "dog", "") }); d.IntN(4) > 0 {
+		if texts := several(len(ids), func() string { return pick(d, "A cat", "a Dog and a cat", "dog", "un été", "") }); d.IntN(4) > 0 {
 			body["documents"] = texts
 		}
 		maybe("metadatas", several(len(ids), func() object { return d.metadata(name != "add") }))

@@ -108,6 +108,14 @@ func TestAnExistingChromaCollectionKeepsItsSettings(t *testing.T) {
 			t.Errorf("gateway %s\nChroma  %s", got, want)
 		}
 		sameHits(t, c.in(name), chroma, oneQuery)
+
+		c.wants(200, "", "PUT", collections+"/"+c.in(name).id, `{"new_metadata":{"changed":true}}`)
+		c.wants(200, `{"changed":true}`, "GET", collections+"/"+name, "")
+		chroma.wants(200, "", "DELETE", collections+"/"+name, "")
+		chroma.creates(name, "")
+		if got, want := c.sees(name), chroma.sees(name); got != want {
+			t.Errorf("made again in Chroma: gateway %s\nChroma  %s", got, want)
+		}
 	}
 }
 

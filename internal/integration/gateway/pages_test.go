@@ -140,3 +140,29 @@ func TestALargeQueryHasAllThatItAsksFor(t *testing.T) {
 		t.Errorf("it found %d, from %v", len(found.IDs[0]), found.IDs[0][:5])
 	}
 }
+
+func TestABackfillOfAnotherProgramsRecordsMeetsEachOnce(t *testing.T) {
+	chroma, r := realChroma(t)
+	for i, where := range []string{`null`, `{"n":{"$ne":7}}`} {
+		name := fmt.Sprint(r.name, "_", i)
+		var ids []string
+		for i := range 25 {
+			ids = append(ids, fmt.Sprint(100+i))
+		}
+		request := object{"ids": ids, "embeddings": slices.Repeat([][]int{{1}}, len(ids)), "metadatas": slices.Repeat([]object{{"n": 0}}, len(ids))}
+		chroma.creates(name, "").gets(201, "", "add", jsonOf(t, request))
+		c := r.start().in(name)
+		var met []string
+		for offset := 0; ; offset += 10 {
+			page := c.page(`{"where":%s,"limit":10,"offset":%d}`, where, offset)
+			if len(page) == 0 {
+				break
+			}
+			met = append(met, page...)
+			c.does("update", jsonOf(t, object{"ids": page, "metadatas": slices.Repeat([]object{{"n": 1}}, len(page))}))
+		}
+		if !slices.Equal(met, ids) {
+			t.Errorf("where %s, it met %v", where, met)
+		}
+	}
+}

@@ -42,6 +42,9 @@ async def use(client: Any, name: str) -> None:
     found = await done(notes.query(function(["to"]), where_document={"$not_contains": "x"}))
     assert (found["ids"], [round(d) for d in found["distances"][0]]) == ([["short", "long"]], [4, 16]), found
     await done(notes.modify(metadata={"team": "sales"}))
+    if chromadb.__version__ != "1.0.0":
+        await done(notes.modify(configuration={"hnsw": {"ef_search": 20}}))
+        assert (await done(client.get_collection(name))).configuration["hnsw"]["ef_search"] == 20
     listed = {each.name: each.metadata for each in await done(client.list_collections())}
     assert listed[name] == {"team": "sales"}, listed
     assert (await done(notes.count()), (await done(notes.peek()))["ids"]) == (2, ["long", "short"])
