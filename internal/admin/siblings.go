@@ -21,10 +21,7 @@ import (
 func (op *operation) alsoIn(ctx context.Context, d table.Descent, authors []string) ([]string, error) {
 	names := op.remainsOf(ctx, d)
 	for _, author := range authors {
-		naming, unread, err := op.siblingsNaming(ctx, author)
-		if err != nil {
-			return names, fmt.Errorf("the other collections, which may have more of the author's records, cannot be listed: repeat the call once %s can be read: %w", driver.SettingsCollection, err)
-		}
+		naming, unread := op.siblingsNaming(ctx, author)
 		names = slices.Concat(names, naming, unread)
 	}
 	slices.Sort(names)
@@ -93,10 +90,7 @@ func (a *Admin) RemoveIdentity(ctx context.Context, author string) (removed int,
 		if err != nil || !exists {
 			return err
 		}
-		naming, unread, err := op.siblingsNaming(ctx, author)
-		if err != nil {
-			unread = append(unread, "the collections that "+driver.SettingsCollection+" lists")
-		}
+		naming, unread := op.siblingsNaming(ctx, author)
 		if here, err := namesAuthor(ctx, op.Snapshot, author); err != nil {
 			return err
 		} else if here {
@@ -126,9 +120,12 @@ func namesAuthor(ctx context.Context, s table.Snapshot, author string) (bool, er
 	return false, nil
 }
 
-// siblingsNaming searches those whose settings are stored. An error says that it could not list them all.
-func (op *operation) siblingsNaming(ctx context.Context, author string) (naming, unread []string, _ error) {
-	all, unlisted := op.Settings.Registry.Collections(ctx)
+// siblingsNaming searches those whose settings are stored.
+func (op *operation) siblingsNaming(ctx context.Context, author string) (naming, unread []string) {
+	all, err := op.Settings.Registry.Collections(ctx)
+	if err != nil {
+		unread = append(unread, "(any that "+driver.SettingsCollection+" lists, which cannot be read)")
+	}
 	for _, c := range all {
 		if c.Identities != op.IdentityCollection || c.IsAt(op.Settings.Place) {
 			continue
@@ -149,5 +146,5 @@ func (op *operation) siblingsNaming(ctx context.Context, author string) (naming,
 	}
 	slices.Sort(naming)
 	slices.Sort(unread)
-	return naming, slices.Compact(unread), unlisted
+	return naming, slices.Compact(unread)
 }

@@ -1,9 +1,10 @@
-package admin_test
+package core_test
 
 import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/memgate/memgate"
@@ -23,15 +24,15 @@ type unscannable struct {
 
 func (d *unscannable) Open(ctx context.Context, name string) (driver.Collection, driver.Info, error) {
 	c, info, err := d.Driver.Open(ctx, name)
-	return failing{c, func() bool { return d.name == name }}, info, err
+	return failingScans{c, func() bool { return d.name == name }}, info, err
 }
 
-type failing struct {
+type failingScans struct {
 	driver.Collection
 	fails func() bool
 }
 
-func (c failing) Scan(ctx context.Context, q driver.Query) (driver.Page, error) {
+func (c failingScans) Scan(ctx context.Context, q driver.Query) (driver.Page, error) {
 	if c.fails() {
 		return driver.Page{}, errUnreadable
 	}
@@ -56,7 +57,7 @@ func TestForgetSaysWhereItCouldNotLook(t *testing.T) {
 		t.Errorf("beside a collection that cannot be read: got %+v, %v", f, err)
 	}
 	d.name = driver.SettingsCollection
-	if _, err := s.Forget(t.Context(), memgate.ByAuthor("ann")); !errors.Is(err, errUnreadable) {
-		t.Errorf("when the collections cannot be listed: got %v", err)
+	if f, err := admin.Of(s).Forget(t.Context(), memgate.ByAuthor("ann")); err != nil || !strings.Contains(strings.Join(f.Elsewhere, ""), "cannot be read") {
+		t.Errorf("when the collections cannot be listed: got %+v, %v", f, err)
 	}
 }
