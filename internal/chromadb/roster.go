@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/backend"
 )
 
@@ -26,6 +27,9 @@ const (
 	walkName    = 12
 	idsPerList  = 100_000
 	rowsPerRead = 1000
+	// worthFiltering is the fewest ids that are sent with a filter, which costs as much as
+	// all the server's rows that have its keys. memgate asks for more as it drops rows.
+	worthFiltering = 250
 )
 
 // A roster is the latest list of the ids that may lack a key.
@@ -118,7 +122,11 @@ func (c *collection) lacking(ctx context.Context, d *description, q driver.Query
 		} else {
 			ids, rest = rest[:n], rest[n:]
 		}
-		rows, err := c.get(ctx, d, read{IDs: ids}, q)
+		these := q
+		if n < worthFiltering {
+			these.Filter = filter.Expr{}
+		}
+		rows, err := c.get(ctx, d, read{IDs: ids}, these)
 		slices.SortFunc(rows, backend.ByID)
 		if o.Descending {
 			slices.Reverse(rows)
