@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"errors"
 	"net"
 	"net/http/httptest"
 	"net/url"
@@ -82,7 +83,9 @@ func TestChromadbsAndLangChainsOwnTestsPass(t *testing.T) {
 	r.setKeys(plain)
 	r.driver = r.h.Driver // so that the key sees no scratch collection
 	r.opts.Store.IdentityCollection = ""
-	must.Succeed(t, testserver.Open(t, r.h, "unused", memgate.Options{}).SetTier(t.Context(), plain.Author, trust.Trusted))
+	operator, err := memgate.Open(t.Context(), r.driver, "unused", nil)
+	must.Succeed(t, err)
+	must.Succeed(t, errors.Join(operator.SetTier(t.Context(), plain.Author, trust.Trusted), operator.Close()))
 	server := httptest.NewServer(r.gateway())
 	defer server.Close()
 	_, port, _ := net.SplitHostPort(server.Listener.Addr().String())
