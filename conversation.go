@@ -3,11 +3,14 @@ package memgate
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"iter"
 	"time"
 
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/intent"
 	"github.com/memgate/memgate/internal/lineage/recall"
+	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/table"
 	"github.com/memgate/memgate/trust"
 )
@@ -41,7 +44,7 @@ func (c Conversation) Get(ctx context.Context, sel Selection, ids ...string) ([]
 }
 
 // List streams every record that sel allows, in no set order, and remembers each
-// one that it yields. An error is the last thing that it yields.
+// one that it yields, or the whole page of it in a named conversation. An error is the last thing that it yields.
 func (c Conversation) List(ctx context.Context, sel Selection) iter.Seq2[Hit, error] {
 	return c.conversation.list(ctx, sel)
 }
@@ -93,10 +96,21 @@ func (c Conversation) Resume(state []byte) (*Conversation, error) {
 // Save returns all that the conversation has seen, for [Store.Resume]. It has ids,
 // authors and levels, and no text. An older state is an older conversation, sealed
 // or not, so keep only the latest, and keep it from users.
+//
+// A named conversation needs no saving. If it cannot be read, the state is that of an untrusted one.
 func (c *Conversation) Save() []byte {
 	h := c.conversation
-	return h.Memory.Save(h.Keys.Current())
+	ctx, cancel := context.WithTimeout(context.Background(), timeWithoutContext)
+	defer cancel()
+	seen, err := h.Recollect(ctx, true)
+	if err != nil {
+		seen.Memory.Read(h.cite(Hit{Trust: trust.Untrusted}))
+	}
+	return seen.Memory.Save(h.Keys.Current())
 }
+
+// timeWithoutContext is how long a named conversation's Save, Resume and Observe wait for the database.
+const timeWithoutContext = time.Minute
 
 // Trust returns the level that would cap a Put now, with the sources, the tiers and
 // the quarantines read again. Call it before a risky tool call. It is system if nothing has been
@@ -110,15 +124,11 @@ func (c *Conversation) Trust(ctx context.Context) (level trust.Level, because []
 	if err := cmp.Or(h.Usable(ctx), err); err != nil {
 		return failed(err)
 	}
-	if _, err := h.Latest(ctx); err != nil {
-		return failed(err)
-	}
-	b, err := h.LoadAs(ctx, caller, nil)
+	level, causes, err := h.Trust(ctx, caller)
 	if err != nil {
 		return failed(err)
 	}
-	level = b.Rules.Cap(b.Caller.Seen, caller.Author)
-	for _, s := range h.Memory.Causes(b.Rules, level, b.Records) {
+	for _, s := range causes {
 		because = append(because, Source(s))
 	}
 	return level, because, nil
@@ -126,16 +136,27 @@ func (c *Conversation) Trust(ctx context.Context) (level trust.Level, because []
 
 // Observe notes hits that reached the agent some other way, such as from
 // another store. A hit that is not valid is an error, and counts as untrusted.
+//
+// A named conversation stores them. If that fails, only this value knows of them, and the error says so.
 func (c *Conversation) Observe(hits ...Hit) error {
 	h := c.conversation
 	var first error
-	for _, hit := range hits {
+	sources := make([]policy.Citation, len(hits))
+	for i, hit := range hits {
 		source := h.cite(hit)
 		if err := table.CheckSource(source); err != nil {
 			first = cmp.Or(first, err)
 			source = h.cite(Hit{Trust: trust.Untrusted})
 		}
-		h.Memory.Read(source)
+		sources[i] = source
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), timeWithoutContext)
+	defer cancel()
+	if err := h.Remember(ctx, sources...); err != nil {
+		for _, source := range sources {
+			h.Memory.Read(source)
+		}
+		first = fmt.Errorf("no other holder of the conversation knows of it: %w", err)
 	}
 	return h.Wrap("observe in", first)
 }
@@ -152,14 +173,39 @@ func (h handle) converse() *Conversation {
 	return &Conversation{h}
 }
 
+func (h handle) join(ctx context.Context, name string) (*Conversation, error) {
+	err := cmp.Or(h.Usable(ctx), table.CheckName("the conversation's name", name))
+	if h.Memory != nil {
+		err = cmp.Or(err, table.Invalid("the view is part of a conversation already: join from one that is not"))
+	}
+	if err != nil {
+		return nil, h.Wrap("join a conversation in", err)
+	}
+	h.Named = h.Conversations.Join(h.View.Owner(), h.View.Metadata, name, intent.Idle(ctx))
+	return h.converse(), nil
+}
+
 func (h handle) resume(state []byte) (_ *Conversation, err error) {
 	const call = "resume a conversation in"
 	if err := h.CheckOpen(); err != nil {
 		return nil, h.Wrap(call, err)
 	}
-	h.Memory, err = h.Memory.Resume(state, h.Keys, h.Rules, time.Now().UnixMilli())
+	into := h.Memory
+	if h.Named != nil {
+		into = nil
+	}
+	into, err = into.Resume(state, h.Keys, h.Rules, time.Now().UnixMilli())
 	if err != nil {
 		return nil, h.Wrap(call, table.Invalid("the state cannot be read: %w", err))
+	}
+	if h.Named == nil {
+		h.Memory = into
+		return h.converse(), nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), timeWithoutContext)
+	defer cancel()
+	if err := h.Named.Add(ctx, into.Notes(time.Now().UnixMicro())); err != nil {
+		return nil, h.Wrap(call, err)
 	}
 	return h.converse(), nil
 }

@@ -72,7 +72,7 @@ func (h handle) list(ctx context.Context, sel Selection) iter.Seq2[Hit, error] {
 	return func(yield func(Hit, error) bool) {
 		reader := h.Handle
 		if h.Memory != nil && intent.Defer(ctx, (&Conversation{h}).Observe) {
-			reader.Memory = nil
+			reader.Memory, reader.Named = nil, nil
 		}
 		err := search.List(ctx, reader, table.Selection(sel), func(found table.Hit) bool { return yield(h.hit(found), nil) })
 		if err != nil {

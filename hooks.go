@@ -44,12 +44,16 @@ type Call struct {
 	Author, Origin string
 	// MinTrust is the gate of a read, with the view's floor applied.
 	MinTrust trust.Level
+	// Conversation is the name given to Join, if any. TraceID is that of a gateway's request.
+	Conversation, TraceID string
 }
 
 // Version is a record at one moment, without its text and metadata.
 type Version struct {
 	ID    string
 	Trust trust.Level
+	// Version is as in [Provenance].
+	Version string
 	// Digest tells it from the record's other versions. It does not cover the vector.
 	Digest        string
 	Author        string
@@ -118,7 +122,7 @@ func (h Hook) forTable() (t table.Hook) {
 }
 
 func versionOf(v table.Version) Version {
-	return Version{ID: v.ID, Trust: v.Trust, Digest: v.Digest, Author: v.Author, Sources: sourcesOf(v.Sources), SourceAuthors: v.SourceAuthors}
+	return Version{ID: v.ID, Trust: v.Trust, Version: v.Version, Digest: v.Digest, Author: v.Author, Sources: sourcesOf(v.Sources), SourceAuthors: v.SourceAuthors}
 }
 
 func changeOf(c table.Change) Change {

@@ -58,6 +58,8 @@ func (s *Store) Forget(ctx context.Context, where filter.Expr) (ids []string, er
 
 // Sweep deletes the records that have expired, and returns how many. No read needs it:
 // it frees their room. A ledger keeps what it deletes, as for any delete.
+//
+// It also ends the named conversations that have been idle for 30 days, and does not count those.
 func (s *Store) Sweep(ctx context.Context) (deleted int, err error) { return admin.Of(s).Sweep(ctx) }
 
 // Quarantine makes the records that where matches rank untrusted until [Store.Release],

@@ -27,7 +27,7 @@ type Options struct {
 	// default is trusted.
 	DefaultTrust trust.Level
 	// IdentityCollection holds authors' tiers, and the quarantines. The default is memgate_identities.
-	// The links between records are in a collection with that name and _links.
+	// The links between records are in a collection with that name and _links, and named conversations in one with _conversations.
 	IdentityCollection string
 	// IdentityRefresh is the longest that a tier or a quarantine from another Store goes
 	// unseen. The default is one second.

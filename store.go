@@ -128,6 +128,16 @@ func (s Store) As(author string) (*View, error) { return s.store.as(author) }
 // Conversation returns a new conversation over the whole store, which has seen nothing yet.
 func (s Store) Conversation() *Conversation { return s.store.converse() }
 
+// Join returns the conversation with this name, which is kept in the database. It is the same
+// in every process, and in every collection that shares the identities. A read in it is stored
+// before the caller has the records, and fails if that does.
+//
+// A name belongs to the author and the metadata of the view that joins it: see [View.Join].
+// It makes no request. [Store.Sweep] ends a conversation that has been idle for 30 days.
+func (s Store) Join(ctx context.Context, name string) (*Conversation, error) {
+	return s.store.join(ctx, name)
+}
+
 // Resume returns the conversation that [Conversation.Save] saved, over the whole
 // store. A state that cannot be read is [ErrInvalid].
 func (s Store) Resume(state []byte) (*Conversation, error) { return s.store.resume(state) }

@@ -23,6 +23,9 @@ type Scope struct {
 	// the author of every write, and another in the context is [ErrInvalid].
 	// For a name that may be empty, such as a login's, use [Store.As].
 	Origin, Author string
+	// Through is the author of the program that writes for Author, such as a server for its user.
+	// It is a source author of every write, so no record ranks above it, and revoking it hides them all.
+	Through string
 	// Metadata, such as a user's id, is stamped on every write. The view
 	// neither sees nor changes a record that lacks any of it.
 	Metadata map[string]string
@@ -104,6 +107,13 @@ func (v View) As(author string) (*View, error) { return v.view.as(author) }
 // nothing yet, unless the view was made from a conversation, whose memory it shares.
 func (v View) Conversation() *Conversation { return v.view.converse() }
 
+// Join is [Store.Join] with the view's limits. Views have the same conversation under a name if they
+// have the same Metadata, and the same Through or, with none, the same Author. A view that was made
+// from a conversation cannot join another.
+func (v View) Join(ctx context.Context, name string) (*Conversation, error) {
+	return v.view.join(ctx, name)
+}
+
 // Resume returns the conversation that [Conversation.Save] saved, with this view's
 // limits. If the view was made from a conversation, the state is added to that one's memory.
 func (v View) Resume(state []byte) (*Conversation, error) { return v.view.resume(state) }
@@ -135,7 +145,7 @@ func (h handle) narrowed(scope Scope) (policy.View, error) {
 		return policy.View{}, err
 	}
 	view, conflicts := h.View.Narrow(policy.View{
-		MinTrust: scope.MinTrust, MaxTrust: scope.MaxTrust, Origin: scope.Origin, Author: scope.Author,
+		MinTrust: scope.MinTrust, MaxTrust: scope.MaxTrust, Origin: scope.Origin, Author: scope.Author, Through: scope.Through,
 		Metadata: scope.Metadata, Shared: scope.Shared, ReadOnly: scope.ReadOnly, NoCreate: scope.NoCreate, MaxAge: scope.MaxAge.Milliseconds(),
 	})
 	switch {
@@ -148,7 +158,7 @@ func (h handle) narrowed(scope Scope) (policy.View, error) {
 }
 
 func (h handle) checkScope(s Scope) error {
-	if s.MinTrust == "" && s.MaxTrust == "" && s.Origin == "" && s.Author == "" && len(s.Metadata)+len(s.Shared) == 0 && !s.ReadOnly && !s.NoCreate && s.MaxAge == 0 {
+	if s.MinTrust == "" && s.MaxTrust == "" && s.Origin == "" && s.Author == "" && s.Through == "" && len(s.Metadata)+len(s.Shared) == 0 && !s.ReadOnly && !s.NoCreate && s.MaxAge == 0 {
 		return table.Invalid("the scope limits nothing: check that its Author or Metadata is not empty. For a view that lacks only the operator's calls, set MaxTrust to system")
 	}
 	if s.MaxAge != 0 && s.MaxAge < time.Millisecond {
@@ -167,6 +177,7 @@ func (h handle) checkScope(s Scope) error {
 		table.CheckOptionalLevel("MaxTrust", s.MaxTrust),
 		table.CheckText("Origin", s.Origin, table.MaxNameBytes),
 		table.CheckText("Author", s.Author, table.MaxNameBytes),
+		table.CheckText("Through", s.Through, table.MaxNameBytes),
 	)
 }
 

@@ -166,12 +166,14 @@ var rules = []struct {
 		{Name: "metadata", body: viewMetadata},
 		{Name: "read-only", body: readOnlyViews},
 		{Name: "shared", body: sharedViews},
+		{Name: "through", body: viewsThrough},
 	}},
 	{"17-conversations-remember", "all that a conversation has seen is a source of what it writes", []Case{
 		{Name: "memory", body: conversations},
 		{Name: "long", body: longConversations},
 		{Name: "trust", body: conversationTrust},
 		{Name: "resume", body: resume},
+		{Name: "named", body: namedConversations},
 		{Name: "stays-tainted", body: conversationsStayTainted},
 	}},
 	{"18-round-trip", "any valid text and metadata comes back the same", []Case{

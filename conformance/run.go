@@ -144,10 +144,10 @@ func (r *run) collection() string {
 	return r.made[len(r.made)-1]
 }
 
-// newIdentities gives the stores that are opened from now on tiers and links of their own.
+// newIdentities gives the stores that are opened from now on tiers, links and conversations of their own.
 func (r *run) newIdentities() {
 	r.identities = r.collection()
-	r.links = append(r.links, lineage.LinksName(r.identities))
+	r.links = append(r.links, lineage.Companions(r.identities)...)
 }
 
 // store opens a new collection with the default options.

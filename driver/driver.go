@@ -38,7 +38,7 @@ const SettingsCollection = Prefix + "collections"
 type Driver interface {
 	// Open changes nothing. A missing collection is no error: it reads as
 	// empty until it exists, whoever creates it. A store also opens its identities,
-	// its links and the settings here, which only [Schema.Identities] tells from the others.
+	// its links, its conversations and the settings here, which only [Schema.Identities] tells from the others.
 	Open(ctx context.Context, name string) (Collection, Info, error)
 }
 

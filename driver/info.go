@@ -102,7 +102,7 @@ type Schema struct {
 	// Reindex allows building indexes over rows that are already there.
 	// Without it, only a new or empty collection gets them.
 	Reindex bool
-	// Identities marks the identity collection, or that of the links or the settings. It is never
+	// Identities marks the identity collection, or that of the links, the conversations or the settings. It is never
 	// searched, its vectors are all the same, and all of a database's tenants share it.
 	Identities bool
 }
@@ -115,6 +115,8 @@ type Field struct {
 	Index bool
 	// Ordered asks for one that serves an [Orderer].
 	Ordered bool
+	// Lookup says that the collection grows large, and is scanned by one value of this field at a time. It comes with Index.
+	Lookup bool
 	// Optional marks a key of the user's. If the backend cannot hold it,
 	// Prepare succeeds and Info.Fit says so.
 	Optional bool

@@ -60,8 +60,11 @@ func (c *collection) create(ctx context.Context, tx pgx.Tx, s driver.Schema) err
 		return err
 	}
 	t, err := c.find(ctx, tx)
-	if t == nil || s.Identities {
+	switch {
+	case t == nil:
 		return err
+	case s.Identities:
+		return t.addLookupIndexes(ctx, tx, s)
 	}
 	return c.index(ctx, tx, t, s)
 }

@@ -117,7 +117,7 @@ func (c *collection) Scan(ctx context.Context, q driver.Query) (driver.Page, err
 	rows, err := c.read(ctx, func(t *table, args pgx.NamedArgs) (_ []stored, err error) {
 		id := "t." + quote(t.ID)
 		// Any index is for the first page alone, so that a scan of many takes linear time.
-		where := t.whereHiding(q, args, func(l filter.Leaf) bool { return q.Cursor != "" || t.isUnindexed(l) })
+		where := t.whereHiding(q, args, func(l filter.Leaf) bool { return q.Cursor != "" || t.isUnindexed(l) }) + t.lookup(q, args)
 		if after, ok := strings.CutPrefix(q.Cursor, cursorMark); ok {
 			where += " AND " + id + " > @after::" + t.idType
 			args["after"] = after

@@ -61,11 +61,11 @@ type pools struct {
 }
 
 type collection struct {
-	db           *database
-	name         string
-	index        index
-	closed       atomic.Bool
-	orderIndexes sync.Map // those that are known to exist
+	db         *database
+	name       string
+	index      index
+	closed     atomic.Bool
+	keyIndexes sync.Map // those that are known to exist
 }
 
 // Open opens a collection in the file, and creates neither.

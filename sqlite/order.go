@@ -17,15 +17,15 @@ var _ driver.Orderer = (*collection)(nil)
 
 var plainPath = regexp.MustCompile(`^\w+(\.\w+)?$`)
 
-// An orderIndex is an index of the file's rows, by collection and by one key. It is zero for a key that cannot have one.
-type orderIndex struct{ name, expression string }
+// A keyIndex is an index of the file's rows, by collection and by one key. It is zero for a key that cannot have one.
+type keyIndex struct{ name, expression string }
 
-func indexOn(under, key string) orderIndex {
+func indexOn(under, key string) keyIndex {
 	path := strings.TrimPrefix(under+"."+key, ".")
 	if !plainPath.MatchString(path) {
-		return orderIndex{}
+		return keyIndex{}
 	}
-	return orderIndex{"memgate_rows_by_" + path, fmt.Sprintf("(CASE WHEN json_valid(fields) THEN json_extract(fields, '$.%s') END)", path)}
+	return keyIndex{"memgate_rows_by_" + path, fmt.Sprintf("(CASE WHEN json_valid(fields) THEN json_extract(fields, '$.%s') END)", path)}
 }
 
 // addOrderIndexes adds those that s asks for.
@@ -35,23 +35,15 @@ func (c *collection) addOrderIndexes(ctx context.Context, s driver.Schema) error
 			continue
 		}
 		index := indexOn(s.Under, f.Name)
-		if _, known := c.orderIndexes.Load(index); known || index.name == "" {
-			continue
-		}
-		err := c.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
-			_, err := tx.ExecContext(ctx, `CREATE INDEX IF NOT EXISTS "`+index.name+`" ON memgate_rows (collection, `+index.expression+`)`)
-			return err
-		})
-		if err != nil {
+		if err := c.addIndex(ctx, index, `(collection, `+index.expression+`)`); err != nil {
 			return err
 		}
-		c.orderIndexes.Store(index, true)
 	}
 	return nil
 }
 
 // check returns [errors.ErrUnsupported] unless the file has the index.
-func (index orderIndex) check(ctx context.Context, tx *sql.Tx) error {
+func (index keyIndex) check(ctx context.Context, tx *sql.Tx) error {
 	found, err := hasTable(ctx, tx, index.name)
 	if err == nil && !found {
 		return errors.ErrUnsupported
@@ -91,7 +83,7 @@ type stride struct {
 	done bool
 }
 
-func (c *collection) readStride(ctx context.Context, tx *sql.Tx, q driver.Query, index orderIndex, descending bool, from place, limit int) (s stride, _ error) {
+func (c *collection) readStride(ctx context.Context, tx *sql.Tx, q driver.Query, index keyIndex, descending bool, from place, limit int) (s stride, _ error) {
 	if err := index.check(ctx, tx); err != nil {
 		return s, err
 	}

@@ -219,8 +219,9 @@ func (c *collection) Scan(ctx context.Context, q driver.Query) (driver.Page, err
 	err := c.readFor(ctx, q, func(ctx context.Context, tx *sql.Tx) error {
 		page = driver.Page{}
 		read := 0
-		test, args := contains(q, []any{c.name, q.Cursor})
-		err := eachRow(ctx, tx, q.Vectors, `WHERE collection = ? AND id > ?`+test+` ORDER BY id LIMIT ?`, append(args, q.Limit),
+		indexed, args := lookup(q, []any{c.name, q.Cursor})
+		test, args := contains(q, args)
+		err := eachRow(ctx, tx, q.Vectors, `WHERE collection = ? AND id > ?`+indexed+test+` ORDER BY id LIMIT ?`, append(args, q.Limit),
 			func(_ int64, row driver.Row) {
 				read++
 				page.Cursor = row.ID

@@ -60,6 +60,9 @@ func (c *collection) Prepare(ctx context.Context, s driver.Schema) error {
 	if err := c.addOrderIndexes(ctx, s); err != nil {
 		return err
 	}
+	if err := c.addLookupIndexes(ctx, s); err != nil {
+		return err
+	}
 	if !s.Reindex || s.Identities {
 		return nil
 	}

@@ -67,6 +67,9 @@ func (op *operation) prepareSettings(ctx context.Context) error {
 	if err := op.Settings.NotePrepared(ctx); err != nil {
 		return err
 	}
+	if err := op.Conversations.Prepare(ctx); err != nil {
+		return err
+	}
 	return op.NoteIdentities(ctx)
 }
 

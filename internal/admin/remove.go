@@ -2,20 +2,31 @@ package admin
 
 import (
 	"context"
+	"errors"
 	"slices"
 
+	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/native"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/internal/table"
 )
 
-// Sweep deletes the records that have expired.
+// Sweep deletes the records that have expired, and the named conversations that have long been idle.
 func (a *Admin) Sweep(ctx context.Context) (deleted int, err error) {
 	return a.operate(ctx, request{name: "sweep", phrase: "sweep"}, func(ctx context.Context, op *operation) error {
-		return op.scan(ctx, filter.Le(native.FactExpires, op.Rules.Now), func(page []*stamp.Entry) error {
+		err := op.scan(ctx, filter.Le(native.FactExpires, op.Rules.Now), func(page []*stamp.Entry) error {
 			return op.removeExpired(ctx, page)
 		})
+		if err != nil || table.IsDryRun(ctx) {
+			return err
+		}
+		err = op.Conversations.Sweep(ctx)
+		if errors.Is(err, driver.ErrDenied) { // credentials that may sweep one collection need not reach these
+			op.Warn("idle conversations were not swept", "cause", err.Error())
+			return nil
+		}
+		return err
 	})
 }
 

@@ -2,12 +2,18 @@
 // no room for. It goes in the context, so it passes through users' wrappers of a store.
 package intent
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 type (
 	derivedKey struct{}
 	amendsKey  struct{}
 	skimKey    struct{}
+	peekKey    struct{}
+	idleKey    struct{}
+	requestKey struct{}
 )
 
 // Derived marks writes as made from other records, so each must say from what.
@@ -21,6 +27,41 @@ func Amending(ctx context.Context) context.Context { return context.WithValue(ct
 
 // IsAmending reports whether ctx is from [Amending].
 func IsAmending(ctx context.Context) bool { return ctx.Value(amendsKey{}) != nil }
+
+// Peeking marks reads whose records no client gets, so that no hook and no conversation takes them as served.
+func Peeking(ctx context.Context) context.Context { return context.WithValue(ctx, peekKey{}, true) }
+
+// IsPeeking reports whether ctx is from [Peeking].
+func IsPeeking(ctx context.Context) bool { return ctx.Value(peekKey{}) != nil }
+
+// EndingWhenIdle marks a Join whose conversation ends once it has had no call for this long.
+func EndingWhenIdle(ctx context.Context, idle time.Duration) context.Context {
+	return context.WithValue(ctx, idleKey{}, idle)
+}
+
+// Idle returns what [EndingWhenIdle] was given, or 0.
+func Idle(ctx context.Context) time.Duration {
+	idle, _ := ctx.Value(idleKey{}).(time.Duration)
+	return idle
+}
+
+// A Request is what the gateway knows of the one that a call is made for.
+type Request struct {
+	TraceID string
+	// OwnKeys are the keys of its scope that the operator has not named, which have no first claim to a field.
+	OwnKeys []string
+}
+
+// WithRequest returns the context of r's calls.
+func WithRequest(ctx context.Context, r Request) context.Context {
+	return context.WithValue(ctx, requestKey{}, r)
+}
+
+// RequestOf returns what [WithRequest] was given, if anything.
+func RequestOf(ctx context.Context) Request {
+	r, _ := ctx.Value(requestKey{}).(Request)
+	return r
+}
 
 // A Skim is a listing of which the caller keeps only some hits, of type H.
 type Skim[H any] struct {

@@ -11,6 +11,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/backend"
@@ -19,6 +21,19 @@ import (
 
 // LinksName returns the name of the collection of links that goes with an identity collection.
 func LinksName(identities string) string { return identities + "_links" }
+
+// ConversationsName returns the name of the collection of named conversations that goes with it.
+func ConversationsName(identities string) string { return identities + "_conversations" }
+
+// Companions returns the names of both.
+func Companions(identities string) []string {
+	return []string{LinksName(identities), ConversationsName(identities)}
+}
+
+// IsReserved reports whether name is an identity collection's or one of its companions', in any letter case.
+func IsReserved(name, identities string) bool {
+	return slices.ContainsFunc(append(Companions(identities), identities), func(own string) bool { return strings.EqualFold(name, own) })
+}
 
 var linkSchema = driver.Schema{Dimension: 1, Identities: true, Fields: stamp.FactFields}
 

@@ -67,12 +67,15 @@ func IsTakeover(old, next *Record) bool {
 	return old.Label == string(trust.Untrusted) && next.Label != string(trust.Untrusted)
 }
 
-// highestLabel returns the lower of c's tier and its view's cap.
+// highestLabel returns the lowest of c's tier, that of the program which it writes through, and its view's cap.
 func (p Rules) highestLabel(c Caller) trust.Level {
-	if c.Author == "" {
-		return c.View.cap()
+	level := c.View.cap()
+	for _, author := range []string{c.Author, c.View.Through} {
+		if author != "" {
+			level = level.Min(p.Tiers.Of(author))
+		}
 	}
-	return c.View.cap().Min(p.Tiers.Of(c.Author))
+	return level
 }
 
 // callerTrust returns how c ranks when it writes under label a text made from sources.
@@ -97,7 +100,7 @@ func (p Rules) mayChange(c Caller, callerTrust trust.Level, old *Record) error {
 		return refuse("is outside the view")
 	case frozen != nil:
 		return frozen
-	case p.revoked(c.Author) && (!own || old.Label != string(trust.Untrusted)):
+	case (p.revoked(c.Author) || p.revoked(c.View.Through)) && (!own || old.Label != string(trust.Untrusted)):
 		return refuse("cannot be changed by an author whose tier is untrusted")
 	case !callerTrust.AtLeast(protection):
 		return refuse("takes a caller of at least %s to change, and this one is %s", protection, callerTrust)

@@ -13,6 +13,7 @@ import (
 type View struct {
 	MinTrust, MaxTrust trust.Level
 	Origin, Author     string
+	Through            string
 	Metadata           map[string]string
 	Shared             map[string][]string
 	ReadOnly, NoCreate bool
@@ -33,6 +34,7 @@ func (v View) Narrow(inner View) (_ View, conflicts []string) {
 		MaxTrust: v.cap().Min(inner.cap()),
 		Origin:   keep("Origin", v.Origin, inner.Origin),
 		Author:   keep("Author", v.Author, inner.Author),
+		Through:  keep("Through", v.Through, inner.Through),
 		Metadata: map[string]string{},
 		Shared:   map[string][]string{},
 		ReadOnly: v.ReadOnly || inner.ReadOnly,
@@ -60,6 +62,9 @@ func (v View) Floor(minimum trust.Level) trust.Level {
 	}
 	return cmp.Or(v.MinTrust, trust.Untrusted)
 }
+
+// Owner returns the author to whom the view's named conversations belong, or "".
+func (v View) Owner() string { return cmp.Or(v.Through, v.Author) }
 
 func (v View) cap() trust.Level { return cmp.Or(v.MaxTrust, trust.System) }
 

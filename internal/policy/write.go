@@ -54,6 +54,7 @@ func (p Rules) Stamp(c Caller, w Write, stored Records) (Written, error) {
 	from, earlier, inherited := p.splitSources(w, stored)
 	namesOld := len(earlier.Refs) > 0
 	from.Merge(c.Seen)
+	from.addAuthors(c.View.Through)
 	callerTrust := p.callerTrust(c, w.Label, from)
 	predecessor := old // the record that this one is a new version of
 	if old != nil {

@@ -7,8 +7,10 @@ package search
 
 import (
 	"context"
+	"slices"
 	"time"
 
+	"github.com/memgate/memgate/internal/intent"
 	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/internal/table"
@@ -45,16 +47,18 @@ func (r read) serve(ctx context.Context, hits []table.Hit) error {
 	if err := r.call.Serve(ctx, hits); err != nil {
 		return err
 	}
-	for _, hit := range hits {
-		r.remember(hit)
-	}
-	return nil
+	return r.remember(ctx, hits...)
 }
 
-func (r read) remember(hit table.Hit) {
-	if r.Memory != nil {
-		r.Memory.Read(hit.Citation(r.Rules.Home, time.Now().UnixMilli()))
+func (r read) remember(ctx context.Context, hits ...table.Hit) error {
+	if r.Memory == nil || intent.IsPeeking(ctx) {
+		return nil
 	}
+	sources := make([]policy.Citation, len(hits))
+	for i, hit := range hits {
+		sources[i] = hit.Citation(r.Rules.Home, time.Now().UnixMilli())
+	}
+	return r.Remember(ctx, sources...)
 }
 
 // Get returns the eligible records among ids, in the order asked.
@@ -114,16 +118,32 @@ func List(ctx context.Context, h table.Handle, sel table.Selection, yield func(t
 			if err := r.call.Serve(ctx, hits); err != nil {
 				return err
 			}
-			for _, hit := range hits {
-				r.remember(hit)
-				if !yield(hit) {
-					return nil
-				}
+			if more, err := r.yieldEach(ctx, hits, yield); !more {
+				return err
 			}
 		}
 		return nil
 	})
 	return h.Wrap("list", err)
+}
+
+// yieldEach remembers each hit before it yields it. A named conversation takes the page at once, in one write.
+func (r read) yieldEach(ctx context.Context, page []table.Hit, yield func(table.Hit) bool) (more bool, _ error) {
+	step := 1
+	if r.Named != nil {
+		step = max(len(page), 1)
+	}
+	for hits := range slices.Chunk(page, step) {
+		if err := r.remember(ctx, hits...); err != nil {
+			return false, err
+		}
+		for _, hit := range hits {
+			if !yield(hit) {
+				return false, nil
+			}
+		}
+	}
+	return true, nil
 }
 
 // Count returns how many records List would give. None of them is served.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/backend"
+	"github.com/memgate/memgate/internal/intent"
 	"github.com/memgate/memgate/internal/settings"
 	"github.com/memgate/memgate/internal/stamp"
 )
@@ -35,7 +36,7 @@ type Plan struct {
 	Lifts bool
 	// Links are stored before the edits are sent, and then Linked is called, if it is set.
 	Links  []stamp.Link
-	Linked func()
+	Linked func(context.Context) error
 	// Use has the kind and the model of its new records, if it has any.
 	Use settings.Use
 }
@@ -153,7 +154,11 @@ func (b *Batch) PrepareFor(ctx context.Context, records []stamp.Record, dimensio
 		return nil, err
 	}
 	w := &stamp.Writing{Records: records, Outside: make([]bool, len(records))}
-	w.Declared = slices.Collect(maps.Keys(b.Caller.View.Metadata))
+	for key := range b.Caller.View.Metadata {
+		if !slices.Contains(intent.RequestOf(ctx).OwnKeys, key) {
+			w.Declared = append(w.Declared, key)
+		}
+	}
 	w.Declared = slices.AppendSeq(w.Declared, maps.Keys(b.Codec.Layout.Defaults))
 	for i, r := range records {
 		w.Outside[i] = b.Rules.FromOutside(r.Stamp)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/memgate/memgate/internal/lineage/recall"
 	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/stamp"
 )
@@ -16,9 +15,9 @@ type Batch struct {
 	Stored Entries
 	// Records has the same, under each id by which the change names them, less those that have expired.
 	Records policy.Records
-	// Caller and Recalled are set by [Handle.LoadAs].
-	Caller   policy.Caller
-	Recalled recall.Recalled
+	// Caller and seen are set by [Handle.LoadAs].
+	Caller policy.Caller
+	seen   Recollection
 }
 
 // LoadRows returns the batch of the rows with these ids. It has no Records.
@@ -57,24 +56,31 @@ func (s Snapshot) LoadIDs(ctx context.Context, ids []string) (*Batch, error) {
 // LoadAs returns the batch of a caller's change, with fresh tiers. It has the
 // named records, and those that the caller's conversation reads again.
 func (h Handle) LoadAs(ctx context.Context, caller policy.Caller, named []stamp.Source) (*Batch, error) {
+	return h.loadAs(ctx, caller, named, false)
+}
+
+func (h Handle) loadAs(ctx context.Context, caller policy.Caller, named []stamp.Source, whole bool) (*Batch, error) {
+	seen, err := h.Recollect(ctx, whole)
+	if err != nil {
+		return nil, err
+	}
 	snap, err := h.Snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
-	recalled := h.Memory.Recall()
-	for _, ref := range recalled.Rereads {
+	for _, ref := range seen.recalled.Rereads {
 		named = append(named, ref.Source)
 	}
 	b, err := snap.LoadNamed(ctx, named)
 	if err != nil {
 		return nil, err
 	}
-	if err := h.Identities.Confirm(ctx, snap.tiers, slices.Values([]string{caller.Author})); err != nil {
+	if err := h.Identities.Confirm(ctx, snap.tiers, slices.Values([]string{caller.Author, caller.View.Through})); err != nil {
 		return nil, err
 	}
-	caller.Seen, b.Rules.Citer = recalled.Lineage, h.View
+	caller.Seen, b.Rules.Citer = seen.recalled.Lineage, h.View
 	b.Rules.Reread(caller.Seen, b.Records)
-	b.Caller, b.Recalled = caller, recalled
+	b.Caller, b.seen = caller, seen
 	return b, nil
 }
 

@@ -19,6 +19,7 @@ import (
 type Version struct {
 	ID            string
 	Trust         trust.Level
+	Version       string
 	Digest        string
 	Author        string
 	Sources       []stamp.Source
@@ -34,24 +35,24 @@ type Change struct {
 }
 
 // versionOf shares nothing with the hit, so that no hook can change what a conversation inherits.
-func versionOf(h Hit, collection string) Version {
+func versionOf(h Hit, home stamp.Home) Version {
 	return Version{
-		ID: h.ID, Trust: h.Trust, Digest: h.Digest(), Author: h.StampedAuthor(),
-		Sources: h.Sources(collection), SourceAuthors: slices.Clone(h.Lineage.Authors),
+		ID: h.ID, Trust: h.Trust, Version: string(home.Version(&h.Stored)), Digest: h.Digest(), Author: h.StampedAuthor(),
+		Sources: h.Sources(home.Collection), SourceAuthors: slices.Clone(h.Lineage.Authors),
 	}
 }
 
-func versionsOf(hits []Hit, collection string) []Version {
+func versionsOf(hits []Hit, home stamp.Home) []Version {
 	versions := make([]Version, len(hits))
 	for i, h := range hits {
-		versions[i] = versionOf(h, collection)
+		versions[i] = versionOf(h, home)
 	}
 	return versions
 }
 
 // describe returns a plan's edits as the hooks are told of them.
 func (b *Batch) describe(plan Plan) ([]Change, error) {
-	version := func(e *stamp.Entry) *Version { return new(versionOf(b.Hit(e), b.Name)) }
+	version := func(e *stamp.Entry) *Version { return new(versionOf(b.Hit(e), b.Rules.Home)) }
 	changes := make([]Change, len(plan.Edits))
 	for i, e := range plan.Edits {
 		if row, exists := e.after(); exists {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/memgate/memgate/internal/lineage/named"
 	"github.com/memgate/memgate/internal/lineage/recall"
 	"github.com/memgate/memgate/internal/policy"
 )
@@ -15,6 +16,8 @@ type Handle struct {
 	View policy.View
 	// Memory is that of the conversation which the holder is part of, or nil.
 	Memory *recall.Memory
+	// Named is set if the database keeps that conversation. Memory then has only what could not be stored.
+	Named *named.Conversation
 	// IsStore says that the holder has the Store, and not a view or a conversation.
 	IsStore bool
 }

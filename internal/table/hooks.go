@@ -9,6 +9,7 @@ import (
 
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/backend"
+	"github.com/memgate/memgate/internal/intent"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/trust"
 )
@@ -24,11 +25,12 @@ type Hook struct {
 
 // CallInfo is memgate.Call.
 type CallInfo struct {
-	Name                string
-	Backend, Collection string
-	Store               string
-	Author, Origin      string
-	MinTrust            trust.Level
+	Name                  string
+	Backend, Collection   string
+	Store                 string
+	Author, Origin        string
+	MinTrust              trust.Level
+	Conversation, TraceID string
 }
 
 // Outcome is memgate.Outcome.
@@ -57,6 +59,7 @@ func (h Handle) Begin(ctx context.Context, name string, minimum trust.Level) (co
 	caller, _ := h.Caller(ctx) // a call that needs a valid one checks it
 	c := &Call{table: h.Table, hooks: h.Hooks, info: CallInfo{
 		Name: name, Backend: h.Info.Name, Collection: h.Name, Author: caller.Author, Origin: h.View.Origin, MinTrust: minimum,
+		Conversation: h.Named.Name(), TraceID: intent.RequestOf(ctx).TraceID,
 	}}
 	author, dry := ctx.Value(authorKey{}), dryRunOf(ctx)
 	for _, hook := range c.hooks {
@@ -140,11 +143,11 @@ func (c *Call) Serve(ctx context.Context, hits []Hit) error {
 	}
 	var versions []Version
 	for _, hook := range c.hooks {
-		if hook.Serve == nil {
+		if hook.Serve == nil || intent.IsPeeking(ctx) {
 			continue
 		}
 		if versions == nil {
-			versions = versionsOf(hits, c.info.Collection)
+			versions = versionsOf(hits, c.table.Rules.Home)
 		}
 		if err := hook.Serve(ctx, c.told(), versions); err != nil {
 			return backend.Typed(ctx, err)

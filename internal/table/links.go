@@ -36,7 +36,7 @@ func (b *Batch) link(ctx context.Context, plan Plan) error {
 		}
 	}
 	if plan.Linked != nil {
-		plan.Linked()
+		return plan.Linked(ctx)
 	}
 	return nil
 }

@@ -25,6 +25,7 @@ import (
 	"github.com/memgate/memgate/internal/identity"
 	"github.com/memgate/memgate/internal/idlock"
 	"github.com/memgate/memgate/internal/lineage"
+	"github.com/memgate/memgate/internal/lineage/named"
 	"github.com/memgate/memgate/internal/native"
 	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/settings"
@@ -81,13 +82,14 @@ type Reader interface {
 // Table is what a store and all its views and conversations share. It is safe for concurrent use.
 type Table struct {
 	Config
-	Info       driver.Info
-	Rows       Reader
-	Codec      *stamp.Codec
-	Identities *identity.Directory
-	Links      *lineage.Links
-	Settings   *settings.Keeper
-	Clock      stamp.Clock
+	Info          driver.Info
+	Rows          Reader
+	Codec         *stamp.Codec
+	Identities    *identity.Directory
+	Links         *lineage.Links
+	Conversations *named.Conversations
+	Settings      *settings.Keeper
+	Clock         stamp.Clock
 
 	driver             driver.Driver
 	rows, identityRows *backend.Collection
@@ -109,8 +111,8 @@ func Open(ctx context.Context, d driver.Driver, config Config) (*Table, error) {
 		return nil, Invalid("the driver is nil")
 	case strings.EqualFold(config.Name, config.IdentityCollection):
 		return nil, Invalid("that is the identity collection: choose another name")
-	case strings.EqualFold(config.Name, lineage.LinksName(config.IdentityCollection)):
-		return nil, Invalid("that is the collection of links: choose another name")
+	case lineage.IsReserved(config.Name, config.IdentityCollection):
+		return nil, Invalid("that is the collection of links, or of conversations: choose another name")
 	case strings.EqualFold(config.Name, driver.SettingsCollection), strings.EqualFold(config.IdentityCollection, driver.SettingsCollection):
 		return nil, Invalid("%s holds the settings: choose another name", driver.SettingsCollection)
 	}
@@ -145,6 +147,7 @@ func (t *Table) open(ctx context.Context, d driver.Driver) (err error) {
 	t.Rules.Home = stamp.Home{Collection: t.Name, FullName: t.rows.FullName, RowID: t.Codec.RowID}
 	t.state.Store(&lineage.State{})
 	t.Links = lineage.NewLinks(d, t.IdentityCollection, t.Keys)
+	t.Conversations = named.New(d, t.IdentityCollection, t.rows.FullName("memgate"))
 	tiers := identity.Policy{Tier: t.identityTier, OfTwo: policy.TierOfTwo, Facts: t.takeFacts}
 	t.Identities = identity.New(t.identityRows, t.Keys, t.IdentityRefresh, tiers, t.sendTiers)
 
@@ -189,7 +192,7 @@ func (t *Table) Close() error {
 func (t *Table) release() (err error) {
 	if t.Identities != nil {
 		t.Identities.Close()
-		err = t.Links.Close()
+		err = errors.Join(t.Links.Close(), t.Conversations.Close())
 	}
 	if t.Settings != nil {
 		err = errors.Join(err, t.Settings.Registry.Close())

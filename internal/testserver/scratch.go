@@ -2,7 +2,6 @@ package testserver
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"testing"
 
@@ -19,9 +18,10 @@ func Scratch(tb testing.TB, h conformance.Harness) string {
 
 func dropped(tb testing.TB, h conformance.Harness, name string) string {
 	tb.Cleanup(func() {
-		// It may have been an identity collection.
-		if err := errors.Join(h.Drop(context.Background(), name), h.Drop(context.Background(), lineage.LinksName(name))); err != nil {
-			tb.Error(err)
+		for _, name := range append([]string{name}, lineage.Companions(name)...) { // it may have been an identity collection
+			if err := h.Drop(context.Background(), name); err != nil {
+				tb.Error(err)
+			}
 		}
 	})
 	return name

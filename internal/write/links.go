@@ -1,8 +1,9 @@
 package write
 
 import (
+	"context"
+
 	"github.com/memgate/memgate/internal/lineage"
-	"github.com/memgate/memgate/internal/lineage/recall"
 	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/internal/table"
@@ -16,10 +17,10 @@ func fresh(t *table.Table, now int64) policy.Fresh {
 // linked returns a plan that writes records, with their links. Each of links has
 // only the sources of its record's own. The conversation, if there is one, learns
 // of the records before they are sent, since a write that fails may have been stored.
-func linked(plan table.Plan, memory *recall.Memory, b *table.Batch, records []stamp.Record, links []stamp.Link) table.Plan {
+func linked(plan table.Plan, h table.Handle, b *table.Batch, records []stamp.Record, links []stamp.Link) table.Plan {
 	var versions []policy.Citation
 	for i, r := range records {
-		if !r.Lineage.Linked && memory == nil {
+		if !r.Lineage.Linked && h.Memory == nil {
 			continue
 		}
 		version := b.Rules.Cite(&policy.Record{Record: r, State: stamp.Intact, Sealed: true}, r.Time)
@@ -27,8 +28,8 @@ func linked(plan table.Plan, memory *recall.Memory, b *table.Batch, records []st
 		versions = append(versions, version)
 	}
 	plan.Links = lineage.LinksFor(links, b.Caller.Seen.Refs)
-	if memory != nil {
-		plan.Linked = func() { memory.Wrote(b.Recalled, versions) }
+	if h.Memory != nil {
+		plan.Linked = func(ctx context.Context) error { return h.Wrote(ctx, b, versions) }
 	}
 	return plan
 }

@@ -130,7 +130,7 @@ func (j *putJob) Decide(ctx context.Context, b *table.Batch) (table.Plan, error)
 		}
 		edits[i] = table.Put(row)
 	}
-	return linked(table.Plan{Edits: edits, Use: use}, j.Memory, b, records, from), nil
+	return linked(table.Plan{Edits: edits, Use: use}, j.Handle, b, records, from), nil
 }
 
 // kept returns what r keeps of what other programs have given the row that it replaces, if any.

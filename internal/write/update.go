@@ -75,9 +75,11 @@ func (j *updateJob) Decide(ctx context.Context, b *table.Batch) (table.Plan, err
 	j.patch, j.want = update.Patch, r.Metadata
 	plan := table.Plan{Edits: []table.Edit{table.Update(update)}, ReadBack: true}
 	if stamped {
-		plan = linked(plan, j.Memory, b, []stamp.Record{r}, []stamp.Link{{From: from, Update: true}})
+		plan = linked(plan, j.Handle, b, []stamp.Record{r}, []stamp.Link{{From: from, Update: true}})
 	} else {
-		plan.Linked = func() { j.Memory.Read(b.Rules.Cite(&old.Stored, time.Now().UnixMilli())) }
+		plan.Linked = func(ctx context.Context) error {
+			return j.Remember(ctx, b.Rules.Cite(&old.Stored, time.Now().UnixMilli()))
+		}
 	}
 	return plan, nil
 }

@@ -56,7 +56,7 @@ func TestACaseDropsWhatItMade(t *testing.T) {
 		dropped = append(dropped, name)
 		return nil
 	}
-	if _, err := named(t, "04-tiers-live-on-identities/set-tier").Check(t.Context(), h); err != nil || !slices.Equal(dropped, []string{"x_0", "x_1", "x_0_links"}) {
+	if _, err := named(t, "04-tiers-live-on-identities/set-tier").Check(t.Context(), h); err != nil || !slices.Equal(dropped, []string{"x_0", "x_1", "x_0_links", "x_0_conversations"}) {
 		t.Errorf("dropped %q, with the error %v", dropped, err)
 	}
 }
