@@ -71,7 +71,7 @@ func rationed(ledger memgate.Hook) memgate.Hook {
 		if !ok {
 			return nil, fmt.Errorf("%w: %w", memgate.ErrUnavailable, errNoTab)
 		}
-		bytes := 2 * entryBytes // with its outcome
+		bytes := 2*entryBytes + len(call.Author) + len(call.Conversation) // with its outcome
 		for _, c := range changes {
 			bytes += len(c.Row) + changedBytes(c.Before) + changedBytes(c.After)
 		}
@@ -89,7 +89,7 @@ func (t *tab) enterRead(call memgate.Call, records []memgate.Version, enter func
 	defer t.mu.Unlock()
 	keyOf := func(v memgate.Version) served { return served{call.Collection, v.ID, string(v.Trust), v.Digest} }
 	var news []memgate.Version
-	bytes := entryBytes
+	bytes := entryBytes + len(call.Author) + len(call.Conversation)
 	for _, v := range records {
 		if !t.served[keyOf(v)] {
 			news = append(news, v)

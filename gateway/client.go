@@ -5,14 +5,18 @@ import (
 	"sync"
 	"time"
 
-	"github.com/memgate/memgate/gateway/internal/mcp"
+	"github.com/memgate/memgate/gateway/internal/chroma"
 	"github.com/memgate/memgate/gateway/internal/reply"
 	"github.com/memgate/memgate/internal/idlock"
 	"github.com/memgate/memgate/internal/keyfile"
 )
 
-// conversationIdle is how long an MCP conversation outlasts its last request, as in memgate mcp.
-const conversationIdle = 8 * time.Hour
+// A holding is a collection that a key has in use.
+type holding struct {
+	*collection
+	bookmarks chroma.Bookmarks
+	busyUntil time.Time // under the client's lock
+}
 
 // A client is all that one key holds. It shares nothing with another but open collections.
 type client struct {
@@ -24,53 +28,53 @@ type client struct {
 	writing idlock.Locks
 
 	mu     sync.Mutex
-	held   map[string]*access // by the collection's id
-	closed bool               // the key is gone
+	held   map[string]*holding // by the collection's id
+	closed bool                // the key is gone
 }
 
 func newClient(key keyfile.Key, l Limits, log *slog.Logger) *client {
-	return &client{key: key, limits: l, log: log, requests: newThrottle(l), held: map[string]*access{}}
+	return &client{key: key, limits: l, log: log, requests: newThrottle(l), held: map[string]*holding{}}
 }
 
 // inUseFor is how long a request keeps its collection from being given up. It is longer than a request can take.
 func (c *client) inUseFor() time.Duration { return 2 * c.limits.Time }
 
-// holding returns the key's access to the collection with this id, or nil.
-func (c *client) holding(id string) *access {
+// inUse returns the key's holding of the collection with this id, or nil.
+func (c *client) inUse(id string) *holding {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	a := c.held[id]
-	if a != nil {
-		a.keepFor(c.inUseFor())
+	h := c.held[id]
+	if h != nil {
+		h.busyUntil = time.Now().Add(c.inUseFor())
 	}
-	return a
+	return h
 }
 
-// hold returns a, or the access that another of the key's requests has just made.
-func (c *client) hold(a *access) (*access, error) {
+// hold returns h, or the holding that another of the key's requests has just made.
+func (c *client) hold(h *holding) (*holding, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.closed {
-		a.release()
+		h.release()
 		return nil, errNoKey
 	}
-	if earlier := c.held[a.id]; earlier != nil {
-		a.release()
-		a = earlier
+	if earlier := c.held[h.id]; earlier != nil {
+		h.release()
+		h = earlier
 	}
-	c.held[a.id] = a
-	a.keepFor(c.inUseFor())
-	return a, nil
+	c.held[h.id] = h
+	h.busyUntil = time.Now().Add(c.inUseFor())
+	return h, nil
 }
 
 // makeRoom gives up one of the key's idle collections, if it has all that it may.
 func (c *client) makeRoom() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for id, a := range c.held {
-		if len(c.held) >= c.limits.Collections && time.Now().After(a.busyUntil) {
+	for id, h := range c.held {
+		if len(c.held) >= c.limits.Collections && time.Now().After(h.busyUntil) {
 			delete(c.held, id)
-			a.close()
+			h.release()
 		}
 	}
 	if len(c.held) >= c.limits.Collections {
@@ -79,32 +83,13 @@ func (c *client) makeRoom() error {
 	return nil
 }
 
-// agentOf returns the key's MCP agent on a collection. It is a new one if the last has long been idle.
-func (c *client) agentOf(a *access) (*mcp.Agent, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if a.agent == nil || time.Since(a.agentUsed) > conversationIdle {
-		agent, err := mcp.NewAgent(a.view, mcp.Options{
-			Author: c.key.Author, Origin: c.key.Origin, ReadOnly: c.key.ReadOnly,
-			MaxRequestBytes: c.limits.Record, Log: c.log,
-		})
-		if err != nil {
-			return nil, err
-		}
-		a.agent = agent
-	}
-	a.agentUsed = time.Now()
-	a.keepFor(conversationIdle)
-	return a.agent, nil
-}
-
 func (c *client) close() {
 	c.mu.Lock()
 	held := c.held
 	c.held = nil
 	c.closed = true
 	c.mu.Unlock()
-	for _, a := range held {
-		a.close()
+	for _, h := range held {
+		h.release()
 	}
 }

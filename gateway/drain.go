@@ -59,12 +59,12 @@ func (b *body) drain(w http.ResponseWriter, places *semaphore.Weighted, until ti
 }
 
 // refuse sends a refusal at once, without waiting for the rest of b.
-func (b *body) refuse(w http.ResponseWriter, refusal *reply.Error) {
+func (b *body) refuse(w http.ResponseWriter, refusal *reply.Error, send errorForm) {
 	if b.ended.Load() {
-		refusal.Send(w)
+		send(refusal, w)
 		return
 	}
 	w.Header().Set("Connection", "close") // or the server would first read the body
-	refusal.Send(w)
+	send(refusal, w)
 	_ = http.NewResponseController(w).Flush()
 }

@@ -1,4 +1,4 @@
-// Package gateway gates programs in any language. It serves Chroma's HTTP API
+// Package gateway gates programs in any language. It serves an API of its own, Chroma's
 // and MCP over any backend, and is the handler behind memgate serve.
 //
 // Each token stands for a [memgate.View], and each request becomes calls on that
@@ -19,11 +19,14 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/driver"
+	"github.com/memgate/memgate/gateway/internal/api"
 	"github.com/memgate/memgate/gateway/internal/budget"
 	"github.com/memgate/memgate/gateway/internal/chroma"
 	"github.com/memgate/memgate/gateway/internal/mcp"
 	"github.com/memgate/memgate/gateway/internal/reply"
+	"github.com/memgate/memgate/gateway/internal/request"
 	"github.com/memgate/memgate/internal/admin"
+	"github.com/memgate/memgate/internal/intent"
 	"github.com/memgate/memgate/internal/settings"
 	"github.com/memgate/memgate/ledger"
 )
@@ -101,13 +104,17 @@ func (g *Gateway) addRoutes(mcpCollection string) {
 	g.mux.HandleFunc("GET /readyz", whenReady(g, "ready"))
 	g.mux.HandleFunc(chroma.HealthPattern, whenReady(g, chroma.Healthy))
 	for _, pattern := range mcp.Patterns {
-		g.handle(pattern, func(w http.ResponseWriter, r *http.Request, c *caller) error {
+		g.handle(pattern, (*reply.Error).Send, func(w http.ResponseWriter, r *http.Request, c *caller) error {
 			return mcp.Serve(w, r, c, mcpCollection)
 		})
 	}
-	server := chroma.Server{Limits: chroma.Limits{Body: g.limits.Body, Batch: g.limits.Batch, Time: g.limits.Time}}
-	for pattern, serve := range server.Routes() {
-		g.handle(pattern, func(w http.ResponseWriter, r *http.Request, c *caller) error { return serve(w, r, c) })
+	limits := request.Limits{Body: g.limits.Body, Batch: g.limits.Batch, Time: g.limits.Time}
+	g.mux.HandleFunc(api.FilePattern, api.ServeFile)
+	for pattern, serve := range api.Routes(limits) {
+		g.handle(pattern, (*reply.Error).SendProblem, func(w http.ResponseWriter, r *http.Request, c *caller) error { return serve(w, r, c) })
+	}
+	for pattern, serve := range (chroma.Server{Limits: limits}).Routes() {
+		g.handle(pattern, (*reply.Error).Send, func(w http.ResponseWriter, r *http.Request, c *caller) error { return serve(w, r, c) })
 	}
 }
 
@@ -123,10 +130,13 @@ func (g *Gateway) Close() error {
 // A handler answers a request by a known key. With an error, it has sent nothing.
 type handler func(http.ResponseWriter, *http.Request, *caller) error
 
+// An errorForm sends an error as one protocol does.
+type errorForm func(*reply.Error, http.ResponseWriter)
+
 var errNoKey = reply.Errorf(http.StatusUnauthorized, "the token is missing or wrong: send it as Authorization: Bearer TOKEN")
 
 // handle sets the way of every request: the token, then the key's limits, and only then the body.
-func (g *Gateway) handle(pattern string, serve handler) {
+func (g *Gateway) handle(pattern string, form errorForm, serve handler) {
 	serve = g.withinBudget(serve)
 	g.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		line := logLine{start: time.Now(), level: slog.LevelInfo}
@@ -141,7 +151,7 @@ func (g *Gateway) handle(pattern string, serve handler) {
 		body := bodyOf(r)
 		client := g.keys.find(tokenOf(r))
 		if client == nil {
-			body.refuse(w, errNoKey)
+			body.refuse(w, errNoKey, form)
 			line.addError(errNoKey)
 			line.write(r.Context(), g.log)
 			body.drain(w, g.strangers, line.start.Add(min(strangerTime, g.limits.Time)))
@@ -150,12 +160,13 @@ func (g *Gateway) handle(pattern string, serve handler) {
 		c := &caller{client: client, stores: g.stores, names: g.names}
 		r = r.WithContext(withTab(r.Context(), client.requests.allowance))
 		r.Body = body
-		if err := c.serve(w, r, deadline, serve); err != nil {
+		traced := intent.Request{TraceID: traceID(r.Context(), r.Header)}
+		if err := c.serve(w, r, traced, deadline, serve); err != nil {
 			refusal := reply.Redact(err)
-			body.refuse(w, refusal)
+			body.refuse(w, refusal, form)
 			line.addError(refusal)
 		}
-		line.add(slog.String("key", client.key.Name), slog.String("collection", c.reached))
+		line.add(slog.String("key", client.key.Name), slog.String("collection", c.reached), slog.String("trace_id", traced.TraceID))
 		line.write(r.Context(), g.log)
 		body.drain(w, client.requests.draining, deadline)
 	})

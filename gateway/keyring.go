@@ -66,7 +66,7 @@ func (k *keyring) current() (map[string]*client, error) {
 	return k.clients, nil
 }
 
-// load keeps the client of each key that has not changed, and with it the key's conversations.
+// load keeps the client of each key that has not changed.
 func (k *keyring) load() error {
 	k.read = time.Now()
 	data, err := os.ReadFile(k.path)

@@ -52,7 +52,7 @@ func (a *access) Create(ctx context.Context, distance, chromaSettings string) (c
 	if err != nil {
 		return false, err
 	}
-	if err := rules.MayCreate(a.key.Powers()); err != nil {
+	if err := rules.MayCreate(a.powers()); err != nil {
 		return false, reply.Forbidden("there is no collection %q, and %v", a.name, err)
 	}
 	unlock, err := a.changing.Lock(ctx, []string{"declaration"})
@@ -84,7 +84,7 @@ func (a *access) Configure(ctx context.Context, edit func(chroma.Description) (c
 		if !found.Exists || d.Time != found.Declared.Time {
 			return chroma.NotFound(a.name)
 		}
-		if err := rules.MayConfigure(a.key.Powers(), d.By); err != nil {
+		if err := rules.MayConfigure(a.powers(), d.By); err != nil {
 			return reply.Forbidden("the collection %q cannot be changed: %v", a.name, err)
 		}
 		found.Declared = *d
@@ -110,7 +110,7 @@ func (a *access) drop(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := rules.MayDrop(a.key.Powers(), 0, 0); err != nil { // before it holds up any write
+	if err := rules.MayDrop(a.powers(), 0, 0); err != nil { // before it holds up any write
 		return err
 	}
 	unlock, err := a.changing.LockAll(ctx)
@@ -133,18 +133,22 @@ func (a *access) drop(ctx context.Context) error {
 
 // checkKnowsAll returns a [policy.Refusal] if the collection has a record that no request by the key could name.
 func (a *access) checkKnowsAll(ctx context.Context, rules policy.Rules) error {
-	own := memgate.ByAuthor(a.key.Author)
+	own := memgate.ByAuthor(a.narrowed.Author)
+	var unshared []filter.Expr
+	for key := range a.narrowed.Shared {
+		unshared = append(unshared, filter.Eq(key, a.narrowed.Metadata[key]))
+	}
 	all, err := a.store.Count(ctx, memgate.Selection{})
 	if err != nil {
 		return err
 	}
-	written, err := a.floorless.Count(ctx, memgate.Selection{Where: own})
+	written, err := a.floorless.Count(ctx, memgate.Selection{Where: filter.And(own, filter.And(unshared...))})
 	if err != nil {
 		return err
 	}
-	readable, err := a.view.Count(ctx, memgate.Selection{Where: filter.Not(own)})
+	readable, err := a.view.Count(ctx, memgate.Selection{Where: filter.And(filter.Not(own), filter.And(unshared...))})
 	if err != nil {
 		return err
 	}
-	return rules.MayDrop(a.key.Powers(), all, written+readable)
+	return rules.MayDrop(a.powers(), all, written+readable)
 }

@@ -23,8 +23,7 @@ type names struct {
 // reserved reports whether no key may reach name. A collection must have a name that
 // every protocol allows. Some backends ignore a letter's case.
 func (n *names) reserved(name string) bool {
-	return !chroma.ValidName(name) || strings.HasPrefix(strings.ToLower(name), driver.Prefix) || strings.EqualFold(name, n.identities) ||
-		strings.EqualFold(name, lineage.LinksName(n.identities))
+	return !chroma.ValidName(name) || strings.HasPrefix(strings.ToLower(name), driver.Prefix) || lineage.IsReserved(name, n.identities)
 }
 
 func (n *names) inBackend(ctx context.Context) ([]string, error) {

@@ -3,7 +3,6 @@ package gateway
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 
 	"github.com/memgate/memgate"
@@ -23,23 +22,7 @@ type stores struct {
 	byName map[string]*collection
 }
 
-type peekKey struct{}
-
-// peeking marks reads whose records no client gets, so that a ledger does not say they were served.
-func peeking(ctx context.Context) context.Context { return context.WithValue(ctx, peekKey{}, true) }
-
 func newStores(d driver.Driver, opts memgate.Options) *stores {
-	opts.Hooks = slices.Clone(opts.Hooks)
-	for i, hook := range opts.Hooks {
-		if hook.Serve != nil {
-			opts.Hooks[i].Serve = func(ctx context.Context, call memgate.Call, records []memgate.Version) error {
-				if ctx.Value(peekKey{}) != nil {
-					return nil
-				}
-				return hook.Serve(ctx, call, records)
-			}
-		}
-	}
 	return &stores{driver: d, opts: opts, byName: map[string]*collection{}}
 }
 

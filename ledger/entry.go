@@ -32,6 +32,9 @@ type Entry struct {
 	Author   string      `json:"author,omitempty"`
 	Origin   string      `json:"origin,omitempty"`
 	MinTrust trust.Level `json:"min_trust,omitempty"`
+	// Conversation and TraceID are as in [memgate.Call].
+	Conversation string `json:"conversation,omitempty"`
+	TraceID      string `json:"trace_id,omitempty"`
 	// PartOf is the first entry of its call, if that has made several.
 	PartOf  int64    `json:"part_of,omitempty"`
 	Outcome Outcome  `json:"outcome,omitempty"`
@@ -70,6 +73,7 @@ type State struct {
 	Trust  trust.Level `json:"trust,omitempty"`
 	Digest string      `json:"digest,omitempty"`
 	// A read's entry has none of these.
+	Version       string   `json:"version,omitempty"`
 	Author        string   `json:"author,omitempty"`
 	Sources       []Ref    `json:"sources,omitempty"`
 	SourceAuthors []string `json:"source_authors,omitempty"`
@@ -83,7 +87,7 @@ type Ref struct {
 
 func stateOf(v *memgate.Version) (s State) {
 	if v != nil {
-		s = State{Trust: v.Trust, Digest: v.Digest, Author: v.Author, SourceAuthors: v.SourceAuthors}
+		s = State{Trust: v.Trust, Digest: v.Digest, Version: v.Version, Author: v.Author, SourceAuthors: v.SourceAuthors}
 		for _, source := range v.Sources {
 			s.Sources = append(s.Sources, Ref(source))
 		}

@@ -48,6 +48,7 @@ func draftOf(c memgate.Call, outcome Outcome) *draft {
 	return &draft{body: body{Entry: Entry{
 		Time: now(), Call: c.Name, Backend: c.Backend, Collection: c.Collection, Store: c.Store,
 		Author: fmt.Sprintf("%.1024s", c.Author), Origin: c.Origin, MinTrust: c.MinTrust, Outcome: outcome,
+		Conversation: c.Conversation, TraceID: c.TraceID,
 	}}}
 }
 

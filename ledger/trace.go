@@ -23,6 +23,8 @@ type Trace struct {
 	// Afterwards has the changes that each of those readers made once it had been
 	// served. A reader with no author cannot be followed.
 	Afterwards []Entry `json:"afterwards"`
+	// Copies are the records which those changes wrote, and which no lineage ties to the trace.
+	Copies []Copy `json:"may_be_copies"`
 }
 
 // Traced is a record of a [Trace].
@@ -46,7 +48,8 @@ func (l *Ledger) TraceAuthor(ctx context.Context, store *memgate.Store, author s
 type tracer struct {
 	ledger  *Ledger
 	in      target
-	root    Ref // if the trace is of a record
+	roots   map[Ref]bool // the records of which every version is traced
+	since   time.Time    // of the reads that count
 	order   []Ref
 	tainted map[Ref]*taint
 }
@@ -57,14 +60,16 @@ type taint struct {
 	sources  []Ref
 }
 
+func (l *Ledger) newTracer(in target, since time.Time) *tracer {
+	return &tracer{ledger: l, in: in, since: since, roots: map[Ref]bool{}, tainted: map[Ref]*taint{}}
+}
+
 func (l *Ledger) trace(ctx context.Context, store *memgate.Store, id, author string) (trace Trace, _ error) {
-	t := tracer{ledger: l, tainted: map[Ref]*taint{}}
-	err := l.with(ctx, store, "trace", func(ctx context.Context, in target) error {
-		t.in = in
-		if err := t.follow(ctx, in, id, author); err != nil {
+	err := l.with(ctx, store, "trace", func(ctx context.Context, in target) (err error) {
+		t := l.newTracer(in, time.Time{})
+		if err := t.follow(ctx, id, author); err != nil {
 			return err
 		}
-		var err error
 		trace, err = t.readers(ctx)
 		return err
 	})
@@ -73,24 +78,25 @@ func (l *Ledger) trace(ctx context.Context, store *memgate.Store, id, author str
 
 // follow marks what was made from the record id or, if that is empty, by or from author.
 // It starts with what the store knows, which may be older than the ledger.
-func (t *tracer) follow(ctx context.Context, in target, id, author string) error {
+func (t *tracer) follow(ctx context.Context, id, author string) error {
 	markAll := func(stored admin.Digests) {
 		for _, id := range slices.Sorted(maps.Keys(stored)) {
-			t.mark(Ref{in.Collection, id}, State{Digest: stored[id]})
+			t.mark(Ref{t.in.Collection, id}, State{Digest: stored[id]})
 		}
 	}
 	switch {
 	case id != "":
-		t.root = Ref{in.Collection, id}
-		t.mark(t.root, State{})
-		stored, err := in.MadeFrom(ctx, id)
+		root := Ref{t.in.Collection, id}
+		t.roots[root] = true
+		t.mark(root, State{})
+		stored, err := t.in.MadeFrom(ctx, id)
 		if err != nil {
 			return err
 		}
 		markAll(stored)
 		return t.followSources(ctx)
 	case author != "":
-		stored, err := in.ByOrFrom(ctx, author)
+		stored, err := t.in.ByOrFrom(ctx, author)
 		if err != nil {
 			return err
 		}
@@ -98,6 +104,11 @@ func (t *tracer) follow(ctx context.Context, in target, id, author string) error
 		return t.followAuthor(ctx, author)
 	}
 	return backend.Invalid("there is nothing to trace: give an id or an author")
+}
+
+// has reports whether a version of a record is marked.
+func (t *tracer) has(ref Ref, s State) bool {
+	return t.roots[ref] || t.tainted[ref] != nil && t.tainted[ref].contents[stamp.Content(s.Digest)]
 }
 
 // having is the ledger's, less the entries of other databases.
@@ -179,10 +190,9 @@ func (t *tracer) readers(ctx context.Context) (Trace, error) {
 	first := map[string]time.Time{} // when each author was first served
 	err := t.having(ctx, t.keys(servedID, t.order), func(b *body) {
 		b.Records = slices.DeleteFunc(b.Records, func(r Record) bool {
-			ref := Ref{b.Collection, r.ID}
-			return t.tainted[ref] == nil || ref != t.root && !t.tainted[ref].contents[stamp.Content(r.Digest)]
+			return !t.has(Ref{b.Collection, r.ID}, r.State)
 		})
-		if b.Outcome != Served || len(b.Records) == 0 {
+		if b.Outcome != Served || len(b.Records) == 0 || b.Time.Before(t.since) {
 			return
 		}
 		trace.Served = append(trace.Served, b.Entry)
@@ -210,5 +220,6 @@ func (t *tracer) readers(ctx context.Context) (Trace, error) {
 		}
 	}
 	slices.SortFunc(trace.Afterwards, func(a, b Entry) int { return cmp.Compare(a.Number, b.Number) })
+	trace.Copies = t.copiesIn(trace)
 	return trace, nil
 }

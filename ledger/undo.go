@@ -25,6 +25,9 @@ type Result struct {
 	// Already counts those that were as they had been, as after an earlier run.
 	Already int    `json:"already"`
 	Left    []Left `json:"left"`
+	// Copies, after a rollback, counts the records that others wrote once they had been served
+	// the author's work, and that name none of it as a source. It leaves those: see [Ledger.CopiesOf].
+	Copies int `json:"may_be_copies"`
 }
 
 // Left is a record or a tier with a change that was not taken back.
@@ -70,9 +73,14 @@ func (l *Ledger) Undo(ctx context.Context, store *memgate.Store, entry int64, op
 // restores what they replaced or deleted, and removes what they added, even from
 // quarantine. Their changes to other collections are among those that it leaves.
 func (l *Ledger) Rollback(ctx context.Context, store *memgate.Store, author string, since time.Time, opts *UndoOptions) (Result, error) {
-	return l.undo(ctx, store, "rollback", opts, func(ctx context.Context, _ target, choose func(*body)) error {
+	var copies int
+	result, err := l.undo(ctx, store, "rollback", opts, func(ctx context.Context, t target, choose func(*body)) (err error) {
 		if author == "" {
 			return backend.Invalid("the author is empty")
+		}
+		copies, err = l.countCopies(ctx, t, author, since.Truncate(time.Millisecond))
+		if err != nil {
+			return err
 		}
 		return l.having(ctx, []int64{keyOf(writer, author)}, func(b *body) {
 			if b.changes() && (Filter{Author: author, Since: since}).matches(b) {
@@ -80,6 +88,8 @@ func (l *Ledger) Rollback(ctx context.Context, store *memgate.Store, author stri
 			}
 		})
 	})
+	result.Copies = copies
+	return result, err
 }
 
 // undoBatch is the most rows that an undo holds, and locks, at once.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -10,6 +11,11 @@ import (
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/internal/must"
+	"github.com/memgate/memgate/sqlite"
+	"github.com/memgate/memgate/trust"
 )
 
 // poisoned returns a store with poison in it, for a user who has no saved conversations.
@@ -53,47 +59,55 @@ func (a agent) writesAs(c *cli, want string) {
 	c.finds(reply.ID+"="+want, "get", reply.ID)
 }
 
-func savedConversations(t *testing.T) []string {
-	dir, _ := os.UserConfigDir()
-	files, err := filepath.Glob(filepath.Join(dir, "memgate", "conversations", "*"))
-	if err != nil || len(files) == 0 {
-		t.Fatalf("no conversation was saved: %v", err)
-	}
-	return files
-}
-
 func TestAConversationOutlivesItsProcess(t *testing.T) {
 	c := poisoned(t)
+	c.says(0, "No conversations.", "conversations")
 	running := remembering(t, c)
-	running.writesAs(c, "self")
 	remembering(t, c, "--read-only").reads("get_memory", `{"id":"poison"}`, "poison/untrusted//")
+	running.writesAs(c, "self")
+	remembering(t, c).reads("get_memory", `{"id":"poison"}`, "poison/untrusted//")
 	remembering(t, c).writesAs(c, "untrusted")
 	running.writesAs(c, "untrusted")
-
 	remembering(t, c, "--scope", "tenant=acme").writesAs(c, "self")
 	remembering(t, c, "--author", "other").writesAs(c, "unclassified")
 	remembering(t, c, "--remember", "0").writesAs(c, "self")
-	for _, file := range savedConversations(t) {
-		if err := os.Chtimes(file, time.Time{}, time.Now().Add(-9*time.Hour)); err != nil {
-			t.Fatal(err)
-		}
-	}
-	remembering(t, c).writesAs(c, "self")
+
+	c.says(0, `{"name":"mcp","author":"assistant","scope":{"tenant":"acme"},"used":`, "conversations", "--scope", "tenant=acme", "--json")
+	c.says(2, "no such conversation", "conversations", "end", "other")
+	c.says(2, "2 conversations have that name", "conversations", "end", "mcp", "--author", "assistant")
+	c.says(0, "Conversations ended: 2", "conversations", "end", "mcp", "--author", "assistant", "--all")
+	c.says(0, "mcp   other", "conversations")
+	running.writesAs(c, "self")
 }
 
-func TestAConversationThatCannotBeKeptIsCappedAtTheFloor(t *testing.T) {
-	c := poisoned(t)
-	remembering(t, c).writesAs(c, "self")
-	file := savedConversations(t)[0]
-	if err := os.WriteFile(file, []byte("{"), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	remembering(t, c, "--min-trust", "trusted").writesAs(c, "trusted")
-	remembering(t, c).writesAs(c, "trusted")
+// leaveFile puts a state where the release kept the assistant's conversation.
+func leaveFile(t *testing.T, c *cli, state []byte, age time.Duration) string {
+	a := &app{}
+	a.store, a.collection = c.flags[slices.Index(c.flags, "--store")+1], "memories"
+	path, _, err := a.conversationFiles("assistant", map[string]string{})
+	must.Succeed(t, err)
+	must.Succeed(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, state, 0o600), os.Chtimes(path, time.Time{}, time.Now().Add(-age))))
+	return path
+}
 
-	t.Setenv("HOME", file) // which is no folder
-	t.Setenv("XDG_CONFIG_HOME", file)
-	remembering(t, c).writesAs(c, "untrusted")
+func TestTheReleasesConversationFileIsTakenOver(t *testing.T) {
+	s, err := memgate.Open(t.Context(), sqlite.New(filepath.Join(t.TempDir(), "other.db")), "memories", nil)
+	must.Succeed(t, err)
+	saved := s.Conversation()
+	must.Succeed(t, errors.Join(saved.ObserveLevel(trust.External), s.Close()))
+	for _, file := range []struct {
+		state []byte
+		age   time.Duration
+		want  string
+	}{{saved.Save(), time.Hour, "external"}, {saved.Save(), 9 * time.Hour, "self"}, {[]byte("{"), time.Hour, "trusted"}} {
+		c := poisoned(t)
+		path := leaveFile(t, c, file.state, file.age)
+		remembering(t, c, "--min-trust", "trusted").writesAs(c, file.want)
+		if _, err := os.Stat(path); err == nil {
+			t.Error("the file is still there")
+		}
+		remembering(t, c).writesAs(c, file.want)
+	}
 }
 
 func TestNotesRiseWithTheirAuthor(t *testing.T) {

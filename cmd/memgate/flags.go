@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -58,6 +60,26 @@ func pairs(into map[string]string) pflag.Value {
 		into[key] = v
 		return v, nil
 	}}
+}
+
+// pairLists is pairs for keys that may have several values.
+func pairLists(into map[string][]string) pflag.Value {
+	return parsed[string]{new(string), "key=value", func(text string) (string, error) {
+		key, v, _ := strings.Cut(text, "=")
+		if key == "" || v == "" {
+			return "", errors.New("write it as KEY=VALUE")
+		}
+		into[key] = append(into[key], v)
+		return v, nil
+	}}
+}
+
+func joinPairs(pairs map[string]string) string {
+	var all []string
+	for _, key := range slices.Sorted(maps.Keys(pairs)) {
+		all = append(all, key+"="+pairs[key])
+	}
+	return strings.Join(all, ",")
 }
 
 func levelArgument(text string) (trust.Level, error) {

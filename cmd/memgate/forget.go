@@ -43,7 +43,7 @@ func (a *app) forget() *cobra.Command {
 }
 
 func (a *app) sweep() *cobra.Command {
-	cmd := &cobra.Command{Use: "sweep", Short: "Delete the records that have expired", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "sweep", Short: "Delete the records that have expired, and end the conversations that have been idle for 30 days", Args: cobra.NoArgs}
 	cmd.Flags().BoolVar(&a.dryRun, "dry-run", false, dryRunHelp)
 	cmd.RunE = a.withStore(mustExist, func(ctx context.Context, s *memgate.Store, _ []string) error {
 		a.startProgress("reading", -1)

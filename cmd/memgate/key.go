@@ -99,7 +99,7 @@ func (a *app) key() *cobra.Command {
 }
 
 func (a *app) addKey(file *keysFile) *cobra.Command {
-	k := keyfile.Key{MinTrust: trust.Trusted, Scope: map[string]string{}}
+	k := keyfile.Key{MinTrust: trust.Trusted, Scope: map[string]string{}, Shared: map[string][]string{}}
 	cmd := &cobra.Command{Use: "add NAME", Short: "Make a key, and print its token once", Args: cobra.ExactArgs(1)}
 	f := cmd.Flags()
 	f.Var(name(&k.Author), "author", "the author of its writes (default key:NAME)")
@@ -107,6 +107,9 @@ func (a *app) addKey(file *keysFile) *cobra.Command {
 	f.Var(level(&k.MinTrust), "min-trust", "the floor of its reads (default trusted)")
 	f.Var(level(&k.MaxTrust), "max-trust", "the cap on its writes (default its floor)")
 	f.Var(pairs(k.Scope), "scope", "see and write only records with this metadata; repeat it for more keys")
+	f.BoolVar(&k.Users, "users", false, "let each request name its end user, in Memgate-Author")
+	f.Var(repeated(&k.PerRequest, "key", parseName), "per-request", "refuse a request that gives no value for this metadata key, in Memgate-Scope; repeat it for more keys")
+	f.Var(pairLists(k.Shared), "shared", "also read the records with this value for a key of --per-request or --scope; repeat it for more")
 	f.Var(parsed[keyfile.Duration]{&k.MaxAge, "duration", parseAge}, "max-age", "what it writes expires after this long, such as 720h (default never)")
 	f.BoolVar(&k.ReadOnly, "read-only", false, "refuse every change")
 	f.BoolVar(&k.ThreeLevels, "three-levels", false, "show trust rounded down to system, trusted or untrusted, for PraisonAI")
@@ -128,14 +131,9 @@ func (a *app) addKey(file *keysFile) *cobra.Command {
 		if err := file.change(func(keys []keyfile.Key) ([]keyfile.Key, error) { return append(keys, k), nil }); err != nil {
 			return err
 		}
-		if !k.ReadOnly && !trust.Unclassified.AtLeast(k.MaxTrust) {
-			a.note("its writes rank no higher than its author: unless that has a tier, run memgate identity set %s %s", shellWord(k.Author), k.MaxTrust)
-		}
-		if !k.ReadOnly && !k.MinTrust.AtLeast(k.MaxTrust) {
-			a.note("its cap is above its floor, so it can read %s text and write it back as %s: give it --min-trust %[2]s, or a lower --max-trust", k.MinTrust, k.MaxTrust)
-		}
+		a.describeKey(k)
 		if a.json {
-			return printJSON(a.out, map[string]string{"name": k.Name, "token": token})
+			return printJSON(a.out, map[string]string{"name": k.Name, "token": token, "min_trust": string(k.MinTrust), "max_trust": string(k.MaxTrust)})
 		}
 		_, err := fmt.Fprintln(a.out, token)
 		return err
@@ -143,9 +141,26 @@ func (a *app) addKey(file *keysFile) *cobra.Command {
 	return cmd
 }
 
+// describeKey says what a new key's writes will be worth.
+func (a *app) describeKey(k keyfile.Key) {
+	if k.ReadOnly {
+		return
+	}
+	a.note("its floor is %s and its cap is %s: nothing that it writes ranks higher, and --max-trust sets that", k.MinTrust, k.MaxTrust)
+	if !trust.Unclassified.AtLeast(k.MaxTrust) {
+		a.note("its writes rank no higher than its author: unless that has a tier, run memgate identity set %s %s", shellWord(k.Author), k.MaxTrust)
+		if k.Users {
+			a.note("each user is unclassified, and so are their writes, until you run memgate identity set %s LEVEL", shellWord(k.Author+"/NAME"))
+		}
+	}
+	if !k.MinTrust.AtLeast(k.MaxTrust) {
+		a.note("its cap is above its floor, so outside a conversation it can read %s text and write it back as %s: give it --min-trust %[2]s, or a lower --max-trust", k.MinTrust, k.MaxTrust)
+	}
+}
+
 // shellWord quotes text for a command that the operator will paste.
 func shellWord(text string) string {
-	if strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789:._@-") == "" {
+	if strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789:._@-/") == "" {
 		return text
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
@@ -159,13 +174,9 @@ func (a *app) listKeys(file *keysFile) *cobra.Command {
 		}
 		t := newTable(a.out)
 		if !a.json {
-			t.row("NAME", "AUTHOR", "FLOOR", "CAP", "READ-ONLY", "COLLECTIONS", "SCOPE", "MAX-AGE", "CREATES", "DROPS")
+			t.row("NAME", "AUTHOR", "FLOOR", "CAP", "READ-ONLY", "COLLECTIONS", "SCOPE", "MAX-AGE", "CREATES", "DROPS", "USERS")
 		}
 		for _, k := range keys {
-			var scope []string
-			for _, key := range slices.Sorted(maps.Keys(k.Scope)) {
-				scope = append(scope, key+"="+k.Scope[key])
-			}
 			k.Hash = ""
 			age := ""
 			if k.MaxAge != 0 {
@@ -174,12 +185,25 @@ func (a *app) listKeys(file *keysFile) *cobra.Command {
 			if a.json {
 				err = printJSON(a.out, k)
 			} else {
-				t.row(k.Name, k.Author, string(k.MinTrust), string(k.MaxTrust), strconv.FormatBool(k.ReadOnly), strings.Join(k.Collections, ","), strings.Join(scope, ","), age,
-					strconv.FormatBool(k.Powers().Creates()), strconv.FormatBool(k.MayDrop))
+				t.row(k.Name, k.Author, string(k.MinTrust), string(k.MaxTrust), strconv.FormatBool(k.ReadOnly), strings.Join(k.Collections, ","), scopeOf(k), age,
+					strconv.FormatBool(k.Powers().Creates()), strconv.FormatBool(k.MayDrop), strconv.FormatBool(k.Users))
 			}
 		}
 		return errors.Join(err, t.Flush())
 	}}
+}
+
+// scopeOf shows a value that each request gives as *, and a shared one after a +.
+func scopeOf(k keyfile.Key) string {
+	shown := map[string]string{}
+	maps.Copy(shown, k.Scope)
+	for _, key := range k.PerRequest {
+		shown[key] = "*"
+	}
+	for key, values := range k.Shared {
+		shown[key] += "+" + strings.Join(values, "+")
+	}
+	return joinPairs(shown)
 }
 
 func (a *app) removeKey(file *keysFile) *cobra.Command {

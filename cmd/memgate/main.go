@@ -62,7 +62,7 @@ func run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer
 	}
 	a.addFlags(root.PersistentFlags())
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON object a line")
-	root.AddCommand(a.add(), a.search(), a.list(), a.count(), a.get(), a.collections(), a.audit(), a.identity(), a.prepare(), a.reseal(), a.sharedSettings(), a.conform(), a.mcp())
+	root.AddCommand(a.add(), a.search(), a.list(), a.count(), a.get(), a.collections(), a.audit(), a.identity(), a.prepare(), a.reseal(), a.sharedSettings(), a.conform(), a.mcp(), a.conversations())
 	root.AddCommand(append(a.operations(), a.forget(), a.sweep(), a.export(), a.importFile(), a.reembed(), a.key(), a.serve())...)
 	root.AddCommand(a.ledgerCommands()...)
 	root.SetArgs(args)

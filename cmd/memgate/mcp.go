@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -11,8 +12,8 @@ import (
 	"github.com/memgate/memgate/agentmem"
 	"github.com/memgate/memgate/contrib/mcp"
 	"github.com/memgate/memgate/internal/ingest/frames"
+	"github.com/memgate/memgate/internal/intent"
 	"github.com/memgate/memgate/internal/keyfile"
-	"github.com/memgate/memgate/trust"
 )
 
 func (a *app) mcp() *cobra.Command {
@@ -32,14 +33,24 @@ func (a *app) mcp() *cobra.Command {
 	cmd.RunE = a.withStore(mayBeMissing, func(ctx context.Context, s *memgate.Store, _ []string) error {
 		if remember < 0 {
 			return wrong("--remember is negative: use 0, or a time such as 8h")
-		} else if remember > 0 {
-			opts.Keeper = &keeper{app: a, idle: remember, scope: scope, opts: opts}
 		}
-		view, err := s.Restrict(memgate.Scope{MaxTrust: trust.System, Metadata: scope})
+		opts.Author = cmp.Or(opts.Author, "mcp")
+		view, err := s.Restrict(memgate.Scope{Author: opts.Author, Metadata: scope})
 		if err != nil {
 			return err
 		}
-		server, err := mcp.NewServer(view, &opts)
+		var store mcp.Store = view
+		if remember > 0 && !opts.ReadOnly {
+			joined, err := view.Join(intent.EndingWhenIdle(ctx, remember), "mcp")
+			if err != nil {
+				return err
+			}
+			if err := a.takeOverFile(joined, opts, scope, remember); err != nil {
+				return err
+			}
+			store = joined
+		}
+		server, err := mcp.NewServer(store, &opts)
 		if err != nil {
 			return err
 		}

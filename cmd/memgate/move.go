@@ -40,7 +40,7 @@ func (a *app) export() *cobra.Command {
 		names, _ := collections(ctx, a.driver) // a key may not be allowed to list them
 		identities := admin.Of(s).IdentityCollection
 		others := slices.DeleteFunc(names, func(name string) bool {
-			return slices.ContainsFunc([]string{a.collection, identities, lineage.LinksName(identities)}, func(own string) bool { return strings.EqualFold(name, own) })
+			return strings.EqualFold(name, a.collection) || lineage.IsReserved(name, identities)
 		})
 		if len(others) > 0 {
 			a.note("this is the collection %q alone: the store also has %q", a.collection, others[:min(len(others), 50)])

@@ -2,14 +2,11 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
-	"sync"
 	"time"
 
 	"github.com/rogpeppe/go-internal/lockedfile"
@@ -19,92 +16,46 @@ import (
 	"github.com/memgate/memgate/trust"
 )
 
-// A keeper carries an MCP conversation from one process to the next, in a file of
-// the user's. Many clients start a process for every call.
-type keeper struct {
-	app     *app
-	idle    time.Duration
-	scope   map[string]string
-	opts    mcp.Options
-	warning sync.Once
-}
-
-// Around merges the conversation with the file before a call, and again before its result is returned.
-func (k *keeper) Around(_ context.Context, c *memgate.Conversation, call func() error) error {
-	if err := k.merge(c); err != nil {
-		k.assumeWorst(c, err)
-		return call()
-	}
-	err := call()
-	if lost := k.merge(c); lost != nil {
-		return errors.Join(err, fmt.Errorf("the call was made, and its result is withheld, since the conversation could not be saved: %w", lost))
-	}
-	return err
-}
-
-// assumeWorst has c count as having read the lowest text that the server can return.
-func (k *keeper) assumeWorst(c *memgate.Conversation, why error) {
-	floor := cmp.Or(k.opts.MinTrust, trust.Untrusted)
-	_ = c.ObserveLevel(floor) // it is a level
-	k.warning.Do(func() {
-		k.app.note("the conversation cannot be kept between processes, so writes rank no higher than %s: %v", floor, why)
-	})
-}
-
-func (k *keeper) merge(c *memgate.Conversation) (err error) {
-	path, shared, err := k.paths()
-	if err == nil {
-		err = os.MkdirAll(filepath.Dir(path), 0o700)
-	}
+// takeOverFile adds to c the conversation that an earlier memgate mcp kept in a file, unless that has been idle.
+func (a *app) takeOverFile(c *memgate.Conversation, opts mcp.Options, scope map[string]string, idle time.Duration) error {
+	own, shared, err := a.conversationFiles(opts.Author, scope)
 	if err != nil {
-		return err
+		return nil //nolint:nilerr // with no folder for such files, there is none
 	}
-	f, err := lockedfile.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, f.Close()) }()
-	info, err := f.Stat()
-	if err != nil {
-		return err
-	}
-	if info.Size() > 0 && time.Since(info.ModTime()) < k.idle {
-		state, err := io.ReadAll(f)
-		if err == nil {
-			_, err = c.Resume(state)
+	for _, path := range []string{own, shared} {
+		info, err := os.Stat(path)
+		if err != nil || info.Size() == 0 {
+			continue
 		}
-		if err != nil {
-			k.assumeWorst(c, fmt.Errorf("%s: %w", path, err))
+		if time.Since(info.ModTime()) < idle {
+			if err := a.resumeFile(c, path, cmp.Or(opts.MinTrust, trust.Untrusted)); err != nil {
+				return err
+			}
 		}
+		if path == own { // the shared one is other databases' too
+			_ = os.Remove(path) // if it stays, it is only taken over again
+		}
+		break
 	}
-	if info.Size() == 0 && shared != path {
-		k.takeOver(c, shared)
-	}
-	// The file is never empty on the way, which would read as a new conversation.
-	state := c.Save()
-	if _, err := f.WriteAt(state, 0); err != nil {
-		return err
-	}
-	return f.Truncate(int64(len(state)))
+	return nil
 }
 
-// takeOver resumes the file that all of a PostgreSQL server's databases had in common, unless it has been idle.
-func (k *keeper) takeOver(c *memgate.Conversation, path string) {
-	if info, err := os.Stat(path); err != nil || time.Since(info.ModTime()) >= k.idle {
-		return
-	}
+// resumeFile has c count as having read text at the server's floor, if the file cannot be read.
+func (a *app) resumeFile(c *memgate.Conversation, path string, floor trust.Level) error {
 	state, err := lockedfile.Read(path)
 	if err == nil {
 		_, err = c.Resume(state)
 	}
-	if err != nil {
-		k.assumeWorst(c, fmt.Errorf("%s: %w", path, err))
+	if err == nil || errors.Is(err, memgate.ErrUnavailable) {
+		return err
 	}
+	a.note("the last conversation cannot be read from %s, so writes rank no higher than %s: %v", path, floor, err)
+	return c.ObserveLevel(floor)
 }
 
-// paths names the file after the store, the collection, the scope and the author. shared leaves out a PostgreSQL store's database.
-func (k *keeper) paths() (own, shared string, _ error) {
-	t, err := k.app.target()
+// conversationFiles names the file after the store, the collection, the scope and the author. shared leaves out a PostgreSQL store's database.
+func (a *app) conversationFiles(author string, scope map[string]string) (own, shared string, _ error) {
+	t, err := a.target()
 	if err == nil && t.Path != "" {
 		t.Path, err = filepath.Abs(t.Path)
 	}
@@ -113,8 +64,8 @@ func (k *keeper) paths() (own, shared string, _ error) {
 	}
 	dir, dirErr := os.UserConfigDir()
 	key := fmt.Sprintf("%q %d %q", []string{
-		t.Backend, t.Path, t.Host, t.Params.Get("tenant"), t.Params.Get("database"), k.app.collection, cmp.Or(k.opts.Author, "mcp"),
-	}, t.Port, k.scope)
+		t.Backend, t.Path, t.Host, t.Params.Get("tenant"), t.Params.Get("database"), a.collection, author,
+	}, t.Port, scope)
 	file := func(key string) string {
 		return filepath.Join(dir, "memgate", "conversations", fmt.Sprintf("%x.json", sha256.Sum256([]byte(key))))
 	}

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/admin"
+	"github.com/memgate/memgate/internal/keyfile"
 	"github.com/memgate/memgate/trust"
 )
 
@@ -34,6 +36,11 @@ func (a *app) operations() []*cobra.Command {
 		only.ifAbsent = ifAbsent[cmd.Name()]
 		only.addFlags(cmd.Flags())
 		cmd.Flags().BoolVar(&a.dryRun, "dry-run", false, dryRunHelp)
+		var afterReading keyfile.Duration
+		if only.ifAbsent != "" {
+			cmd.Flags().Var(parsed[keyfile.Duration]{&afterReading, "duration", parseAge}, "after-reading",
+				"also what anyone wrote within this time of being served them, such as 10m; it needs the ledger")
+		}
 		cmd.PreRunE = func(_ *cobra.Command, args []string) (err error) {
 			if err := only.checkGiven(); err != nil {
 				return err
@@ -51,6 +58,13 @@ func (a *app) operations() []*cobra.Command {
 			}
 			a.startProgress("reading", -1)
 			var o outcome
+			if afterReading != 0 {
+				copies, records, err := a.copiesHere(ctx, s, &only, time.Duration(afterReading))
+				if err != nil {
+					return err
+				}
+				where, o.Copies = filter.Or(append(copies, where)...), &records
+			}
 			o.Changed, err = f(s, ctx, where, label)
 			switch {
 			case err != nil:
@@ -72,7 +86,7 @@ func (a *app) operations() []*cobra.Command {
 		}
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
 			erases, _ = cmd.Flags().GetBool("erase")
-			if !erases {
+			if !erases && afterReading == 0 {
 				return a.withStore(mustExist, run)(cmd, args)
 			}
 			return a.aboutBoth(run)(cmd, args)

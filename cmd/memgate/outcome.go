@@ -22,6 +22,8 @@ type outcome struct {
 	DryRun  bool `json:"dry_run"`
 	// Erased is how many versions a delete has erased from the ledger.
 	Erased *int `json:"erased,omitempty"`
+	// Copies is how many records --after-reading has added to the selectors' matches.
+	Copies *int `json:"may_be_copies,omitempty"`
 	// IDs and Elsewhere are the records that forget has deleted, and the other collections that may have more.
 	IDs       []string `json:"ids,omitempty"`
 	Elsewhere []string `json:"elsewhere,omitempty"`
@@ -101,6 +103,9 @@ func (a *app) finish(verb string, o outcome, err error) error {
 	t.row(fmt.Sprintf("%s: %d", verb, o.Changed))
 	for _, id := range o.IDs {
 		t.row("  " + id)
+	}
+	if o.Copies != nil {
+		t.row(fmt.Sprintf("Written after such a read: %d", *o.Copies))
 	}
 	if o.Erased != nil && a.dryRun {
 		t.row(fmt.Sprintf("Versions to erase from the ledger: %d", *o.Erased))

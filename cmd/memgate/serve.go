@@ -29,7 +29,7 @@ func (a *app) serve() *cobra.Command {
 	var file keysFile
 	var limits gateway.Limits
 	l := listenConfig{address: "127.0.0.1:8000"}
-	cmd := &cobra.Command{Use: "serve --keys FILE", Short: "Serve Chroma's API and MCP over HTTP, behind the gate", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "serve --keys FILE", Short: "Serve memgate's API, Chroma's and MCP over HTTP, behind the gate", Args: cobra.NoArgs}
 	file.addFlag(cmd)
 	f := cmd.Flags()
 	f.Var(name(&l.address), "listen", "HOST:PORT (default 127.0.0.1:8000)")

@@ -69,6 +69,7 @@ func printTrace(w io.Writer, trace ledger.Trace) error {
 	}
 	entries("Reads that were served them", trace.Served)
 	entries("Changes by those readers afterwards", trace.Afterwards)
+	fmt.Fprintf(w, "\n%s\n", aboutCopies(ledger.CountRecords(trace.Copies)))
 	return err
 }
 

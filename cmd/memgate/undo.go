@@ -69,5 +69,8 @@ func (a *app) printUndone(r ledger.Result, err error) error {
 	for _, left := range r.Left {
 		t.row("left", fmt.Sprintf("%s in %s %s", left.ID, left.Collection, left.Reason))
 	}
+	if r.Copies > 0 {
+		t.row(aboutCopies(r.Copies))
+	}
 	return t.Flush()
 }

@@ -3,21 +3,33 @@ package mcp
 import (
 	"context"
 	"encoding/json"
+	"reflect"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
+// A gateway makes a server for each request, so all servers share the schemas, by their types.
+var (
+	schemas         sync.Map
+	resolvedSchemas = sdk.NewSchemaCache()
+)
+
 // schemaOf returns T's schema with one type for each value. Some hosts refuse
 // the list, such as ["null", "array"], that a pointer or a slice would have.
 func schemaOf[T any]() *jsonschema.Schema {
+	if known, found := schemas.Load(reflect.TypeFor[T]()); found {
+		return known.(*jsonschema.Schema)
+	}
 	schema, err := jsonschema.For[T](nil)
 	if err != nil {
 		panic(err) // T is one of this package's
 	}
 	dropNull(schema)
+	schemas.Store(reflect.TypeFor[T](), schema)
 	return schema
 }
 

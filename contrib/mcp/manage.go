@@ -9,6 +9,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/agentmem"
+	"github.com/memgate/memgate/internal/intent"
 	"github.com/memgate/memgate/internal/value"
 )
 
@@ -68,7 +69,7 @@ func (s *server) updateMemory(ctx context.Context, c *memgate.Conversation, in u
 	if strings.TrimSpace(in.Text) == "" {
 		return written{}, errBlank
 	}
-	old, err := getOne(ctx, s.view, in.ID)
+	old, err := getOne(intent.Peeking(ctx), s.view, in.ID)
 	if err != nil {
 		return written{}, err
 	}
@@ -86,7 +87,7 @@ func (s *server) updateMemory(ctx context.Context, c *memgate.Conversation, in u
 }
 
 func (s *server) forgetMemory(ctx context.Context, c *memgate.Conversation, in idInput) (written, error) {
-	if _, err := getOne(ctx, s.view, in.ID); err != nil {
+	if _, err := getOne(intent.Peeking(ctx), s.view, in.ID); err != nil {
 		return written{}, err
 	}
 	return written(in), c.Delete(ctx, in.ID)

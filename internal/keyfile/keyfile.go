@@ -12,6 +12,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -39,6 +40,10 @@ type Key struct {
 	PlainMetadata bool `json:"plain_metadata,omitempty"`
 	MayCreate     bool `json:"may_create,omitempty"`
 	MayDrop       bool `json:"may_drop,omitempty"`
+
+	Users      bool                `json:"users,omitempty"`
+	PerRequest []string            `json:"per_request,omitempty"`
+	Shared     map[string][]string `json:"shared,omitempty"`
 }
 
 // Duration is a [time.Duration] that the file spells as 720h0m0s.
@@ -83,7 +88,35 @@ func (k Key) Reaches(collection string) bool {
 
 // Powers returns the key as the policy sees it.
 func (k Key) Powers() policy.Key {
-	return policy.Key{Author: k.Author, Cap: k.MaxTrust, ReadOnly: k.ReadOnly, Scoped: len(k.Scope) > 0, MayCreate: k.MayCreate, MayDrop: k.MayDrop}
+	return policy.Key{Author: k.Author, Cap: k.MaxTrust, ReadOnly: k.ReadOnly, Scoped: len(k.Scope)+len(k.PerRequest) > 0, MayCreate: k.MayCreate, MayDrop: k.MayDrop}
+}
+
+// Grant returns the key's view, as the policy narrows it for each request.
+func (k Key) Grant() policy.Grant {
+	return policy.Grant{Users: k.Users, PerRequest: k.PerRequest, View: policy.View{
+		Author: k.Author, Origin: k.Origin, MinTrust: k.MinTrust, MaxTrust: k.MaxTrust, Metadata: k.Scope, Shared: k.Shared,
+		ReadOnly: k.ReadOnly, MaxAge: time.Duration(k.MaxAge).Milliseconds(),
+	}}
+}
+
+func (k Key) checkScope() error {
+	for _, key := range k.PerRequest {
+		if _, fixed := k.Scope[key]; fixed {
+			return fmt.Errorf("%.64q is both in its scope and given with each request: leave out one or the other", key)
+		}
+		if key == "" || key != strings.TrimSpace(key) || strings.ContainsAny(key, "=,") {
+			return fmt.Errorf("%.64q cannot be given with each request: name one metadata key, such as user, with no value", key)
+		}
+	}
+	for key, values := range k.Shared {
+		if k.Scope[key] == "" && !slices.Contains(k.PerRequest, key) {
+			return fmt.Errorf("it shares records by %.64q, and has no value of its own for that: add --per-request or --scope", key)
+		}
+		if slices.Contains(values, k.Scope[key]) || slices.Contains(values, "") {
+			return fmt.Errorf("a shared value of %.64q is empty, or is its own", key)
+		}
+	}
+	return nil
 }
 
 func (k Key) check() error {
@@ -108,7 +141,7 @@ func (k Key) check() error {
 			return fmt.Errorf("%.64q is neither a collection's name nor a pattern such as support*", pattern)
 		}
 	}
-	return nil
+	return k.checkScope()
 }
 
 func check(keys []Key) error {
@@ -122,6 +155,12 @@ func check(keys []Key) error {
 		}
 		taken[k.Name] = true
 		taken[k.Hash] = true
+		if !k.Users {
+			continue
+		}
+		if i := slices.IndexFunc(keys, func(other Key) bool { return k.Grant().SpeaksFor(other.Author) }); i >= 0 {
+			return fmt.Errorf("the key %.64q: its author could be one of the users of the key %q, so give it another", keys[i].Name, k.Name)
+		}
 	}
 	return nil
 }

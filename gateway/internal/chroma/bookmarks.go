@@ -61,9 +61,9 @@ func (m bookmark) after(offset int, page []memgate.Hit, cursor string) bookmark 
 	return next
 }
 
-func walkOf(s selector, limit int) walk {
+func walkOf(narrowing string, s selector, limit int) walk {
 	data, _ := json.Marshal(s) // it was JSON
-	return walk{sha256.Sum256(data), s.IDs != nil || len(s.Where)+len(s.WhereDocument) > 0, limit}
+	return walk{sha256.Sum256(append(data, narrowing...)), s.IDs != nil || len(s.Where)+len(s.WhereDocument) > 0, limit}
 }
 
 // before returns the bookmark from which whole pages lead to offset.

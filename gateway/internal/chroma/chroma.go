@@ -5,10 +5,10 @@ package chroma
 import (
 	"context"
 	"net/http"
-	"time"
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/gateway/internal/request"
 	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/trust"
 )
@@ -52,6 +52,8 @@ type Collection struct {
 	Ref
 	View      *memgate.View
 	Bookmarks *Bookmarks
+	// Narrowing is the same for the key's requests that have the same View.
+	Narrowing func() string
 	Access
 }
 
@@ -66,8 +68,6 @@ type Access interface {
 	Configure(ctx context.Context, edit func(Description) (settings string, err error)) error
 	Drop(ctx context.Context) error
 
-	// Peeking returns a context for reads of which no hook is told that they were served, so no record may be sent.
-	Peeking(ctx context.Context) context.Context
 	// Write stores the ids that mode applies to, or none. It calls fill for every id, with
 	// the record to build on. That record's source, if it has one, is the old record.
 	Write(ctx context.Context, mode policy.WriteMode, ids []string, fill func(i int, r *memgate.Record) error) error
@@ -75,17 +75,11 @@ type Access interface {
 	DeleteHidden(ctx context.Context, where filter.Expr) error
 }
 
-// Limits are those of the gateway's that bear on a request's form and a reply's size.
-type Limits struct {
-	Body, Batch int
-	Time        time.Duration
-}
-
 // A Handler answers one request. With an error, it has sent nothing.
 type Handler func(http.ResponseWriter, *http.Request, Caller) error
 
 // A Server is the protocol's settings.
-type Server struct{ Limits Limits }
+type Server struct{ Limits request.Limits }
 
 // A call is one request.
 type call struct {
@@ -93,5 +87,5 @@ type call struct {
 	r      *http.Request
 	caller Caller
 	key    Key
-	limits Limits
+	limits request.Limits
 }

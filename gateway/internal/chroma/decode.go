@@ -1,160 +1,21 @@
 package chroma
 
 import (
-	"bytes"
-	"context"
-	"encoding/binary"
-	"encoding/json"
-	"errors"
-	"io"
-	"unicode/utf8"
-
 	"github.com/memgate/memgate/gateway/internal/budget"
-	"github.com/memgate/memgate/gateway/internal/reply"
-)
-
-const (
-	maxDepth = 64
-	// maxValues bounds the memory of a decoded request, in which an empty object takes 20 times its text.
-	maxValues = 500_000
-)
-
-// About how much memory a request takes by the time that it is stored.
-const (
-	bodyCopies = 6   // times its text
-	valueBytes = 200 // and for each value outside its vectors
+	"github.com/memgate/memgate/gateway/internal/request"
 )
 
 // readBody returns the request, once the gateway has the memory to serve it.
-func readBody[T any](c *call) (request T, _ error) {
-	ctx := c.r.Context()
-	data, err := c.readAll(ctx)
+func readBody[T any](c *call) (T, error) {
+	body, err := request.Read[T](c.r, c.limits)
 	if err != nil {
-		return request, err
+		return body, err
 	}
-	values, err := countValues(data)
-	if err != nil {
-		return request, err
-	}
-	if err := budget.ForBody(ctx, bodyCopies*int64(len(data))+valueBytes*int64(values)); err != nil {
-		return request, err
-	}
-	request, err = decode[T](data)
-	if err != nil {
-		return request, err
-	}
-	switch change := any(request).(type) {
+	switch change := any(body).(type) {
 	case writeRequest:
-		err = budget.ForChange(ctx, len(change.IDs))
+		err = budget.ForChange(c.r.Context(), len(change.IDs))
 	case deleteRequest:
-		err = budget.ForChange(ctx, len(change.IDs))
+		err = budget.ForChange(c.r.Context(), len(change.IDs))
 	}
-	return request, err
-}
-
-// readAll claims memory for the body before it reads it, or as it grows if its length is not stated.
-func (c *call) readAll(ctx context.Context) ([]byte, error) {
-	limit := int64(c.limits.Body)
-	size := c.r.ContentLength
-	if size < 0 {
-		size = min(4<<10, limit)
-	}
-	var data bytes.Buffer
-	for ; max(size, int64(data.Len())) <= limit; size = min(2*size+1, limit) {
-		if err := budget.ForBody(ctx, bodyCopies*size); err != nil {
-			return nil, err
-		}
-		more := size + 1 - int64(data.Len()) // the last byte shows that it goes on
-		data.Grow(int(more) + bytes.MinRead)
-		if _, err := io.CopyN(&data, c.r.Body, more); errors.Is(err, io.EOF) {
-			return data.Bytes(), nil
-		} else if err != nil {
-			return nil, reply.Invalid("the body did not arrive whole within %v", c.limits.Time)
-		}
-	}
-	return nil, reply.TooLarge("the body is past the limit of %d bytes: send smaller batches", limit)
-}
-
-// decode refuses a field that T lacks, since to ignore one could widen a read or a delete.
-func decode[T any](data []byte) (request T, _ error) {
-	if !utf8.Valid(data) {
-		return request, reply.Invalid("the body is not UTF-8")
-	}
-	dec := json.NewDecoder(bytes.NewReader(data))
-	dec.DisallowUnknownFields()
-	var mistyped *json.UnmarshalTypeError
-	err := dec.Decode(&request)
-	switch {
-	case errors.As(err, &mistyped):
-		return request, reply.Invalid("the field %q cannot take this %.64s", mistyped.Field, mistyped.Value)
-	case err != nil:
-		return request, reply.Invalid("the gateway does not understand the body: %.200v", err)
-	case len(bytes.TrimSpace(data[dec.InputOffset():])) > 0:
-		return request, reply.Invalid("the body has more after its JSON object")
-	}
-	return request, nil
-}
-
-// countValues bounds the nesting and the number of values before any is built.
-// The numbers in vectors are small once decoded, and do not count.
-func countValues(data []byte) (values int, _ error) {
-	depth := 0
-	inVectors := false
-	for i := 0; i < len(data); i++ {
-		switch data[i] {
-		case '"':
-			start := i
-			for i++; i < len(data) && data[i] != '"'; i++ {
-				if data[i] == '\\' {
-					i++
-				}
-			}
-			if depth == 1 && i < len(data) {
-				inVectors = bytes.HasSuffix(data[start:i], []byte("embeddings"))
-			}
-		case '[', '{':
-			depth++
-			values++
-		case ']', '}':
-			depth--
-		case ',':
-			if !inVectors || depth != 3 {
-				values++
-			}
-		}
-		if depth > maxDepth {
-			return 0, reply.Invalid("the body nests deeper than %d", maxDepth)
-		}
-		if values > maxValues {
-			return 0, reply.TooLarge("the body has more than %d values: send smaller batches", maxValues)
-		}
-	}
-	return values, nil
-}
-
-// A vector arrives as numbers, or as little-endian float32 in base64.
-type vector []float32
-
-func (v *vector) UnmarshalJSON(data []byte) error {
-	if data[0] == '[' && bytes.Contains(data, []byte("null")) { // which would read as 0, and is how clients send NaN
-		return errors.New("a vector holds null, NaN or an infinity")
-	}
-	if data[0] != '"' {
-		return json.Unmarshal(data, (*[]float32)(v))
-	}
-	var packed []byte
-	err := json.Unmarshal(data, &packed)
-	if err != nil || len(packed)%4 != 0 {
-		return errors.New("a vector is not float32 in base64")
-	}
-	*v = make(vector, len(packed)/4)
-	_, err = binary.Decode(packed, binary.LittleEndian, []float32(*v))
-	return err
-}
-
-func (c *call) checkBatch(what string, n int) error {
-	if n > c.limits.Batch {
-		return reply.Invalid("there are %d %s, past the limit of %d: send smaller batches", n, what, c.limits.Batch)
-	}
-	return nil
+	return body, err
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/gateway/internal/reply"
+	"github.com/memgate/memgate/gateway/internal/request"
 	"github.com/memgate/memgate/internal/native"
 	"github.com/memgate/memgate/internal/policy"
 )
@@ -31,20 +32,18 @@ func FuzzDecode(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		_, err := countValues(data)
-		refusesCleanly(t, err)
-		write, err := decode[writeRequest](data)
+		write, err := request.Decode[writeRequest](data)
 		refusesCleanly(t, err)
 		if err == nil && !json.Valid(data) {
 			t.Fatal("it took what is not JSON")
 		} else if err == nil && write.check(policy.AllIDs) == nil && len(write.Vectors) != len(write.IDs) {
 			t.Fatal("a record has no vector")
 		}
-		_, err = decode[queryRequest](data)
+		_, err = request.Decode[queryRequest](data)
 		refusesCleanly(t, err)
-		_, err = decode[getRequest](data)
+		_, err = request.Decode[getRequest](data)
 		refusesCleanly(t, err)
-		create, err := decode[createRequest](data)
+		create, err := request.Decode[createRequest](data)
 		refusesCleanly(t, err)
 		_, err = create.wanted()
 		refusesCleanly(t, err)
@@ -61,7 +60,7 @@ func FuzzWhere(f *testing.F) {
 	layout := memgate.Layout{Trust: trustKey}
 	record := map[string]any{"a": int64(1), "l": []any{"x"}, native.FactText: []any{"x"}}
 	f.Fuzz(func(t *testing.T, clause string) {
-		s, err := decode[selector]([]byte(`{"where":` + clause + `}`))
+		s, err := request.Decode[selector]([]byte(`{"where":` + clause + `}`))
 		if err != nil {
 			return
 		}
@@ -82,19 +81,4 @@ func FuzzWhere(f *testing.F) {
 			}
 		}
 	})
-}
-
-func TestOnlyTheNumbersOfVectorsAreFree(t *testing.T) {
-	numbers := "[[" + strings.Repeat("0,", maxValues) + "0]]"
-	for body, refused := range map[string]bool{
-		`{"embeddings":` + numbers + `}`:                              false,
-		`{"documents":["` + strings.Repeat(`\",[`, maxValues) + `"]}`: false,
-		`{"embeddings":null,"metadatas":` + numbers + `}`:             true,
-		`{"where":{"embeddings":` + numbers[1:] + `}`:                 true,
-		`{"embeddings":[` + strings.Repeat("[],", maxValues) + `]}`:   true,
-	} {
-		if _, err := countValues([]byte(body)); (err != nil) != refused {
-			t.Errorf("%.40s: %v", body, err)
-		}
-	}
 }

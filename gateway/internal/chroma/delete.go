@@ -5,6 +5,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/intent"
 )
 
 type deleteRequest struct {
@@ -38,7 +39,7 @@ func (c *call) delete(ctx context.Context, col Collection, r deleteRequest) (del
 // deleteFirst deletes the matches that a get with this limit would return.
 func deleteFirst(ctx context.Context, col Collection, where filter.Expr, limit int) (deleteReply, error) {
 	var ids []string
-	_, err := col.walk(col.Peeking(ctx), memgate.Selection{Where: where}, bookmark{}, limit, func(hits []memgate.Hit) error {
+	_, err := col.walk(intent.Peeking(ctx), memgate.Selection{Where: where}, bookmark{}, limit, func(hits []memgate.Hit) error {
 		ids = append(ids, column(true, hits, idOf)...)
 		return nil
 	})

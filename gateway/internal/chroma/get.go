@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/internal/intent"
 )
 
 func (c *call) count(ctx context.Context) (int, error) {
@@ -35,10 +36,10 @@ func (c *call) get(ctx context.Context, col Collection, r getRequest) (page, err
 		return page{}, err
 	}
 	offset, limit := int(r.Offset), int(*cmp.Or(r.Limit, new(uint32(math.MaxInt32))))
-	walk := walkOf(r.selector, limit)
+	walk := walkOf(col.Narrowing(), r.selector, limit)
 	from := col.Bookmarks.before(walk, offset)
 	if from.offset < offset {
-		from.cursor, err = col.walk(col.Peeking(ctx), memgate.Selection{Where: where}, from, offset-from.offset, func([]memgate.Hit) error { return nil })
+		from.cursor, err = col.walk(intent.Peeking(ctx), memgate.Selection{Where: where}, from, offset-from.offset, func([]memgate.Hit) error { return nil })
 		if err != nil || from.cursor == "" {
 			return c.pageOf(col, nil, columns), err
 		}
@@ -48,7 +49,7 @@ func (c *call) get(ctx context.Context, col Collection, r getRequest) (page, err
 	next, err := col.walk(ctx, memgate.Selection{Where: where, Vectors: columns.has("embeddings")}, from, limit, func(hits []memgate.Hit) error {
 		all = append(all, hits...)
 		size += sizeOf(hits)
-		return c.checkReply(size)
+		return c.limits.CheckReply(size)
 	})
 	if err != nil {
 		return page{}, err

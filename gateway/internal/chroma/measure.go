@@ -7,6 +7,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/gateway/internal/reply"
+	"github.com/memgate/memgate/internal/intent"
 	"github.com/memgate/memgate/internal/table"
 )
 
@@ -20,7 +21,7 @@ func (c *call) measureAll(ctx context.Context, col Collection, q memgate.Query, 
 	if err := cmp.Or(err, table.CheckVector(q.Vector, d.Dimension)); err != nil {
 		return r, err
 	}
-	nearest, err := c.rank(col.Peeking(ctx), col, q, s)
+	nearest, err := c.rank(intent.Peeking(ctx), col, q, s)
 	if err != nil {
 		return r, err
 	}
@@ -31,7 +32,7 @@ func (c *call) measureAll(ctx context.Context, col Collection, q memgate.Query, 
 		if err != nil {
 			return r, err
 		}
-		if err := c.checkReply(size); err != nil {
+		if err := c.limits.CheckReply(size); err != nil {
 			return r, err
 		}
 		for _, m := range part { // of which the hits are those that are still there, in order
@@ -58,7 +59,7 @@ func (c *call) rank(ctx context.Context, col Collection, q memgate.Query, s spac
 		if err != nil {
 			return nil, err
 		}
-		if err := c.checkReply(min(len(nearest), q.Limit) * reply.RecordBytes); err != nil {
+		if err := c.limits.CheckReply(min(len(nearest), q.Limit) * reply.RecordBytes); err != nil {
 			return nil, err
 		}
 		if len(h.Vector) == len(q.Vector) {

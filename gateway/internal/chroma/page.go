@@ -77,10 +77,3 @@ func sizeOf(hits []memgate.Hit) (size int) {
 	}
 	return size
 }
-
-func (c *call) checkReply(size int) error {
-	if size > c.limits.Body {
-		return reply.TooLarge("the records are past the limit of %d bytes in a reply: ask for fewer at a time", c.limits.Body)
-	}
-	return nil
-}

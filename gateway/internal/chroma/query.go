@@ -9,14 +9,15 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/gateway/internal/reply"
+	"github.com/memgate/memgate/gateway/internal/request"
 	"github.com/memgate/memgate/internal/value"
 )
 
 type queryRequest struct {
 	selector
-	Vectors []vector `json:"query_embeddings"`
-	Results *uint32  `json:"n_results"`
-	Include include  `json:"include"`
+	Vectors []request.Vector `json:"query_embeddings"`
+	Results *uint32          `json:"n_results"`
+	Include include          `json:"include"`
 }
 
 // pages is a page for each query, by column.
@@ -38,10 +39,10 @@ type result struct {
 
 func (c *call) query(ctx context.Context, col Collection, r queryRequest) (pages, error) {
 	where, err := c.selection(col, r.selector)
-	if err := cmp.Or(err, c.checkBatch("queries", len(r.Vectors))); err != nil {
+	if err := cmp.Or(err, c.limits.CheckBatch("queries", len(r.Vectors))); err != nil {
 		return pages{}, err
 	}
-	if len(r.Vectors) == 0 || slices.ContainsFunc(r.Vectors, func(v vector) bool { return len(v) == 0 }) {
+	if len(r.Vectors) == 0 || slices.ContainsFunc(r.Vectors, func(v request.Vector) bool { return len(v) == 0 }) {
 		return pages{}, reply.Invalid("query_embeddings must be a list of vectors")
 	}
 	columns, err := r.Include.or("documents", "metadatas", "distances")
@@ -58,7 +59,7 @@ func (c *call) query(ctx context.Context, col Collection, r queryRequest) (pages
 		if err != nil {
 			return pages{}, err
 		}
-		if err := c.checkReply(size); err != nil {
+		if err := c.limits.CheckReply(size); err != nil {
 			return pages{}, err
 		}
 	}

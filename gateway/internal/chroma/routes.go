@@ -7,9 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"go.opentelemetry.io/otel/trace"
-
 	"github.com/memgate/memgate/gateway/internal/reply"
+	"github.com/memgate/memgate/internal/intent"
 	"github.com/memgate/memgate/internal/uuid"
 )
 
@@ -72,7 +71,7 @@ func (s Server) Routes() map[string]Handler {
 
 func route[Reply any](s Server, serve func(*call, context.Context) (Reply, error)) Handler {
 	return func(w http.ResponseWriter, r *http.Request, caller Caller) error {
-		w.Header().Set("Chroma-Trace-Id", trace.SpanContextFromContext(r.Context()).TraceID().String()) // which clients put in their errors
+		w.Header().Set("Chroma-Trace-Id", intent.RequestOf(r.Context()).TraceID) // which clients put in their errors
 		if err := checkParameters(r); err != nil {
 			return err
 		}
@@ -128,5 +127,5 @@ func (*call) heartbeat(context.Context) (map[string]int64, error) {
 }
 
 func refuseUnknown(_ http.ResponseWriter, r *http.Request, _ Caller) error {
-	return reply.Invalid("the gateway does not support %.16q on %.200q: it serves the records in %s of %s, and /mcp", r.Method, r.URL.Path, database, tenant)
+	return reply.Invalid("the gateway does not support %.16q on %.200q: it serves the records in %s of %s, /v1 and /mcp", r.Method, r.URL.Path, database, tenant)
 }

@@ -20,7 +20,7 @@ type selector struct {
 
 // selection returns the filter that s stands for.
 func (c *call) selection(col Collection, s selector) (where filter.Expr, err error) {
-	if err := c.checkBatch("ids", len(s.IDs)); err != nil {
+	if err := c.limits.CheckBatch("ids", len(s.IDs)); err != nil {
 		return where, err
 	}
 	var parts []filter.Expr

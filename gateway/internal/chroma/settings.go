@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/memgate/memgate/gateway/internal/reply"
+	"github.com/memgate/memgate/gateway/internal/request"
 	"github.com/memgate/memgate/internal/value"
 )
 
@@ -72,7 +73,7 @@ func graphIn(metadata value.Object) (*graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	g, err := decode[graph](data)
+	g, err := request.Decode[graph](data)
 	if err != nil {
 		return nil, reply.Invalid("the hnsw: keys in the collection's metadata cannot be read: %v", err)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/gateway/internal/reply"
+	"github.com/memgate/memgate/gateway/internal/request"
 	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/value"
 )
@@ -27,11 +28,11 @@ func (c *call) upsert(ctx context.Context, col Collection, r writeRequest) (empt
 }
 
 type writeRequest struct {
-	IDs       []string       `json:"ids"`
-	Vectors   []vector       `json:"embeddings"`
-	Documents []*string      `json:"documents"`
-	Metadatas []value.Object `json:"metadatas"`
-	URIs      []*string      `json:"uris"`
+	IDs       []string         `json:"ids"`
+	Vectors   []request.Vector `json:"embeddings"`
+	Documents []*string        `json:"documents"`
+	Metadatas []value.Object   `json:"metadatas"`
+	URIs      []*string        `json:"uris"`
 }
 
 // at returns a cell of a column that may have been left out.
@@ -69,7 +70,7 @@ func (c *call) write(ctx context.Context, col Collection, mode policy.WriteMode,
 	if c.key.ReadOnly {
 		return errReadOnly
 	}
-	if err := c.checkBatch("records", len(r.IDs)); err != nil {
+	if err := c.limits.CheckBatch("records", len(r.IDs)); err != nil {
 		return err
 	}
 	if err := r.check(mode); err != nil {

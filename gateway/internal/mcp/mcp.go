@@ -22,8 +22,8 @@ var Patterns = []string{"/mcp", "/mcp/{$}"}
 type Caller interface {
 	// MayReach reports whether the key may use a collection.
 	MayReach(collection string) bool
-	// Agent returns the key's agent on a collection.
-	Agent(ctx context.Context, collection string) (*Agent, error)
+	// Agent returns the request's agent on a collection.
+	Agent(ctx context.Context, collection string) (Agent, error)
 }
 
 // Serve answers one request, whose context must have a deadline. collection is the one
@@ -46,46 +46,43 @@ func Serve(w http.ResponseWriter, r *http.Request, caller Caller, collection str
 	if err != nil {
 		return err
 	}
-	serveInTurn(w, r, agent.handler)
-	return nil
+	return agent.serve(w, r)
 }
 
-// An Agent is one key's MCP server on one collection. It has no sessions: all of
-// its requests are one conversation, which no other key's request reaches.
-type Agent struct{ handler http.Handler }
-
-// Options is what an [Agent] needs of its key and of the gateway.
-type Options struct {
+// An Agent is who makes one request. There are no sessions: its View has its conversation.
+type Agent struct {
+	View            *memgate.View
 	Author, Origin  string
 	ReadOnly        bool
 	MaxRequestBytes int
 	Log             *slog.Logger
 }
 
-// NewAgent returns an agent with a new conversation on view.
-func NewAgent(view *memgate.View, opts Options) (*Agent, error) {
-	server, err := tools.NewServer(view.Conversation(), &tools.Options{
-		Author: opts.Author, Origin: opts.Origin, ReadOnly: opts.ReadOnly, FixedTools: true, Keeper: redactErrors{opts.Log},
-	})
+func (a Agent) serve(w http.ResponseWriter, r *http.Request) error {
+	server, err := tools.NewServer(a.View, &tools.Options{Author: a.Author, Origin: a.Origin, ReadOnly: a.ReadOnly, FixedTools: true})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	server.AddReceivingMiddleware(withinTurn)
-	handler := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{
-		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: int64(opts.MaxRequestBytes),
+	server.AddReceivingMiddleware(withinTurn, a.redactErrors)
+	serveInTurn(w, r, sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{
+		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: int64(a.MaxRequestBytes),
 		DisableLocalhostProtection: true, // a proxy on this machine has another Host, so checkOrigin does this job
-	})
-	return &Agent{handler}, nil
+	}))
+	return nil
 }
 
 // redactErrors keeps the backend's own words from a tool's error, and logs them.
-type redactErrors struct{ log *slog.Logger }
-
-func (r redactErrors) Around(ctx context.Context, _ *memgate.Conversation, call func() error) error {
-	err := call()
-	if errors.Is(err, memgate.ErrUnavailable) || errors.Is(err, context.Canceled) {
-		r.log.ErrorContext(ctx, "a tool failed", "cause", err.Error())
-		return reply.Redact(err)
+func (a Agent) redactErrors(next sdk.MethodHandler) sdk.MethodHandler {
+	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
+		result, err := next(ctx, method, request)
+		call, isCall := result.(*sdk.CallToolResult)
+		if !isCall || call == nil {
+			return result, err
+		}
+		if failure := call.GetError(); errors.Is(failure, memgate.ErrUnavailable) || errors.Is(failure, context.Canceled) {
+			a.Log.ErrorContext(ctx, "a tool failed", "cause", failure.Error())
+			call.Content = []sdk.Content{&sdk.TextContent{Text: reply.Redact(failure).Message}}
+		}
+		return result, err
 	}
-	return err
 }

@@ -75,11 +75,13 @@ func Redact(err error) *Error {
 		return Invalid("%v", err)
 	case errors.Is(err, memgate.ErrProtected):
 		return Forbidden("%v", err)
+	case errors.Is(err, memgate.ErrNotFound):
+		return Errorf(http.StatusNotFound, "%v", err)
 	}
 	return Unavailable("the store failed, and part of a write may be stored: repeat it, or see the gateway's log").Because(err)
 }
 
-// Name returns the kind of error. Every route uses Chroma's names, since its Python
+// Name returns the kind of error. Chroma's routes and MCP's use Chroma's names, since its Python
 // client picks an exception by the name. The JavaScript one goes by the status.
 func (e *Error) Name() string {
 	switch e.Status {
@@ -99,27 +101,42 @@ func (e *Error) Name() string {
 	return "InvalidArgumentError"
 }
 
-// Send answers a request with e.
+// Send answers a request with e, as Chroma would.
 func (e *Error) Send(w http.ResponseWriter) {
+	e.advise(w.Header())
+	send(w, e.Status, "application/json", map[string]string{"error": e.Name(), "message": e.Message})
+}
+
+// SendProblem answers a request with e, as RFC 9457 specifies. The status says all that a type would.
+func (e *Error) SendProblem(w http.ResponseWriter) {
+	e.advise(w.Header())
+	send(w, e.Status, "application/problem+json", struct {
+		Type   string `json:"type"`
+		Title  string `json:"title"`
+		Status int    `json:"status"`
+		Detail string `json:"detail"`
+	}{"about:blank", http.StatusText(e.Status), e.Status, e.Message})
+}
+
+func (e *Error) advise(header http.Header) {
 	switch e.Status {
 	case http.StatusUnauthorized:
-		w.Header().Set("WWW-Authenticate", "Bearer")
+		header.Set("WWW-Authenticate", "Bearer")
 	case http.StatusTooManyRequests:
-		w.Header().Set("Retry-After", "1")
+		header.Set("Retry-After", "1")
 	}
-	send(w, e.Status, map[string]string{"error": e.Name(), "message": e.Message})
 }
 
 // OK answers a request with body, as JSON.
-func OK[T any](w http.ResponseWriter, body T) { send(w, http.StatusOK, body) }
+func OK[T any](w http.ResponseWriter, body T) { send(w, http.StatusOK, "application/json", body) }
 
-func send[T any](w http.ResponseWriter, status int, body T) {
+func send[T any](w http.ResponseWriter, status int, contentType string, body T) {
 	data, err := json.Marshal(body)
 	if err != nil {
 		Unavailable("the reply cannot be written as JSON: %v", err).Send(w)
 		return
 	}
-	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Type", contentType)
 	w.Header().Set("Content-Length", strconv.Itoa(len(data))) // so that a reply is whole once it is flushed
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)

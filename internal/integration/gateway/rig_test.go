@@ -12,6 +12,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -134,6 +135,8 @@ const collections = "/api/v2/tenants/default_tenant/databases/default_database/c
 type client struct {
 	tb             testing.TB
 	url, token, id string
+	name           string   // of the collection
+	headers        []string // each as NAME: VALUE
 }
 
 func (c client) as(token string) client {
@@ -141,28 +144,47 @@ func (c client) as(token string) client {
 	return c
 }
 
+// with adds headers. All but Traceparent get Memgate- before their names.
+func (c client) with(headers ...string) client {
+	c.headers = slices.Concat(c.headers, headers)
+	return c
+}
+
 func (c client) in(name string) client {
 	c.tb.Helper()
 	var model struct{ ID string }
 	must.Succeed(c.tb, json.Unmarshal([]byte(c.wants(200, "", "POST", collections, `{"name":"`+name+`","get_or_create":true,"metadata":{"hnsw:space":"cosine"}}`)), &model))
-	c.id = model.ID
+	c.id, c.name = model.ID, name
 	return c
 }
 
 func (c client) try(method, path string, body io.Reader) (status int, reply string, _ error) {
+	status, _, reply, err := c.exchange(method, path, body)
+	return status, reply, err
+}
+
+func (c client) exchange(method, path string, body io.Reader) (status int, header http.Header, reply string, _ error) {
 	request, err := http.NewRequestWithContext(c.tb.Context(), method, c.url+path, body)
 	if err != nil {
-		return 0, "", err
+		return 0, nil, "", err
 	}
 	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Accept", "application/json, text/event-stream")
 	request.Header.Set("Authorization", "Bearer "+c.token)
+	for _, line := range c.headers {
+		name, v, _ := strings.Cut(line, ": ")
+		if name != "Traceparent" {
+			name = "Memgate-" + name
+		}
+		request.Header.Add(name, v)
+	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return 0, "", err
+		return 0, nil, "", err
 	}
 	defer func() { _ = response.Body.Close() }()
 	data, err := io.ReadAll(response.Body)
-	return response.StatusCode, strings.TrimSpace(string(data)), err
+	return response.StatusCode, response.Header, strings.TrimSpace(string(data)), err
 }
 
 func (c client) send(method, path, body string) (status int, reply string) {
