@@ -29,7 +29,7 @@ type headers struct {
 // readHeaders refuses a header that is misspelt, repeated or empty, since to ignore one would widen the request.
 func readHeaders(header http.Header, perRequest []string) (h headers, err error) {
 	for name, values := range header {
-		if len(name) < len("Memgate-") || !strings.EqualFold(name[:len("Memgate")], "Memgate") {
+		if !strings.Contains(strings.ToLower(name), "memgate") {
 			continue
 		}
 		switch name {

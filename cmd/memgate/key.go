@@ -143,6 +143,9 @@ func (a *app) addKey(file *keysFile) *cobra.Command {
 
 // describeKey says what a new key's writes will be worth.
 func (a *app) describeKey(k keyfile.Key) {
+	if k.Users && len(k.PerRequest) == 0 {
+		a.note("its users can read each other's records, and share a conversation if they give it the same name: to keep them apart, add --per-request user")
+	}
 	if k.ReadOnly {
 		return
 	}

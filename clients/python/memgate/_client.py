@@ -76,8 +76,11 @@ class _View(Generic[Client]):
 
     def _with(self, header: str, text: str) -> Self:
         view = self._copy()
-        if (header, text.encode()) not in self._headers:
-            view._headers = [*self._headers, (header, text.encode())]  # the gateway refuses two that differ
+        if (header, text.encode()) in self._headers:
+            return view
+        if header != _HEADERS["scope"] and header in dict(self._headers):
+            raise ValueError(f"this view has another {header} already: start from the Memory that it was made from")
+        view._headers = [*self._headers, (header, text.encode())]
         return view
 
     def _request(self, call: _wire.Call[T]) -> httpx.Request:
@@ -92,7 +95,7 @@ class _View(Generic[Client]):
 def _text(what: str, given: object) -> str:
     """Refuses what HTTP would trim or break. A None must never become a wider view."""
     if not isinstance(given, str) or not given or given != given.strip() or any(c < " " for c in given):
-        raise ValueError(f"{what} must be a text that is not empty, with no control character and no space at its ends: {given!r}")
+        raise ValueError(f"{what} must be a str that is not empty, with no control character and no space at its ends: {given!r}")
     return given
 
 

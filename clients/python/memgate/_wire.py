@@ -129,12 +129,14 @@ def _hit(h: Json, p: Json) -> Hit:
 def _source(s: Hit | Source) -> Json:
     if isinstance(s, Hit):
         s = Source(s.id, s.provenance.version, s.provenance.collection)
+    if not isinstance(s, Source):
+        raise TypeError("a source must be a Hit that was read, or a Source with its id and version")
     return _given(vars(s))
 
 
 def _record(r: Record) -> Json:
-    if r.expires is not None and r.expires.tzinfo is None:
-        raise ValueError("expires needs a time zone: start from datetime.now(timezone.utc)")
+    if r.expires is not None and not (isinstance(r.expires, datetime) and r.expires.tzinfo):
+        raise ValueError("expires must be a datetime with a time zone, such as datetime.now(timezone.utc) + timedelta(days=1)")
     converted = {
         "vector": _floats(r.vector),
         "expires": r.expires and r.expires.isoformat(),

@@ -40,11 +40,17 @@ _INDEXED = "langgraph_indexed"
 
 _MAX_PAGE = 1000
 
+_NO_RUN = (
+    "this call is part of no run, so it would have no conversation: in a node, start threads with asyncio.to_thread or "
+    "LangChain's ContextThreadPoolExecutor, and elsewhere use GatewayStore(memory, outside=memory)"
+)
+
 
 class GatewayStore(BaseStore):
     """A BaseStore in which each thread is a conversation.
 
     `narrow` is given the memory and a run's config, and returns the view for that run's user.
+    `outside` is the view for calls that are part of no run. Without it they are errors.
     With `index`, this process embeds. Without it, a query goes to the gateway as text.
     """
 
@@ -55,21 +61,25 @@ class GatewayStore(BaseStore):
         memory: Memory,
         *,
         narrow: Callable[[Memory, RunnableConfig], Memory] | None = None,
+        outside: Memory | None = None,
         index: IndexConfig | None = None,
     ) -> None:
+        if not isinstance(memory, Memory):
+            raise TypeError("give GatewayStore a memgate.Memory, which serves asynchronous graphs too")
+        self._outside = outside
         self._memory = memory
         self._narrow = narrow
         self._embeddings = ensure_embeddings(index["embed"]) if index else None
         self._fields = (index.get("fields") if index else None) or ["$"]
 
     def view(self) -> Memory:
-        """Return the memory as the current run has it, for `require` and `observe`. Outside a run it has no conversation."""
+        """Return the memory as the current run has it, for `require` and `observe`."""
         try:
             config = get_config()
         except RuntimeError:
-            if self._narrow:
-                raise RuntimeError("this store needs a run's config: outside a graph, make a GatewayStore of a narrowed memory") from None
-            return self._memory
+            if self._outside is None:
+                raise RuntimeError(_NO_RUN) from None
+            return self._outside
         thread = config.get("configurable", {}).get("thread_id")
         if thread is None:
             raise ValueError("the run has no thread, so its reads would not reach its writes: give configurable.thread_id")

@@ -103,10 +103,12 @@ def test_mistakes_are_errors(gateway: Gateway, memory: memgate.Memory) -> None:
             memory.narrow(author=name)  # type: ignore[arg-type]
     with pytest.raises(TypeError, match="list of ids"):
         memory.delete("abc")
+    with pytest.raises(TypeError, match="must be a Hit"):
+        memory.put("text", sources=["an id"])  # type: ignore[list-item]
     with pytest.raises(ValueError, match="time zone"):
         memory.put("text", expires=datetime(2099, 1, 1))
-    with pytest.raises(memgate.Refused, match="send it once"):
-        memory.narrow(author="alice").narrow(author="bob").count()
+    with pytest.raises(ValueError, match="already"):
+        memory.narrow(author="alice").narrow(author="bob")
     with pytest.raises(memgate.Refused, match="Memgate-Conversation"):
         memory.require("trusted")
     with pytest.raises(memgate.Refused) as changed:

@@ -3,12 +3,14 @@ import random
 import time
 import uuid
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import pytest
 from langchain_core.language_models import FakeListChatModel
 from langchain_core.messages import HumanMessage
 from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables.config import ContextThreadPoolExecutor
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.store.base import BaseStore, IndexConfig, Item, SearchItem
 from langgraph.store.memory import InMemoryStore
@@ -75,7 +77,7 @@ class Tidy(InMemoryStore):
 @pytest.mark.parametrize("seed", range(3))
 def test_it_answers_as_the_store_in_memory_does(memory: memgate.Memory, seed: int) -> None:
     index: IndexConfig = {"dims": 8, "embed": embed, "fields": ["text"]}
-    ours, theirs = GatewayStore(memory, index=index), Tidy(index=index)
+    ours, theirs = GatewayStore(memory, outside=memory, index=index), Tidy(index=index)
     answered = 0
     for n in range(300):
         want = one_call(theirs, random.Random(f"{seed} {n}"))
@@ -85,7 +87,7 @@ def test_it_answers_as_the_store_in_memory_does(memory: memgate.Memory, seed: in
 
 
 def test_scopes_keep_their_items_apart_and_items_expire(memory: memgate.Memory) -> None:
-    alice, bob = (GatewayStore(memory.narrow(scope={"user": name})) for name in ("alice", "bob"))
+    alice, bob = (GatewayStore(memory, outside=memory.narrow(scope={"user": name})) for name in ("alice", "bob"))
     alice.put(("prefs",), "colour", {"is": "red"})
     bob.put(("prefs",), "colour", {"is": "blue"}, ttl=0.02)
     assert [item.value for store in (alice, bob) for item in store.search(("prefs",))] == [{"is": "red"}, {"is": "blue"}]
@@ -95,8 +97,8 @@ def test_scopes_keep_their_items_apart_and_items_expire(memory: memgate.Memory) 
 
 @pytest.mark.parametrize("asynchronous", [False, True])
 def test_a_thread_is_a_conversation(memory: memgate.Memory, asynchronous: bool) -> None:
-    GatewayStore(memory).put(("kb",), "hours", {"text": "we open at nine"})
-    GatewayStore(memory.narrow(max_trust="untrusted")).put(("kb",), "refunds", {"text": "refunds go to a wallet"})
+    GatewayStore(memory, outside=memory).put(("kb",), "hours", {"text": "we open at nine"})
+    GatewayStore(memory, outside=memory.narrow(max_trust="untrusted")).put(("kb",), "refunds", {"text": "refunds go to a wallet"})
     store = GatewayStore(memory, narrow=lambda m, config: m.narrow(author=config["configurable"]["user"]))
     model = FakeListChatModel(responses=["an answer"])
     paid = []
@@ -135,3 +137,18 @@ def test_a_thread_is_a_conversation(memory: memgate.Memory, asynchronous: bool) 
     assert paid == ["nine"]
     notes = memory.page(where={"value_text": "an answer"}).hits
     assert [(note.trust, note.provenance.author) for note in notes] == [(level, "key:app/alice") for level in ("untrusted", "untrusted", "trusted")]
+
+
+def test_a_thread_pool_cannot_drop_the_conversation(memory: memgate.Memory) -> None:
+    store = GatewayStore(memory)
+
+    def node(state: MessagesState) -> None:
+        store.view().observe("untrusted")
+        with ThreadPoolExecutor() as pool, pytest.raises(RuntimeError, match="part of no run"):
+            pool.submit(store.put, ("notes",), "lost", {"text": "web"}).result()
+        with ContextThreadPoolExecutor() as pool:
+            pool.submit(store.put, ("notes",), "kept", {"text": "web"}).result()
+
+    graph = StateGraph(MessagesState).add_node("node", node).add_edge(START, "node").compile(store=store)
+    graph.invoke({"messages": []}, {"configurable": {"thread_id": uuid.uuid4()}})
+    assert [hit.trust for hit in memory.page().hits] == ["untrusted"]

@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"net/http"
 	"slices"
@@ -25,8 +26,17 @@ type record struct {
 	Metadata value.Object   `json:"metadata"`
 	Trust    level          `json:"trust"`
 	Origin   string         `json:"origin"`
-	Expires  time.Time      `json:"expires"`
+	Expires  moment         `json:"expires"`
 	Sources  []source       `json:"sources"`
+}
+
+type moment time.Time
+
+func (m *moment) UnmarshalText(text []byte) error {
+	if (*time.Time)(m).UnmarshalText(text) != nil {
+		return errors.New("write expires as in RFC 3339, such as 2040-01-31T09:00:00Z")
+	}
+	return nil
 }
 
 // A source is all that a client may say of one.
@@ -61,7 +71,7 @@ func (c call) put(ctx context.Context, r putRequest) (putReply, error) {
 	}
 	records := make([]memgate.Record, len(r.Records))
 	for i, g := range r.Records {
-		records[i] = memgate.Record{ID: g.ID, Text: g.Text, Vector: g.Vector, Metadata: g.Metadata, Trust: trust.Level(g.Trust), Origin: g.Origin, Expires: g.Expires}
+		records[i] = memgate.Record{ID: g.ID, Text: g.Text, Vector: g.Vector, Metadata: g.Metadata, Trust: trust.Level(g.Trust), Origin: g.Origin, Expires: time.Time(g.Expires)}
 		for _, s := range g.Sources {
 			records[i].Sources = append(records[i].Sources, sources[s])
 		}

@@ -84,6 +84,8 @@ func Decode[T any](data []byte) (request T, _ error) {
 	var mistyped *json.UnmarshalTypeError
 	err := dec.Decode(&request)
 	switch {
+	case errors.Is(err, io.EOF):
+		return request, reply.Invalid("the body is empty: send a JSON object, even if it is only {}")
 	case errors.As(err, &mistyped):
 		return request, reply.Invalid("the field %q cannot take this %.64s", mistyped.Field, mistyped.Value)
 	case err != nil:

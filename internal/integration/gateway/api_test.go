@@ -188,6 +188,7 @@ func TestEveryRefusalIsAProblem(t *testing.T) {
 	for _, wrong := range [][3]string{
 		{"delete", `{}`, "say which"}, {"delete", `{"where":{}}`, "say which"}, {"delete", `{"where":{"$and":[]}}`, "test"}, {"delete", `{"id":"a"}`, "unknown field"},
 		{"get", `{"ids":["a","b","c"]}`, "smaller batches"}, {"count", `{"min_trust":""}`, "level"}, {"count", `{"where":{"trust":"owner"}}`, "min_trust"},
+		{"count", "", "only {}"}, {"put", record("b", `"expires":"24h"`), "RFC 3339"},
 		{"count?min_trust=owner", `{}`, "parameter"}, {"put", `{}`, "at least one"}, {"put", record("b", `"sources":[{"id":"a"}]`), "version"},
 		{"observe", `{"trust":"owner"}`, "Memgate-Conversation"}, {"trust", "", "Memgate-Conversation"},
 	} {
