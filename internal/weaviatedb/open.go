@@ -30,7 +30,7 @@ type Options struct {
 // New returns the backend on server. If invalid is not nil, Open returns it.
 func New(server Server, opts Options, invalid error) driver.Driver {
 	opts.Distance = cmp.Or(opts.Distance, "cosine")
-	return &database{server, opts, invalid}
+	return &database{patient{server}, opts, invalid}
 }
 
 type database struct {
