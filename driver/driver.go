@@ -126,6 +126,8 @@ type Query struct {
 	// substring. A driver may ignore any list, and must ignore one that it cannot test exactly.
 	Contains  [][]string
 	TextField string
+	// Lookup, if set, repeats the whole Filter of a Scan. A driver may ignore it.
+	Lookup *Lookup
 	// Vectors asks for the rows' vectors.
 	Vectors bool
 
@@ -140,6 +142,9 @@ type Query struct {
 	Limit  int       // Search, Scan and Ordered; from 1 to 10,000
 	Cursor string    // Scan: the last page's, or empty to start. See also [Order.Lacking]
 }
+
+// Lookup is one value of a top-level [Field] that has Lookup set. Both are printable ASCII.
+type Lookup struct{ Field, Value string }
 
 // Page is the answer to a Search or a Scan.
 type Page struct {

@@ -6,7 +6,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/memgate/memgate/driver"
-	"github.com/memgate/memgate/internal/backend"
 )
 
 func (t *table) text(key string) string { return "(" + quote(t.Metadata) + "->>'" + key + "')" }
@@ -25,10 +24,9 @@ func (t *table) addLookupIndexes(ctx context.Context, tx pgx.Tx, s driver.Schema
 
 // lookup returns the condition by which such an index can serve q, if any.
 func (t *table) lookup(q driver.Query, args pgx.NamedArgs) string {
-	key, text, is := backend.Lookup(q)
-	if !is || t.Table != identities || !plainKeys.MatchString(key) {
+	if q.Lookup == nil || !plainKeys.MatchString(q.Lookup.Field) {
 		return ""
 	}
-	args["lookup"] = text
-	return " AND " + t.text(key) + " = @lookup::text"
+	args["lookup"] = q.Lookup.Value
+	return " AND " + t.text(q.Lookup.Field) + " = @lookup::text"
 }

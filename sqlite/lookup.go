@@ -5,7 +5,6 @@ import (
 	"database/sql"
 
 	"github.com/memgate/memgate/driver"
-	"github.com/memgate/memgate/internal/backend"
 )
 
 // addLookupIndexes adds those that s asks for. Each has only the rows that have its key.
@@ -23,11 +22,10 @@ func (c *collection) addLookupIndexes(ctx context.Context, s driver.Schema) erro
 
 // lookup returns the condition by which such an index can serve q, if any, and args with its value.
 func lookup(q driver.Query, args []any) (string, []any) {
-	key, text, is := backend.Lookup(q)
-	if index := indexOn("", key); is && index.name != "" {
-		return " AND " + index.expression + " = ?", append(args, text)
+	if q.Lookup == nil || !plainPath.MatchString(q.Lookup.Field) {
+		return "", args
 	}
-	return "", args
+	return " AND " + indexOn("", q.Lookup.Field).expression + " = ?", append(args, q.Lookup.Value)
 }
 
 // addIndex creates an index of the rows, unless the file has it.

@@ -36,6 +36,12 @@ func (c *collection) Scan(ctx context.Context, q driver.Query) (driver.Page, err
 	}
 	page := driver.Page{Done: true}
 	err := c.ifExists(ctx, func(d *description) error {
+		if q.Lookup != nil && q.Cursor == "" { // if one page has them all, none needs a cursor
+			if rows, err := c.get(ctx, d, read{Limit: q.Limit}, q); len(rows) < q.Limit {
+				page.Rows = rows
+				return err
+			}
+		}
 		next, ids, err := c.advance(ctx, d, at, q.Limit)
 		if err != nil || len(ids) == 0 {
 			return err

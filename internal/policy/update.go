@@ -41,7 +41,7 @@ func (p Rules) Update(c Caller, old *Record, metadata map[string]any, fresh Fres
 func (p Rules) updated(c Caller, old *Record, fresh Fresh) Record {
 	next := *old
 	limit := c.View.cap().Min(loweredTo(old))
-	if old.State != stamp.Intact && (c.View.Owner() != "" || !limit.AtLeast(trust.System) || len(c.Seen.Refs) > 0) {
+	if old.State != stamp.Intact && (c.Author != "" || c.View.Through != "" || !limit.AtLeast(trust.System) || len(c.Seen.Refs) > 0) {
 		next.State = stamp.Intact
 		next.Label = string(p.ceilingOf(old))
 	}

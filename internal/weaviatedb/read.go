@@ -138,6 +138,11 @@ func (c *collection) Scan(ctx context.Context, q driver.Query) (driver.Page, err
 	if s == nil {
 		return driver.Page{Done: true}, err
 	}
+	if q.Lookup != nil && q.Cursor == "" && !s.replicated { // if one page has them all, none needs a cursor
+		if rows, _, err := c.query(ctx, request{Query: q}); !errors.Is(err, ErrTooLarge) && len(rows) < q.Limit {
+			return driver.Page{Rows: rows, Done: true}, err
+		}
+	}
 	onlyIDs := s.replicated || !q.Filter.IsZero()
 	r := request{Query: driver.Query{Limit: q.Limit, Vectors: q.Vectors && !onlyIDs}, after: &q.Cursor, onlyIDs: onlyIDs}
 	rows, s, err := c.query(ctx, r)

@@ -76,7 +76,8 @@ func TestFuzzedRequestsKeepToTheFile(t *testing.T) {
 	c := r.start()
 	c.puts("refunds")
 	cmd.Dir = t.TempDir()
-	config := "[parameters]\n\"path.collection\" = \"" + r.name + "\"\n"
+	// With these three fixed, most requests get as far as their bodies.
+	config := `parameters = {"path.collection" = "` + r.name + `", "header.Memgate-Scope" = "user=ann", "header.Memgate-Conversation" = "1"}`
 	must.Succeed(t, os.WriteFile(filepath.Join(cmd.Dir, "schemathesis.toml"), []byte(config), 0o600))
 	// A request that fits the file can still be refused, and null fits none but counts as left out.
 	cmd.Args = append(cmd.Args, "run", c.url+"/v1/openapi.json", "-H", "Authorization: Bearer fuzzer", "--seed", "25", "--max-examples", "200",

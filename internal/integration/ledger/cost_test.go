@@ -35,5 +35,5 @@ func TestARollbackDoesNotReadAnEntryAgainForEachBatch(t *testing.T) {
 	r, err := w.book.Rollback(t.Context(), w.store, "eve", time.Time{}, &ledger.UndoOptions{DryRun: true})
 	must.Succeed(t, err)
 	same(t, "the records to remove", len(r.Removed), 501)
-	same(t, "the reads, to choose the entry and to take it back", putsRead.Load(), 2)
+	same(t, "the reads, to look for copies, to choose the entry and to take it back", putsRead.Load(), 3)
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/memgate/memgate/driver"
-	"github.com/memgate/memgate/filter"
 )
 
 // SweepAfter is how long a conversation must have been idle for Sweep to end it.
@@ -50,9 +49,10 @@ func (all *Conversations) End(ctx context.Context, ending []Head) error {
 			return err
 		}
 		for _, h := range ending {
-			e := epoch{h.Key, h.Epoch}
-			if err := r.clear(ctx, filter.In(keyShelf, e.shelf(open), e.shelf(cited)), first); err != nil {
-				return err
+			for _, which := range []string{open, cited} {
+				if err := r.clear(ctx, shelfQuery(epoch{h.Key, h.Epoch}.shelf(which)), first); err != nil {
+					return err
+				}
 			}
 		}
 		return nil
@@ -71,7 +71,7 @@ func (all *Conversations) Sweep(ctx context.Context) error {
 		if err := r.end(ctx, idle, first); err != nil || len(first) == 0 {
 			return err
 		}
-		return r.clear(ctx, filter.Expr{}, first)
+		return r.clear(ctx, driver.Query{}, first)
 	})
 }
 
@@ -91,9 +91,9 @@ func (r rows) end(ctx context.Context, ending []Head, first map[string]int64) er
 	return r.Delete(ctx, ids)
 }
 
-// clear deletes the notes among a filter's rows whose epoch is before first.
-func (r rows) clear(ctx context.Context, among filter.Expr, first map[string]int64) error {
-	for page, err := range r.Pages(ctx, driver.Query{Filter: among}) {
+// clear deletes the notes among a query's rows whose epoch is before first.
+func (r rows) clear(ctx context.Context, among driver.Query, first map[string]int64) error {
+	for page, err := range r.Pages(ctx, among) {
 		if err != nil {
 			return err
 		}

@@ -146,9 +146,13 @@ func (r rows) get(ctx context.Context, ids ...string) (map[string]driver.Row, er
 	return byID, err
 }
 
+func shelfQuery(shelf string) driver.Query {
+	return driver.Query{Filter: filter.Eq(keyShelf, shelf), Lookup: &driver.Lookup{Field: keyShelf, Value: shelf}}
+}
+
 // onShelf returns the bodies of a shelf's rows.
 func onShelf[T Head | end | recall.Note](ctx context.Context, r rows, shelf string) (bodies []T, _ error) {
-	for page, err := range r.Pages(ctx, driver.Query{Filter: filter.Eq(keyShelf, shelf)}) {
+	for page, err := range r.Pages(ctx, shelfQuery(shelf)) {
 		if err != nil {
 			return nil, err
 		}
