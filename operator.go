@@ -131,8 +131,8 @@ func (s *Store) Reseal(ctx context.Context, opts *ResealOptions) (changed int, e
 // key by which a search excludes a flood of them. Reads are right without it, but
 // may be slower, or incomplete under such a flood. It can be repeated.
 //
-// It also stores the collection's [Store.Settings] and creates the collection of links, so that an
-// agent needs no grant to. It gives that the links of the rows that an earlier memgate wrote.
+// It also stores the collection's [Store.Settings] and creates the collections of links and of conversations, so that an
+// agent needs no grant to. It adds the links of the rows that an earlier memgate wrote.
 func (s *Store) Prepare(ctx context.Context) error { return admin.Of(s).BuildIndexes(ctx) }
 
 // Reembed gives the records that where matches new vectors from Options.Embedder,

@@ -2,7 +2,9 @@ package admin
 
 import (
 	"context"
+	"errors"
 
+	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/internal/lineage/named"
 )
 
@@ -19,4 +21,13 @@ func (a *Admin) EndConversations(ctx context.Context, heads []named.Head) error 
 		err = a.Conversations.End(ctx, heads)
 	}
 	return a.Wrap("end a conversation of", err)
+}
+
+// unlessDenied returns an error about the conversations, but only warns of a missing grant. An operator whose agents name none needs none.
+func (op *operation) unlessDenied(warning string, err error) error {
+	if errors.Is(err, driver.ErrDenied) {
+		op.Warn(warning, "cause", err.Error())
+		return nil
+	}
+	return err
 }

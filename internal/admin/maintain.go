@@ -67,7 +67,7 @@ func (op *operation) prepareSettings(ctx context.Context) error {
 	if err := op.Settings.NotePrepared(ctx); err != nil {
 		return err
 	}
-	if err := op.Conversations.Prepare(ctx); err != nil {
+	if err := op.unlessDenied("named conversations were not prepared", op.Conversations.Prepare(ctx)); err != nil {
 		return err
 	}
 	return op.NoteIdentities(ctx)

@@ -2,10 +2,8 @@ package admin
 
 import (
 	"context"
-	"errors"
 	"slices"
 
-	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/native"
 	"github.com/memgate/memgate/internal/stamp"
@@ -21,12 +19,7 @@ func (a *Admin) Sweep(ctx context.Context) (deleted int, err error) {
 		if err != nil || table.IsDryRun(ctx) {
 			return err
 		}
-		err = op.Conversations.Sweep(ctx)
-		if errors.Is(err, driver.ErrDenied) { // credentials that may sweep one collection need not reach these
-			op.Warn("idle conversations were not swept", "cause", err.Error())
-			return nil
-		}
-		return err
+		return op.unlessDenied("idle conversations were not swept", op.Conversations.Sweep(ctx))
 	})
 }
 

@@ -42,9 +42,15 @@ func TestEachMissingGrantIsDenied(t *testing.T) {
 	admin.exec(`GRANT SELECT, INSERT ON memgate_identities_links TO ` + role)
 	must.Succeed(t, errOf(s.Put(t.Context(), note)))
 	refused(t, errOf(s.Quarantine(t.Context(), memgate.ByID("a"))), memgate.ErrDenied, "identities")
+	chat, err := s.Join(t.Context(), "chat")
+	must.Succeed(t, err)
+	refused(t, errOf(chat.Search(t.Context(), trusted)), memgate.ErrDenied, `write rows in the collection "memgate_identities_conversations"`)
+	admin.exec(`GRANT SELECT, INSERT, UPDATE ON memgate_identities_conversations TO ` + role)
+	must.Succeed(t, errOf(chat.Search(t.Context(), trusted)))
+	must.Succeed(t, errOf(chat.Put(t.Context(), memgate.Record{Vector: near})))
 
 	stranger := admin.with(func(c *pgx.ConnConfig) { c.User, c.Password = "nobody_"+role, "hunter2" })
-	_, err := stranger.try("memories", postgres.Options{})
+	_, err = stranger.try("memories", postgres.Options{})
 	refused(t, err, memgate.ErrDenied, "check the user")
 	if strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("the password is in %v", err)
