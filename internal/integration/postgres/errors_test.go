@@ -44,9 +44,9 @@ func TestEachMissingGrantIsDenied(t *testing.T) {
 	refused(t, errOf(s.Quarantine(t.Context(), memgate.ByID("a"))), memgate.ErrDenied, "identities")
 	chat, err := s.Join(t.Context(), "chat")
 	must.Succeed(t, err)
-	refused(t, errOf(chat.Search(t.Context(), trusted)), memgate.ErrDenied, `write rows in the collection "memgate_identities_conversations"`)
+	refused(t, errOf(chat.Get(t.Context(), trusted, "a")), memgate.ErrDenied, `write rows in the collection "memgate_identities_conversations"`)
 	admin.exec(`GRANT SELECT, INSERT, UPDATE ON memgate_identities_conversations TO ` + role)
-	must.Succeed(t, errOf(chat.Search(t.Context(), trusted)))
+	must.Succeed(t, errOf(chat.Get(t.Context(), trusted, "a")))
 	must.Succeed(t, errOf(chat.Put(t.Context(), memgate.Record{Vector: near})))
 
 	stranger := admin.with(func(c *pgx.ConnConfig) { c.User, c.Password = "nobody_"+role, "hunter2" })
