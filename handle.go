@@ -84,7 +84,7 @@ func (h handle) list(ctx context.Context, sel Selection) iter.Seq2[Hit, error] {
 func (h handle) page(ctx context.Context, sel Selection, p PageOptions) ([]Hit, string, error) {
 	found, next, err := search.Page(ctx, h.Handle, table.Selection(sel), search.PageOptions(p))
 	if len(found) == 0 {
-		return nil, "", err
+		return nil, next, err
 	}
 	return h.hits(found), next, err
 }

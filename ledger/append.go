@@ -7,6 +7,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"slices"
+	"time"
 
 	"github.com/memgate/memgate/internal/stamp"
 )
@@ -51,10 +52,28 @@ func (l *Ledger) exclusively(ctx context.Context, f func() error) error {
 	}
 }
 
+// tolerated is how far this machine's clock may be from the database's. To correct less would only add the jitter of a request.
+const tolerated = 250 * time.Millisecond
+
 // lockHead takes the database's write lock.
 func (l *Ledger) lockHead(ctx context.Context, tx *sql.Tx) (head Head, _ error) {
 	err := tx.QueryRowContext(ctx, l.sql(`UPDATE memgate_ledger_head SET n = n RETURNING n, hash`)).Scan(&head.Entry, &head.Hash)
 	return head, err
+}
+
+// behind returns what puts this machine's times on the database's clock, which all of a ledger's processes share.
+func (l *Ledger) behind(ctx context.Context, tx *sql.Tx) (time.Duration, error) {
+	if l.sqlite {
+		return 0, nil
+	}
+	var millis int64
+	sent := now()
+	err := tx.QueryRowContext(ctx, `SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint`).Scan(&millis)
+	theirs, answered := time.UnixMilli(millis), now()
+	if theirs.After(sent.Add(-tolerated)) && theirs.Before(answered.Add(tolerated)) {
+		return 0, err
+	}
+	return theirs.Sub(answered), err
 }
 
 // extend is the transaction of [Ledger.append].
@@ -72,7 +91,11 @@ func (l *Ledger) extend(ctx context.Context, waiting, drafts []*draft, first fun
 				return err
 			}
 		}
-		added := extension{head: head, signer: l.keys.Current()}
+		added := extension{head: head, signer: l.keys.Current(), operator: l.operator}
+		added.behind, err = l.behind(ctx, tx)
+		if err != nil {
+			return err
+		}
 		for i, d := range slices.Concat(waiting, drafts) {
 			if i > len(waiting) { // the call's later entries name its first
 				d.PartOf = cmp.Or(d.PartOf, drafts[0].Number)
@@ -89,6 +112,8 @@ func (l *Ledger) extend(ctx context.Context, waiting, drafts []*draft, first fun
 type extension struct {
 	head                   Head
 	signer                 stamp.Signer
+	operator               string
+	behind                 time.Duration
 	entries, keys, oldRows []tuple
 }
 
@@ -98,13 +123,18 @@ func (e *extension) add(d *draft) error {
 	d.Previous = e.head.Hash
 	d.Number = e.head.Entry + 1
 	e.oldRows = append(e.oldRows, d.saltRows()...)
-	data, err := json.Marshal(d.body)
+	b := d.body // d may be added again
+	b.Time = b.Time.Add(e.behind)
+	if b.Call != callOutcome {
+		b.Operator = e.operator
+	}
+	data, err := json.Marshal(b)
 	if err != nil {
 		return err
 	}
 	text := string(data)
 	e.head = Head{d.Number, e.signer.Sign(signed(text))}
-	e.entries = append(e.entries, tuple{[]int64{d.Number, d.Time.UnixMilli()}, []any{text, e.head.Hash}})
+	e.entries = append(e.entries, tuple{[]int64{d.Number, b.Time.UnixMilli()}, []any{text, e.head.Hash}})
 	for _, key := range d.keys() {
 		e.keys = append(e.keys, tuple{numbers: []int64{key, d.Number}})
 	}

@@ -32,6 +32,8 @@ type Entry struct {
 	Author   string      `json:"author,omitempty"`
 	Origin   string      `json:"origin,omitempty"`
 	MinTrust trust.Level `json:"min_trust,omitempty"`
+	// Operator is the person who ran the process: see [Options].
+	Operator string `json:"operator,omitempty"`
 	// Conversation and TraceID are as in [memgate.Call].
 	Conversation string `json:"conversation,omitempty"`
 	TraceID      string `json:"trace_id,omitempty"`
@@ -118,6 +120,11 @@ func (e Entry) Ref(r Record) Ref {
 	}
 	return Ref{e.Collection, r.ID}
 }
+
+// Writes reports whether e's call makes new versions of records, as an operator's calls do not.
+func (e Entry) Writes() bool { return writes(e.Call) }
+
+func writes(call string) bool { return call == "put" || call == "update" || call == "import" }
 
 // The ledger's own calls.
 const callOutcome, callErase, callPrune, callRefusals = "outcome", "erase", "prune", "refusals"

@@ -32,6 +32,8 @@ type Options struct {
 	SealStage memgate.SealStage
 	// Schema holds the tables, on PostgreSQL. By default the search path decides.
 	Schema string
+	// Operator names the person who runs this process, in each of its entries. Nothing verifies it.
+	Operator string
 	// Logger is told when the ledger cannot be written, and when it can again. It defaults to slog.Default.
 	Logger *slog.Logger
 }
@@ -42,6 +44,7 @@ type Ledger struct {
 	db            *sql.DB
 	sqlite        bool
 	schema        string
+	operator      string
 	keys          stamp.Keyring
 	requiresSeals bool
 
@@ -71,7 +74,7 @@ func Open(ctx context.Context, db *sql.DB, opts *Options) (*Ledger, error) {
 	if slices.ContainsFunc(o.SealKeys, func(key []byte) bool { return len(key) < stamp.MinKeyBytes }) {
 		return nil, failed(ctx, "open", backend.Invalid("a seal key needs at least %d bytes", stamp.MinKeyBytes))
 	}
-	l := &Ledger{db: db, schema: o.Schema, keys: stamp.NewKeyring(o.SealKeys), queue: newQueue(), writing: make(chan struct{}, 1), stopped: make(chan struct{})}
+	l := &Ledger{db: db, schema: o.Schema, operator: fmt.Sprintf("%.256s", o.Operator), keys: stamp.NewKeyring(o.SealKeys), queue: newQueue(), writing: make(chan struct{}, 1), stopped: make(chan struct{})}
 	l.log = cmp.Or(o.Logger, slog.Default())
 	l.health.log = l.log
 	if o.SealStage == memgate.SealsAccepted {

@@ -20,6 +20,8 @@ type Filter struct {
 	Author string
 	// Since includes its time, and Until does not.
 	Since, Until time.Time
+	// Refused chooses only the refusals.
+	Refused bool
 }
 
 func (f Filter) matches(b *body) bool {
@@ -27,6 +29,7 @@ func (f Filter) matches(b *body) bool {
 	switch {
 	case b.Call == callOutcome,
 		f.Collection != "" && b.Collection != f.Collection,
+		f.Refused && b.Outcome != Refused,
 		f.Author != "" && b.Author != f.Author,
 		f.ID != "" && !slices.ContainsFunc(b.Records, hasID),
 		b.Time.Before(f.Since.Truncate(time.Millisecond)),

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/memgate/memgate"
@@ -16,6 +17,9 @@ import (
 type UndoOptions struct {
 	// DryRun reports what would happen, and changes nothing.
 	DryRun bool
+	// ID limits the call to one record. A Rollback then needs no author: it takes back
+	// anyone's writes and deletes of that record since the time or, with none, the last of them.
+	ID string
 }
 
 // Result is what an undo has done. Each list has the ids of records, or the authors of tiers.
@@ -28,6 +32,16 @@ type Result struct {
 	// Copies, after a rollback, counts the records that others wrote once they had been served
 	// the author's work, and that name none of it as a source. It leaves those: see [Ledger.CopiesOf].
 	Copies int `json:"may_be_copies"`
+	// Back is the version that was restored, under UndoOptions.ID.
+	Back *Back `json:"back,omitempty"`
+}
+
+// Back is a version that an undo has brought back.
+type Back struct {
+	Author string `json:"author"`
+	Text   string `json:"text"`
+	// SameAuthor says that its author also wrote the version that it replaces, so it may be no better.
+	SameAuthor bool `json:"same_author"`
 }
 
 // Left is a record or a tier with a change that was not taken back.
@@ -73,23 +87,49 @@ func (l *Ledger) Undo(ctx context.Context, store *memgate.Store, entry int64, op
 // restores what they replaced or deleted, and removes what they added, even from
 // quarantine. Their changes to other collections are among those that it leaves.
 func (l *Ledger) Rollback(ctx context.Context, store *memgate.Store, author string, since time.Time, opts *UndoOptions) (Result, error) {
+	o := *cmp.Or(opts, &UndoOptions{})
 	var copies int
 	result, err := l.undo(ctx, store, "rollback", opts, func(ctx context.Context, t target, choose func(*body)) (err error) {
-		if author == "" {
+		subject, key := Subject{Author: author, Since: since}, keyOf(writer, author)
+		switch {
+		case o.ID != "":
+			subject, key = Subject{ID: o.ID, Since: since}, keyOf(changedID, o.ID)
+		case author == "":
 			return backend.Invalid("the author is empty")
 		}
-		copies, err = l.countCopies(ctx, t, author, since.Truncate(time.Millisecond))
+		copies, err = l.countCopies(ctx, t, subject)
 		if err != nil {
 			return err
 		}
-		return l.having(ctx, []int64{keyOf(writer, author)}, func(b *body) {
-			if b.changes() && (Filter{Author: author, Since: since}).matches(b) {
+		wanted := func(b *body) bool { return b.changes() && (Filter{Author: author, ID: o.ID, Since: since}).matches(b) }
+		if author == "" {
+			return l.chooseWrites(ctx, t, o.ID, since.IsZero(), wanted, choose)
+		}
+		return l.having(ctx, []int64{key}, func(b *body) {
+			if wanted(b) {
 				choose(b)
 			}
 		})
 	})
 	result.Copies = copies
 	return result, err
+}
+
+// chooseWrites chooses the wanted entries that wrote or deleted the record id, or only the last of them.
+func (l *Ledger) chooseWrites(ctx context.Context, t target, id string, onlyLast bool, wanted func(*body) bool, choose func(*body)) error {
+	var last *body
+	err := l.having(ctx, []int64{keyOf(changedID, id)}, func(b *body) {
+		if !wanted(b) || !t.has(b, Record{ID: id}) || !b.Writes() && !strings.HasPrefix(b.Call, "delete") {
+			return
+		}
+		if last = b; !onlyLast {
+			choose(b)
+		}
+	})
+	if onlyLast && last != nil {
+		choose(last)
+	}
+	return err
 }
 
 // undoBatch is the most rows that an undo holds, and locks, at once.
@@ -99,6 +139,7 @@ const undoBatch = 250
 type undoing struct {
 	ledger  *Ledger
 	target  target
+	onlyID  string
 	chosen  map[int64]bool
 	keys    []admin.Key
 	steps   *stepIndex
@@ -108,9 +149,10 @@ type undoing struct {
 }
 
 func (l *Ledger) undo(ctx context.Context, store *memgate.Store, name string, opts *UndoOptions, pick func(context.Context, target, func(*body)) error) (Result, error) {
-	u := undoing{ledger: l, chosen: map[int64]bool{}, sources: map[admin.Key][]Ref{}}
+	o := *cmp.Or(opts, &UndoOptions{})
+	u := undoing{ledger: l, onlyID: o.ID, chosen: map[int64]bool{}, sources: map[admin.Key][]Ref{}}
 	u.result = Result{Restored: []string{}, Removed: []string{}, Left: []Left{}}
-	if opts != nil && opts.DryRun {
+	if o.DryRun {
 		ctx, _ = table.WithDryRun(ctx)
 	}
 	err := l.with(ctx, store, name, func(ctx context.Context, t target) error {
@@ -151,6 +193,7 @@ func (u *undoing) choose(b *body, elsewhere map[Ref]bool) {
 		_, seen := u.sources[r.key()]
 		ref := b.Ref(r)
 		switch here := u.target.has(b, r); {
+		case u.onlyID != "" && (r.ID != u.onlyID || r.key().Kind == admin.Tier):
 		case !here && !elsewhere[ref]:
 			elsewhere[ref] = true
 			u.result.Left = append(u.result.Left, Left{ref, "is in another collection or database: roll that back too"})
@@ -255,6 +298,7 @@ func (u *undoing) takeBack(ctx context.Context, keys []admin.Key) error {
 	}
 
 	var steps []admin.Step
+	var back *Back
 	state := u.ledger.callOf(ctx)
 	state.back = map[admin.Key]int64{}
 	for _, c := range courses {
@@ -265,6 +309,13 @@ func (u *undoing) takeBack(ctx context.Context, keys []admin.Key) error {
 		}
 		steps = append(steps, admin.Step{Key: old.key(), After: c.newest.Digest, Row: rows[old.at], Before: old.Before.Digest, Trust: old.Before.Trust})
 		state.back[old.key()] = old.entry.Number
+		if u.onlyID != "" && old.key().Kind == admin.Record && rows[old.at] != nil {
+			back = &Back{Author: old.Before.Author, SameAuthor: old.Before.Author != "" && old.Before.Author == c.newest.entry.Author}
+			back.Text, err = u.target.Text(rows[old.at])
+		}
+	}
+	if err != nil {
+		return err
 	}
 	left, err := u.target.Restore(ctx, steps)
 	for i := 0; err == nil && i < len(steps); i++ {
@@ -274,7 +325,7 @@ func (u *undoing) takeBack(ctx context.Context, keys []admin.Key) error {
 		case s.Row == nil:
 			result.Removed = append(result.Removed, s.ID)
 		default:
-			result.Restored = append(result.Restored, s.ID)
+			result.Restored, result.Back = append(result.Restored, s.ID), back
 		}
 	}
 	return err

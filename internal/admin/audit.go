@@ -58,7 +58,12 @@ type auditor struct {
 }
 
 // Audit reads every record once, and changes nothing.
-func (a *Admin) Audit(ctx context.Context) (_ Audit, err error) {
+func (a *Admin) Audit(ctx context.Context) (Audit, error) {
+	return a.AuditEach(ctx, func(table.Hit) {})
+}
+
+// AuditEach is Audit, and also shows each record to see.
+func (a *Admin) AuditEach(ctx context.Context, see func(table.Hit)) (_ Audit, err error) {
 	ctx, call := a.Begin(ctx, "count", trust.Untrusted)
 	defer func() {
 		call.End(ctx, err)
@@ -74,7 +79,9 @@ func (a *Admin) Audit(ctx context.Context) (_ Audit, err error) {
 	u := newAuditor(snap)
 	err = snap.Gate(policy.View{}, table.Selection{Vectors: u.readsVectors}).Each(ctx, func(page []*stamp.Entry) error {
 		for _, e := range page {
-			u.count(snap.Hit(e))
+			h := snap.Hit(e)
+			u.count(h)
+			see(h)
 		}
 		call.Count(len(page))
 		return nil

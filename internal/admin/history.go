@@ -1,12 +1,15 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/identity"
 	"github.com/memgate/memgate/internal/native"
+	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/internal/table"
 	"github.com/memgate/memgate/trust"
@@ -55,6 +58,8 @@ const (
 type Current struct {
 	Digest, Text string
 	Trust        trust.Level
+	Version      stamp.Version
+	Author       string
 }
 
 func (op *operation) rowID(key Key) string {
@@ -95,7 +100,7 @@ func (h History) Now(ctx context.Context, keys []Key) (map[Key]Current, error) {
 		}
 		if e := records[op.rowID(key)]; e != nil && key.Kind == Record {
 			level, _ := op.Rules.Rank(&e.Stored)
-			found[key] = Current{Digest: e.Digest(), Text: e.Text, Trust: level}
+			found[key] = Current{Digest: e.Digest(), Text: e.Text, Trust: level, Version: op.Rules.Home.Version(&e.Stored), Author: policy.Author(&e.Stored)}
 		}
 	}
 	return found, nil
@@ -114,10 +119,13 @@ func byOrFrom(author string) filter.Expr {
 	return filter.Or(filter.Eq(native.FactAuthor, author), filter.Contains(native.FactSources, author))
 }
 
-// ByOrFrom returns the records that author wrote, or that were made from that author's work.
-func (h History) ByOrFrom(ctx context.Context, author string) (Digests, error) {
-	found := Digests{}
-	err := h.op.scan(ctx, byOrFrom(author), func(page []*stamp.Entry) error {
+// ByOrFrom returns the records that author wrote, or that were made from that author's work, since a time that may be zero.
+func (h History) ByOrFrom(ctx context.Context, author string, since time.Time) (Digests, error) {
+	found, where := Digests{}, byOrFrom(author)
+	if !since.IsZero() {
+		where = filter.And(where, filter.Ge(native.FactTime, since.UnixMilli()))
+	}
+	err := h.op.scan(ctx, where, func(page []*stamp.Entry) error {
 		for _, e := range page {
 			found[e.ID] = e.Digest()
 		}
@@ -126,30 +134,64 @@ func (h History) ByOrFrom(ctx context.Context, author string) (Digests, error) {
 	return found, err
 }
 
-// MadeFrom returns the records that were made from the record id, through any number of steps.
-func (h History) MadeFrom(ctx context.Context, id string) (Digests, error) {
-	op := h.op
-	work, err := op.ReadCasework(ctx)
+// A VersionOf names one version of a record. With no Version it is one of format 1.
+type VersionOf struct {
+	stamp.Source
+	Version stamp.Version
+}
+
+// Descendants is all that was made from something.
+type Descendants struct {
+	// Refs are the versions that the links know of, in any collection. Stored are this collection's records among them.
+	Refs   []stamp.Ref
+	Stored Digests
+}
+
+// MadeFrom returns what was made from any version of the record id, through any number of steps.
+func (h History) MadeFrom(ctx context.Context, id string) (Descendants, error) {
+	work, err := h.op.ReadCasework(ctx)
 	if err != nil {
-		return nil, err
+		return Descendants{}, err
 	}
-	descent, err := op.MadeFrom(ctx, work, []string{id})
+	descent, err := h.op.MadeFrom(ctx, work, []string{id})
 	if err != nil {
-		return nil, err
+		return Descendants{}, err
 	}
-	found := Digests{}
+	return h.stored(ctx, descent)
+}
+
+// MadeFromVersions is MadeFrom for these versions alone.
+func (h History) MadeFromVersions(ctx context.Context, versions []VersionOf) (Descendants, error) {
+	work, err := h.op.ReadCasework(ctx)
+	if err != nil {
+		return Descendants{}, err
+	}
+	g, err := work.Graph(ctx)
+	if err != nil {
+		return Descendants{}, err
+	}
+	var roots []stamp.Root
+	for _, v := range versions {
+		at := h.op.Rules.Home.At(v.Source)
+		roots = append(roots, policy.RootOnVersion(stamp.Ref{Source: v.Source, At: at, Version: cmp.Or(v.Version, stamp.OldVersion(at))}))
+	}
+	return h.stored(ctx, h.op.Descent(g, roots))
+}
+
+func (h History) stored(ctx context.Context, descent table.Descent) (Descendants, error) {
+	found := Descendants{descent.Refs, Digests{}}
 	for refs := range slices.Chunk(descent.Refs, batchSize) {
 		var named []stamp.Source
 		for _, ref := range refs {
 			named = append(named, ref.Source)
 		}
-		b, err := op.LoadNamed(ctx, named)
+		b, err := h.op.LoadNamed(ctx, named)
 		if err != nil {
-			return nil, err
+			return found, err
 		}
 		for _, e := range b.Stored {
 			if descent.Has(&e.Stored) {
-				found[e.ID] = e.Digest()
+				found.Stored[e.ID] = e.Digest()
 			}
 		}
 	}

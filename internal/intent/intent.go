@@ -1,4 +1,4 @@
-// Package intent carries what agentmem or the gateway means by a call, which TrustAwareStore has
+// Package intent carries what agentmem, the gateway or the console means by a call, which TrustAwareStore has
 // no room for. It goes in the context, so it passes through users' wrappers of a store.
 package intent
 
@@ -12,6 +12,8 @@ type (
 	amendsKey  struct{}
 	skimKey    struct{}
 	peekKey    struct{}
+	sparingKey struct{}
+	linksKey   struct{}
 	idleKey    struct{}
 	requestKey struct{}
 )
@@ -33,6 +35,27 @@ func Peeking(ctx context.Context) context.Context { return context.WithValue(ctx
 
 // IsPeeking reports whether ctx is from [Peeking].
 func IsPeeking(ctx context.Context) bool { return ctx.Value(peekKey{}) != nil }
+
+// ByLinksAlone marks reads that follow lineage only to show it. They leave out that of rows
+// of format 1 which have no links yet, since finding those takes a scan of the collection.
+func ByLinksAlone(ctx context.Context) context.Context {
+	return context.WithValue(ctx, linksKey{}, true)
+}
+
+// IsByLinksAlone reports whether ctx is from [ByLinksAlone].
+func IsByLinksAlone(ctx context.Context) bool { return ctx.Value(linksKey{}) != nil }
+
+// Sparing marks an operator's Page that may stop short, and even be empty, once it has read this many rows.
+// Its cursor then names a row that did not match.
+func Sparing(ctx context.Context, rows int) context.Context {
+	return context.WithValue(ctx, sparingKey{}, rows)
+}
+
+// MostRows returns what [Sparing] was given, or 0.
+func MostRows(ctx context.Context) int {
+	rows, _ := ctx.Value(sparingKey{}).(int)
+	return rows
+}
 
 // EndingWhenIdle marks a Join whose conversation ends once it has had no call for this long.
 func EndingWhenIdle(ctx context.Context, idle time.Duration) context.Context {

@@ -143,3 +143,9 @@ func (p Rules) protection(old *Record, own bool) trust.Level {
 	}
 	return p.Tiers.Of(old.Author)
 }
+
+// IsSuspectReplacement reports whether a write that was allowed should still be looked
+// at: one author has replaced a record that was another's, or nobody's, and that agents believed.
+func IsSuspectReplacement(writer, oldAuthor string, oldRank trust.Level) bool {
+	return writer != "" && writer != oldAuthor && !NeedsReview(oldRank)
+}

@@ -12,6 +12,8 @@
 package policy
 
 import (
+	"cmp"
+
 	"github.com/memgate/memgate/internal/stamp"
 	"github.com/memgate/memgate/trust"
 )
@@ -35,6 +37,21 @@ type Rules struct {
 	Now     int64       // in Unix milliseconds
 	// Citer is the view whose write is being judged, if any.
 	Citer View
+}
+
+// WithTiers returns the rules as they would be once these tiers were set.
+func (p Rules) WithTiers(set map[string]trust.Level) Rules {
+	p.Tiers = changedTiers{p.Tiers, set}
+	return p
+}
+
+type changedTiers struct {
+	before Tiers
+	set    map[string]trust.Level
+}
+
+func (t changedTiers) Of(author string) trust.Level {
+	return cmp.Or(t.set[author], t.before.Of(author))
 }
 
 // Reason says what decided a rank.

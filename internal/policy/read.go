@@ -146,6 +146,12 @@ func (q *Quota) Take(author string) bool {
 // Full reports whether an author has all the hits that it may.
 func (q *Quota) Full(author string) bool { return q.PerAuthor > 0 && q.taken[author] == q.PerAuthor }
 
+// NeedsReview reports whether a record of this rank is hidden from the usual gate.
+func NeedsReview(rank trust.Level) bool { return !rank.AtLeast(trust.Trusted) }
+
+// CanBeServed reports whether a record of this rank passes any gate that keeps something out. rank is empty if it has gone.
+func CanBeServed(rank trust.Level) bool { return rank.Valid() && rank != trust.Untrusted }
+
 // RoundDown returns system, trusted or untrusted, for a program that knows no other level.
 func RoundDown(level trust.Level) trust.Level {
 	three := []trust.Level{trust.System, trust.Trusted, trust.Untrusted}

@@ -9,6 +9,7 @@ import (
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
 	"github.com/memgate/memgate/internal/backend"
+	"github.com/memgate/memgate/internal/intent"
 	"github.com/memgate/memgate/internal/native"
 	"github.com/memgate/memgate/internal/search/plan"
 	"github.com/memgate/memgate/internal/stamp"
@@ -32,7 +33,7 @@ func Page(ctx context.Context, h table.Handle, sel table.Selection, o PageOption
 			return err
 		}
 		limit := cmp.Or(o.Limit, defaultPage)
-		p := pager{newestFirst: o.NewestFirst, after: after, want: limit + 1}
+		p := pager{newestFirst: o.NewestFirst, after: after, want: limit + 1, mostRows: intent.MostRows(ctx)}
 		p.Gate, err = r.gate(ctx)
 		if err != nil {
 			return err
@@ -45,6 +46,8 @@ func Page(ctx context.Context, h table.Handle, sel table.Selection, o PageOption
 		}
 		if len(p.found) > limit {
 			next = cursor{p.found[limit-1].position, o.NewestFirst}.String()
+		} else if p.stopped() {
+			next = cursor{p.stop, o.NewestFirst}.String()
 		}
 		return r.serve(ctx, hits)
 	})
@@ -61,7 +64,21 @@ type pager struct {
 	after       position
 	want        int
 	found       []placed // in order
+
+	// After mostRows, unless that is 0, it stops short at stop.
+	rows, mostRows int
+	stop           position
 }
+
+// tires counts rows that have been read up to a position, and reports whether to stop there.
+func (p *pager) tires(rows int, upTo position) bool {
+	if p.rows += rows; p.mostRows > 0 && p.rows >= p.mostRows {
+		p.stop = upTo
+	}
+	return p.stopped()
+}
+
+func (p *pager) stopped() bool { return p.stop.Stretch != 0 }
 
 type placed struct {
 	position
@@ -110,7 +127,7 @@ func (p *pager) fill(ctx context.Context) error {
 		return p.scan(ctx, q, left)
 	}
 	lacks := map[string]bool{} // by key, once the backend has been asked
-	for len(left) > 0 && !p.full() {
+	for len(left) > 0 && !p.full() && !p.stopped() {
 		read := left[:1]
 		err := p.readStretch(ctx, q, left[0], lacks)
 		if errors.Is(err, errors.ErrUnsupported) {
@@ -197,6 +214,9 @@ func (p *pager) walkTimeless(ctx context.Context, q driver.Query) error {
 			return nil
 		}
 		q.Cursor = page.Cursors[len(page.Cursors)-1]
+		if p.tires(len(page.Rows), position{Stretch: timeless, Mark: q.Cursor}) {
+			return nil
+		}
 	}
 }
 
@@ -221,9 +241,15 @@ func (p *pager) walk(ctx context.Context, q driver.Query, s stretch) error {
 		}
 		entries, last := p.settled(entries, o.Key, page.Done)
 		advanced := len(entries) > 0
+		var furthest position
+		for i, e := range entries {
+			if at := positionOf(e); i == 0 || p.forward(at.compare(furthest)) > 0 {
+				furthest = at
+			}
+		}
 		p.take(p.admitted(entries, &excluded), s)
 		switch {
-		case p.full() || page.Done:
+		case p.full() || page.Done, advanced && furthest.Stretch == s && p.tires(len(page.Rows), furthest):
 			return nil
 		case advanced:
 			o.From = last + step

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/intent"
 	"github.com/memgate/memgate/internal/lineage"
 	"github.com/memgate/memgate/internal/lineage/graph"
 	"github.com/memgate/memgate/internal/native"
@@ -36,7 +37,7 @@ func (s Snapshot) casework(ctx context.Context, inMemory bool) (*lineage.Casewor
 			return nil, err
 		}
 	}
-	if s.Upgraded() {
+	if s.Upgraded() || inMemory && intent.IsByLinksAlone(ctx) {
 		return w, nil
 	}
 	return w, s.Upgrade(ctx, w)

@@ -57,7 +57,7 @@ func TestRollbackTakesBackAllThatIsTheAuthors(t *testing.T) {
 		// The trail goes on from the record that is gone.
 		trace, err := w.book.Trace(ctx, w.store, "added")
 		must.Succeed(t, err)
-		same(t, "what was made from it", trace.Records[1:], []ledger.Traced{{Ref: ledger.Ref{Collection: w.name, ID: "summary"}, From: []ledger.Ref{{Collection: w.name, ID: "added"}}}})
+		same(t, "what was made from it", trace.Records[1:], []ledger.Traced{{Ref: ledger.Ref{Collection: w.name, ID: "summary"}, From: []ledger.Ref{{Collection: w.name, ID: "added"}}, Now: trust.Untrusted}})
 		held := w.did(w.store.Quarantine(ctx, memgate.ByID("added")))
 		same(t, "its holds", w.hits()["summary"].Provenance.QuarantinedBy, []string{"added"})
 
