@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/memgate/memgate"
@@ -37,9 +38,10 @@ func (a *allowance) spend(bytes int) error {
 	return nil
 }
 
-// A tab is what one request has added to the ledger.
+// A tab is what one request has added to the ledger, and whether the policy has refused it.
 type tab struct {
 	allowance *allowance
+	refused   atomic.Bool
 
 	mu     sync.Mutex
 	served map[served]bool // nil until a read has been entered
@@ -50,9 +52,7 @@ type served struct{ collection, id, trust, digest string }
 
 type tabKey struct{}
 
-func withTab(ctx context.Context, a *allowance) context.Context {
-	return context.WithValue(ctx, tabKey{}, &tab{allowance: a})
-}
+func withTab(ctx context.Context, t *tab) context.Context { return context.WithValue(ctx, tabKey{}, t) }
 
 var errNoTab = errors.New("the gateway made a call for no request, so it cannot be entered in the ledger")
 

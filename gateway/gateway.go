@@ -15,6 +15,7 @@ import (
 	"slices"
 	"time"
 
+	"go.opentelemetry.io/otel/metric"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/memgate/memgate"
@@ -41,6 +42,9 @@ type Options struct {
 	// Ledger enters every key's reads and changes, within Limits.Ledger, and /readyz fails while it does.
 	// Do not put its hook in Store too. The gateway never closes it.
 	Ledger *ledger.Ledger
+	Bursts Bursts
+	// MeterProvider counts the gateway's warnings. For its calls, put the hook of contrib/otel in Store.
+	MeterProvider metric.MeterProvider
 }
 
 // Gateway is an [http.Handler]. Give its server a ReadHeaderTimeout and an
@@ -55,6 +59,7 @@ type Gateway struct {
 	probe     *memgate.Store
 	ledger    *ledger.Ledger // or nil
 	readiness readiness
+	watch     *watch
 	memory    *budget.Budget
 	strangers *semaphore.Weighted // see [body.drain]
 }
@@ -69,15 +74,20 @@ func New(ctx context.Context, d driver.Driver, keysFile string, opts *Options) (
 	if err != nil {
 		return nil, err
 	}
+	log := cmp.Or(opts.Store.Logger, slog.Default())
+	watch, err := newWatch(opts.Bursts, opts.MeterProvider, log)
+	if err != nil {
+		return nil, err
+	}
 	probe, err := openProbe(ctx, d, opts.Store)
 	if err != nil {
 		return nil, err
 	}
 	names := &names{d, settings.NewRegistry(d), admin.Of(probe).IdentityCollection}
-	log := cmp.Or(opts.Store.Logger, slog.Default())
 	store := opts.Store
+	store.Hooks = append(slices.Clip(store.Hooks), watch.hook())
 	if opts.Ledger != nil {
-		store.Hooks = append(slices.Clip(store.Hooks), rationed(opts.Ledger.Hook()))
+		store.Hooks = append(store.Hooks, rationed(opts.Ledger.Hook()))
 	}
 	g := &Gateway{
 		limits: limits,
@@ -88,6 +98,7 @@ func New(ctx context.Context, d driver.Driver, keysFile string, opts *Options) (
 		names:  names,
 		probe:  probe,
 		ledger: opts.Ledger,
+		watch:  watch,
 
 		memory:    budget.New(budget.Sizes{Total: limits.Memory, Record: limits.Record, Reply: limits.Body}),
 		strangers: semaphore.NewWeighted(strangerPlaces),
@@ -158,13 +169,18 @@ func (g *Gateway) handle(pattern string, form errorForm, serve handler) {
 			return
 		}
 		c := &caller{client: client, stores: g.stores, names: g.names}
-		r = r.WithContext(withTab(r.Context(), client.requests.allowance))
+		tab := &tab{allowance: client.requests.allowance}
+		r = r.WithContext(withTab(r.Context(), tab))
 		r.Body = body
 		traced := intent.Request{TraceID: traceID(r.Context(), r.Header)}
 		if err := c.serve(w, r, traced, deadline, serve); err != nil {
 			refusal := reply.Redact(err)
 			body.refuse(w, refusal, form)
 			line.addError(refusal)
+			tab.refused.CompareAndSwap(false, refusal.Status == http.StatusForbidden)
+		}
+		if tab.refused.Load() {
+			g.watch.refusedKey(r.Context(), client.key.Name)
 		}
 		line.add(slog.String("key", client.key.Name), slog.String("collection", c.reached), slog.String("trace_id", traced.TraceID))
 		line.write(r.Context(), g.log)

@@ -31,9 +31,9 @@ type Options struct {
 const scope = "github.com/memgate/memgate/contrib/otel"
 
 type reporter struct {
-	tracer                                 trace.Tracer
-	duration                               metric.Float64Histogram
-	fetches, dropped, refusals, incomplete metric.Int64Counter
+	tracer                                          trace.Tracer
+	duration                                        metric.Float64Histogram
+	fetches, dropped, changed, refusals, incomplete metric.Int64Counter
 }
 
 // Hook returns the hook for memgate.Options.Hooks. opts may be nil.
@@ -57,6 +57,7 @@ func Hook(opts *Options) (memgate.Hook, error) {
 	}
 	r.fetches = counter("memgate.fetches", "{fetch}", "Requests that reads made for rows.")
 	r.dropped = counter("memgate.rows.dropped", "{row}", "Rows that reads fetched and did not return.")
+	r.changed = counter("memgate.rows.changed", "{row}", "Rows that were written, patched or deleted.")
 	r.refusals = counter("memgate.refusals", "{call}", "Changes that the caller may not make.")
 	r.incomplete = counter("memgate.searches.incomplete", "{call}", "Searches that could not be sure of their results.")
 	return memgate.Hook{Start: r.start, Done: r.done}, failed
@@ -101,6 +102,7 @@ func (r *reporter) done(ctx context.Context, call memgate.Call, outcome memgate.
 		r.fetches.Add(ctx, int64(outcome.Fetches), of)
 		b.span.SetAttributes(semconv.DBResponseReturnedRows(outcome.Records), attribute.Int("memgate.fetches", outcome.Fetches))
 	} else {
+		r.changed.Add(ctx, int64(outcome.Records), of)
 		b.span.SetAttributes(attribute.Int("memgate.rows.changed", outcome.Records))
 	}
 	for reason, n := range outcome.Dropped {
