@@ -19,7 +19,7 @@ var layers = []struct {
 	thirdParty bool
 }{
 	{"cmd examples bench internal/integration internal/testserver internal/connect internal/harness", true},
-	{"gateway", true},
+	{"console gateway internal/demo", true},
 	{"contrib internal/document internal/ingest internal/keyfile internal/plain", true},
 	{"ledger", false},
 	{"agentmem conformance", false},

@@ -12,35 +12,41 @@ import (
 	"github.com/memgate/memgate/ledger"
 )
 
-func aboutCopies(records int) string {
+func aboutCopies(records int, mayBeLive bool) string {
 	text := fmt.Sprintf("Records that may be copies: %d", records)
-	if records > 0 {
-		text += ". Their writers had been served this, and named no source. To hold them, use quarantine --after-reading."
+	if mayBeLive {
+		text += ". Their writers had been served this, or a copy of it. To hold them, use quarantine --after-reading."
 	}
 	return text
 }
 
-// poison returns what the selectors name, for the ledger. It knows records by their ids and authors alone.
-func (s *selectors) poison() (ledger.Poison, error) {
+// subjects returns what the selectors name, for the ledger. It knows records by their ids and authors alone.
+func (s *selectors) subjects() (subjects []ledger.Subject, _ error) {
 	rest := *s
 	rest.ids, rest.authors, rest.since = nil, nil, nil
 	if !rest.isEmpty() || (len(s.ids) == 0) == (len(s.authors) == 0) {
-		return ledger.Poison{}, wrong("--after-reading goes with either --id or --author, and with no other selector but --since")
+		return nil, wrong("--after-reading goes with either --id or --author, and with no other selector but --since")
 	}
-	p := ledger.Poison{IDs: s.ids, Authors: s.authors}
+	var since time.Time
 	if len(s.since) > 0 {
-		p.Since = slices.MinFunc(s.since, time.Time.Compare)
+		since = slices.MinFunc(s.since, time.Time.Compare)
 	}
-	return p, nil
+	for _, id := range s.ids {
+		subjects = append(subjects, ledger.Subject{ID: id, Since: since})
+	}
+	for _, author := range s.authors {
+		subjects = append(subjects, ledger.Subject{Author: author, Since: since})
+	}
+	return subjects, nil
 }
 
-// copiesHere returns filters for the possible copies in the store's collection, and says where the others are.
-func (a *app) copiesHere(ctx context.Context, store *memgate.Store, only *selectors, within time.Duration) (selections []filter.Expr, records int, _ error) {
-	poison, err := only.poison()
+// copiesHere returns the filter for the possible copies in the store's collection, and says where the others are.
+func (a *app) copiesHere(ctx context.Context, store *memgate.Store, only *selectors, within time.Duration) (_ filter.Expr, records int, _ error) {
+	subjects, err := only.subjects()
 	if err != nil {
-		return nil, 0, err
+		return filter.Expr{}, 0, err
 	}
-	copies, err := a.book.CopiesOf(ctx, store, poison, within)
+	copies, err := a.book.CopiesOf(ctx, store, within, subjects...)
 	byCollection := map[string][]ledger.Copy{}
 	for _, c := range copies {
 		byCollection[c.Collection] = append(byCollection[c.Collection], c)
@@ -51,19 +57,5 @@ func (a *app) copiesHere(ctx context.Context, store *memgate.Store, only *select
 				ledger.CountRecords(byCollection[name]), name)
 		}
 	}
-	var versions, ids []string
-	for _, c := range byCollection[a.collection] {
-		if c.Version == "" {
-			ids = append(ids, c.ID)
-		} else {
-			versions = append(versions, c.Version)
-		}
-	}
-	if len(versions) > 0 {
-		selections = append(selections, memgate.ByVersion(versions...))
-	}
-	if len(ids) > 0 {
-		selections = append(selections, memgate.ByID(ids...))
-	}
-	return selections, ledger.CountRecords(byCollection[a.collection]), err
+	return ledger.Selecting(copies, a.collection), ledger.CountRecords(byCollection[a.collection]), err
 }

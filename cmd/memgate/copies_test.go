@@ -47,8 +47,8 @@ func stageCopies(t *testing.T) *cli {
 
 func TestWhatWasWrittenAfterAReadIsCountedAndCanBeHeld(t *testing.T) {
 	c := stageCopies(t)
-	c.says(0, "Records that may be copies: 1.", "trace", "--author", "sync")
-	c.says(0, "Records that may be copies: 1.", "rollback", "--author", "sync", "--dry-run")
+	c.says(0, "Records that may be copies: 2.", "trace", "--author", "sync")
+	c.says(0, "Records that may be copies: 2.", "rollback", "--author", "sync", "--dry-run")
 	c.says(2, "either --id or --author", "quarantine", "--contains", "poison", "--after-reading", "1h")
 	c.says(0, "Written after such a read: 0", "quarantine", "--id", "poison", "--after-reading", "1ms", "--dry-run")
 	c.says(0, "Quarantined: 3\nWritten after such a read: 2", "quarantine", "--id", "poison", "--after-reading", "1h")

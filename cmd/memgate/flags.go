@@ -42,6 +42,16 @@ func parseName(text string) (string, error) {
 	return text, nil
 }
 
+// once is name for a flag that other commands let the user repeat. To keep only the last would look like success.
+func once(into *string) pflag.Value {
+	return parsed[string]{into, "string", func(text string) (string, error) {
+		if *into != "" {
+			return *into, errors.New("this command takes only one: run it again for the next")
+		}
+		return parseName(text)
+	}}
+}
+
 // repeated is a flag that gathers its values.
 func repeated[T any](into *[]T, kind string, parse func(string) (T, error)) pflag.Value {
 	return parsed[[]T]{into, kind, func(text string) ([]T, error) {

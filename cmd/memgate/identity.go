@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -48,6 +49,7 @@ func (a *app) setTiers() *cobra.Command {
 	var file string
 	cmd := &cobra.Command{Use: "set AUTHOR TIER", Short: "Move all of an author's records to a tier", Args: cobra.MaximumNArgs(2)}
 	cmd.Flags().Var(name(&file), "file", "many authors: CSV or JSON with the columns author and tier, as identity list --json prints them; - is standard input")
+	cmd.Flags().BoolVar(&a.dryRun, "dry-run", false, "count the collection's records that would rise or fall, and change nothing")
 	cmd.RunE = a.withStore(mayBeMissing, func(ctx context.Context, s *memgate.Store, args []string) error {
 		switch {
 		case file != "" && len(args) == 0:
@@ -58,6 +60,9 @@ func (a *app) setTiers() *cobra.Command {
 		tier, err := levelArgument(args[1])
 		if err != nil {
 			return err
+		}
+		if a.dryRun {
+			return a.previewTiers(ctx, s, map[string]trust.Level{args[0]: tier})
 		}
 		if err := a.applyTiers(ctx, s, map[string]trust.Level{args[0]: tier}); err != nil {
 			return err
@@ -77,11 +82,35 @@ func (a *app) setTiersFrom(ctx context.Context, s *memgate.Store, path string) e
 	if err != nil {
 		return err
 	}
+	if a.dryRun {
+		return a.previewTiers(ctx, s, tiers)
+	}
 	a.startProgress("setting tiers", len(tiers))
 	if err := a.applyTiers(ctx, s, tiers); err != nil {
 		return err
 	}
 	return a.finish("Tiers set", outcome{Changed: len(tiers)}, nil)
+}
+
+func (a *app) previewTiers(ctx context.Context, s *memgate.Store, tiers map[string]trust.Level) error {
+	if err := a.checkExists(ctx, shouldExist, s, a.driver); err != nil {
+		return err
+	}
+	m, err := admin.Of(s).PreviewTiers(ctx, tiers)
+	if err == nil && m == (admin.Movement{}) {
+		a.note("no record would move: check the name and --collection. A gateway key's author is key:NAME")
+	}
+	switch {
+	case err != nil:
+		return err
+	case a.json:
+		return printJSON(a.out, struct {
+			admin.Movement
+			DryRun bool `json:"dry_run"`
+		}{m, true})
+	}
+	_, err = fmt.Fprintf(a.out, "Dry run, so nothing changed. In the collection %q, records that would rise: %d. That would fall: %d.\n", a.collection, m.Rise, m.Fall)
+	return err
 }
 
 // applyTiers sets tiers. A revocation must not look like success if the store or the name is mistyped.

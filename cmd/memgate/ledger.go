@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/user"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,6 +31,22 @@ func (s *settings) ledgerTarget() (connect.Target, error) {
 	}
 	t.Path, err = expandHome(t.Path)
 	return t, err
+}
+
+// operator names who runs the command. A server's calls are its clients' own.
+func (a *app) operator() string {
+	if a.serving {
+		return ""
+	}
+	if named := os.Getenv("MEMGATE_OPERATOR"); named != "" {
+		return named
+	}
+	login := strconv.Itoa(os.Getuid())
+	if u, err := user.Current(); err == nil {
+		login = u.Username
+	}
+	host, _ := os.Hostname() // the login alone still says something
+	return cmp.Or(os.Getenv("SUDO_USER"), login) + "@" + host
 }
 
 // ledgerReserve returns one that does nothing if no ledger is rightly named.
@@ -75,7 +92,7 @@ func (a *app) withLedger(ctx context.Context, f func() error) (err error) {
 		return fmt.Errorf("the ledger cannot be opened: %w", err)
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	a.book, err = ledger.Open(ctx, db, &ledger.Options{SealKeys: keys, SealStage: a.opts.SealStage, Schema: t.Params.Get("schema"), Logger: a.logger()})
+	a.book, err = ledger.Open(ctx, db, &ledger.Options{SealKeys: keys, SealStage: a.opts.SealStage, Schema: t.Params.Get("schema"), Operator: a.operator(), Logger: a.logger()})
 	if err != nil {
 		return err
 	}
@@ -114,7 +131,7 @@ func (a *app) ledgerCommands() []*cobra.Command {
 	group := &cobra.Command{Use: "ledger", Short: "Check or shorten the ledger", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return wrong("say ledger verify or ledger prune") }}
 	group.AddCommand(a.verify(), a.prune())
-	return []*cobra.Command{group, a.log(), a.history(), a.trace(), a.undo(), a.rollback()}
+	return []*cobra.Command{group, a.log(), a.history(), a.trace(), a.undo(), a.rollback(), a.incidentReport()}
 }
 
 func parseHead(text string) (ledger.Head, error) {

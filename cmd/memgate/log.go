@@ -22,6 +22,7 @@ func (a *app) log() *cobra.Command {
 	cmd.Flags().Var(name(&f.Author), "author", "only this author's calls")
 	cmd.Flags().Var(moment(&f.Since), "since", "only entries since 2026-01-31 (local time), 2026-01-31T09:00:00Z, or 48h ago")
 	cmd.Flags().Var(moment(&f.Until), "until", "only entries before that time")
+	cmd.Flags().BoolVar(&f.Refused, "refused", false, "only the writes that were refused")
 	cmd.RunE = a.aboutLedger(func(ctx context.Context) error {
 		if cmd.Flags().Changed("collection") {
 			f.Collection = a.collection
@@ -52,6 +53,14 @@ func clock(t time.Time) string {
 	return t.Local().Format(time.DateTime)
 }
 
+// madeBy shows an operator in brackets, after any author that they wrote as.
+func madeBy(author, operator string) string {
+	if operator == "" {
+		return shorten(author, 30)
+	}
+	return strings.TrimSpace(shorten(author, 30) + " [" + shorten(operator, 30) + "]")
+}
+
 // entry adds a row for e, under a header if it is the first.
 func (t *textTable) entry(e ledger.Entry) {
 	if t.rows == 0 {
@@ -67,7 +76,7 @@ func (t *textTable) entry(e ledger.Entry) {
 	} else if len(ids) == 0 && e.Count > 0 {
 		records = fmt.Sprintf("(%d)", e.Count)
 	}
-	t.row(fmt.Sprint(e.Number), clock(e.Time), e.Call, e.Collection, shorten(e.Author, 30), string(e.Outcome), records)
+	t.row(fmt.Sprint(e.Number), clock(e.Time), e.Call, e.Collection, madeBy(e.Author, e.Operator), string(e.Outcome), records)
 }
 
 func (a *app) history() *cobra.Command {
@@ -80,29 +89,30 @@ func (a *app) history() *cobra.Command {
 			a.note("neither the store nor the ledger has a record %q", args[0])
 			return nil
 		}
-		t := newTable(a.out)
-		for _, v := range versions {
-			if a.json {
-				err = cmp.Or(err, printJSON(a.out, v))
-				continue
-			} else if t.rows == 0 {
-				t.row("ENTRY", "TIME", "CALL", "BY", "TRUST", "TEXT")
-			}
-			entry := fmt.Sprint(v.Entry)
-			text := strconv.Quote(v.Text)
-			if v.Entry == 0 {
-				entry = "-"
-				v.Call = "(no entry)"
-				v.Caller = v.Author
-			}
-			if v.Deleted {
-				text = "(deleted)"
-			} else if v.Erased {
-				text = "(not kept)"
-			}
-			t.row(entry, clock(v.Time), v.Call, shorten(v.Caller, 30), string(v.Trust), text)
+		if !a.json {
+			return printVersions(newTable(a.out), versions)
 		}
-		return cmp.Or(err, t.Flush())
+		for _, v := range versions {
+			err = cmp.Or(err, printJSON(a.out, v))
+		}
+		return err
 	})
 	return cmd
+}
+
+func printVersions(t *textTable, versions []ledger.Version) error {
+	t.row("ENTRY", "TIME", "CALL", "BY", "TRUST", "TEXT")
+	for _, v := range versions {
+		entry, text := fmt.Sprint(v.Entry), strconv.Quote(v.Text)
+		if v.Entry == 0 {
+			entry, v.Call, v.Caller = "-", "(no entry)", v.Author
+		}
+		if v.Deleted {
+			text = "(deleted)"
+		} else if v.Erased {
+			text = "(not kept)"
+		}
+		t.row(entry, clock(v.Time), v.Call, madeBy(v.Caller, v.Operator), string(v.Trust), text)
+	}
+	return t.Flush()
 }

@@ -37,6 +37,7 @@ type app struct {
 	out, err  io.Writer
 	json      bool
 	started   bool // cobra has accepted the call
+	serving   bool // its calls are made for other programs
 	dryRun    bool
 	rehearsal *table.DryRun // what a dry run would have changed
 	progress  *progress
@@ -54,8 +55,10 @@ func run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer
 	a := &app{in: in, out: out, err: errOut}
 	root := &cobra.Command{
 		Use: "memgate", Short: "A trust gate for an AI agent's memory", SilenceUsage: true, SilenceErrors: true,
-		Long:             "A trust gate for an AI agent's memory.\n\n" + environmentHelp,
-		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
+		Long: "A trust gate for an AI agent's memory.\n\n" + environmentHelp,
+		PersistentPreRun: func(cmd *cobra.Command, _ []string) {
+			a.started, a.serving = true, cmd.Name() == "serve" || cmd.Name() == "mcp"
+		},
 	}
 	if build, ok := debug.ReadBuildInfo(); ok {
 		root.Version = cmp.Or(build.Main.Version, "(devel)")
@@ -63,7 +66,7 @@ func run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer
 	a.addFlags(root.PersistentFlags())
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON object a line")
 	root.AddCommand(a.add(), a.search(), a.list(), a.count(), a.get(), a.collections(), a.audit(), a.identity(), a.prepare(), a.reseal(), a.sharedSettings(), a.conform(), a.mcp(), a.conversations())
-	root.AddCommand(append(a.operations(), a.forget(), a.sweep(), a.export(), a.importFile(), a.reembed(), a.key(), a.serve())...)
+	root.AddCommand(append(a.operations(), a.forget(), a.sweep(), a.export(), a.importFile(), a.reembed(), a.key(), a.serve(), a.console())...)
 	root.AddCommand(a.ledgerCommands()...)
 	root.SetArgs(args)
 	root.SetOut(out)

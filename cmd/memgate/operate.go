@@ -52,7 +52,10 @@ func (a *app) operations() []*cobra.Command {
 		}
 		var erases bool
 		run := func(ctx context.Context, s *memgate.Store, _ []string) error {
-			where, err := a.selected(ctx, s, &only)
+			where, err := only.where(s.Layout())
+			if afterReading == 0 { // whose poison may well have gone
+				where, err = a.selected(ctx, s, &only)
+			}
 			if err != nil {
 				return err
 			}
@@ -63,7 +66,7 @@ func (a *app) operations() []*cobra.Command {
 				if err != nil {
 					return err
 				}
-				where, o.Copies = filter.Or(append(copies, where)...), &records
+				where, o.Copies = filter.Or(copies, where), &records
 			}
 			o.Changed, err = f(s, ctx, where, label)
 			switch {

@@ -14,7 +14,8 @@ const environmentHelp = `Secrets come from these variables, or from the file tha
   MEMGATE_API_KEY       the database's key
   MEMGATE_EMBEDDER_KEY  the embedder's key
   MEMGATE_SEAL_KEYS     seal keys in hex, newest first, separated by commas or lines
-PostgreSQL's password comes from PGPASSWORD or ~/.pgpass.`
+PostgreSQL's password comes from PGPASSWORD or ~/.pgpass.
+The ledger names you as MEMGATE_OPERATOR does, or else by your login and this machine.`
 
 // secret returns a variable or its file, and whether either was set.
 func (s *settings) secret(variable string) (text string, set bool, _ error) {

@@ -28,6 +28,8 @@ type listenConfig struct {
 func (a *app) serve() *cobra.Command {
 	var file keysFile
 	var limits gateway.Limits
+	var bursts gateway.Bursts
+	var metricsAddress string
 	l := listenConfig{address: "127.0.0.1:8000"}
 	cmd := &cobra.Command{Use: "serve --keys FILE", Short: "Serve memgate's API, Chroma's and MCP over HTTP, behind the gate", Args: cobra.NoArgs}
 	file.addFlag(cmd)
@@ -35,6 +37,9 @@ func (a *app) serve() *cobra.Command {
 	f.Var(name(&l.address), "listen", "HOST:PORT (default 127.0.0.1:8000)")
 	f.Var(name(&l.certificate), "tls-cert", "a certificate chain in PEM, for TLS")
 	f.Var(name(&l.key), "tls-key", "its private key in PEM")
+	f.Var(name(&metricsAddress), "metrics-listen", "serve Prometheus metrics at /metrics on this HOST:PORT, with no token (default off)")
+	f.IntVar(&bursts.Refusals, "warn-refusals", 0, "warn when a key has this many requests refused in a minute (default 20)")
+	f.IntVar(&bursts.Writes, "warn-writes", 0, "warn when an author changes this many records in a minute (default 500)")
 	f.IntVar(&limits.Body, "max-body", 0, "bytes in a request or a reply (default 40 MiB)")
 	f.IntVar(&limits.Record, "max-record", 0, "bytes of text and metadata in a record (default 128 KiB)")
 	f.IntVar(&limits.Batch, "max-batch", 0, "records, ids or queries in a request (default 5461)")
@@ -58,14 +63,21 @@ func (a *app) serve() *cobra.Command {
 		}
 		l.grace = max(limits.Time, time.Minute)
 		return a.withDriver(cmd, func(d driver.Driver, opts memgate.Options) (err error) {
-			t, err := startTelemetry(ctx, log)
+			scraped, stopMetrics, err := serveMetrics(metricsAddress, log)
+			if err != nil {
+				return err
+			}
+			defer stopMetrics()
+			t, err := startTelemetry(ctx, log, scraped)
 			if err != nil {
 				return err
 			}
 			defer t.stop(ctx)
 			a.keepReserve()
 			opts.Hooks = append(t.hooks, opts.Hooks...)
-			g, err := gateway.New(ctx, d, path, &gateway.Options{Store: opts, Collection: a.collection, Limits: limits, Ledger: a.book})
+			g, err := gateway.New(ctx, d, path, &gateway.Options{
+				Store: opts, Collection: a.collection, Limits: limits, Ledger: a.book, Bursts: bursts, MeterProvider: t.meters(),
+			})
 			if err != nil {
 				return err
 			}
@@ -117,34 +129,40 @@ func (l listenConfig) serve(ctx context.Context, handler http.Handler, log *slog
 		return wrong("write --listen as HOST:PORT: %w", err)
 	}
 	scheme := "http"
-	serve := server.Serve
+	var secure *tls.Config
 	if l.certificate != "" || l.key != "" {
 		pair, err := tls.LoadX509KeyPair(l.certificate, l.key)
 		if err != nil {
 			return wrong("--tls-cert and --tls-key must name a certificate and its key, in PEM: %w", err)
 		}
-		scheme = "https"
-		serve = func(plain net.Listener) error {
-			return server.Serve(tls.NewListener(plain, &tls.Config{Certificates: []tls.Certificate{pair}}))
-		}
+		scheme, secure = "https", &tls.Config{Certificates: []tls.Certificate{pair}}
 	} else if !at.IP.IsLoopback() {
 		log.Warn("other machines can connect, and tokens and records travel unencrypted: give --tls-cert and --tls-key, or put a proxy with TLS in front")
 	}
-	listener, err := net.ListenTCP("tcp", at)
+	var listener net.Listener
+	listener, err = net.ListenTCP("tcp", at)
 	if err != nil {
 		return wrong("it cannot listen there, so check --listen: %w", err)
 	}
 	log.Info("listening", "url", scheme+"://"+listener.Addr().String())
 
+	if secure != nil {
+		listener = tls.NewListener(listener, secure)
+	}
+	return serveUntilDone(ctx, server, listener, l.grace, func() { log.Info("stopping") })
+}
+
+// serveUntilDone calls stopping once ctx has ended, and gives the requests under way some time.
+func serveUntilDone(ctx context.Context, server *http.Server, listener net.Listener, grace time.Duration, stopping func()) error {
 	ended := make(chan error, 1)
-	go func() { ended <- serve(listener) }()
+	go func() { ended <- server.Serve(listener) }()
 	select {
 	case err := <-ended:
 		return err
 	case <-ctx.Done():
 	}
-	log.Info("stopping")
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), l.grace)
+	stopping()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
 	defer cancel()
 	return server.Shutdown(ctx)
 }

@@ -15,6 +15,7 @@ import (
 	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetrichttp"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
+	meter "go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/resource"
@@ -34,12 +35,13 @@ type telemetry struct {
 	propagator propagation.TextMapPropagator
 }
 
-func startTelemetry(ctx context.Context, log *slog.Logger) (telemetry, error) {
+// startTelemetry also gives the metrics to scraped, unless that is nil.
+func startTelemetry(ctx context.Context, log *slog.Logger, scraped metric.Reader) (telemetry, error) {
 	config := otelenv.Read()
 	for _, warning := range config.Warnings {
 		log.Warn(warning)
 	}
-	if config.Traces == otelenv.Off && config.Metrics == otelenv.Off {
+	if config.Traces == otelenv.Off && config.Metrics == otelenv.Off && scraped == nil {
 		return telemetry{}, nil
 	}
 	logTelemetryErrors(log)
@@ -48,7 +50,7 @@ func startTelemetry(ctx context.Context, log *slog.Logger) (telemetry, error) {
 		return telemetry{}, wrong("check OTEL_RESOURCE_ATTRIBUTES: %w", err)
 	}
 	spans, badSpans := newTracerProvider(ctx, config.Traces, service)
-	metrics, badMetrics := newMeterProvider(ctx, config.Metrics, service)
+	metrics, badMetrics := newMeterProvider(ctx, config.Metrics, service, scraped)
 	if err := errors.Join(badSpans, badMetrics); err != nil {
 		return telemetry{}, wrong("check the OTEL_ variables: %w", err)
 	}
@@ -83,12 +85,11 @@ func newTracerProvider(ctx context.Context, protocol otelenv.Protocol, service *
 	return trace.NewTracerProvider(trace.WithResource(service), trace.WithBatcher(exporter)), nil
 }
 
-func newMeterProvider(ctx context.Context, protocol otelenv.Protocol, service *resource.Resource) (*metric.MeterProvider, error) {
+func newMeterProvider(ctx context.Context, protocol otelenv.Protocol, service *resource.Resource, scraped metric.Reader) (*metric.MeterProvider, error) {
 	var exporter metric.Exporter
 	var err error
 	switch protocol {
 	case otelenv.Off:
-		return metric.NewMeterProvider(), nil
 	case otelenv.GRPC:
 		exporter, err = otlpmetricgrpc.New(ctx)
 	case otelenv.HTTP:
@@ -101,7 +102,22 @@ func newMeterProvider(ctx context.Context, protocol otelenv.Protocol, service *r
 	anyHost := metric.NewView(metric.Instrument{Name: "http.*"}, metric.Stream{AttributeFilter: func(kv attribute.KeyValue) bool {
 		return kv.Key != semconv.ServerAddressKey && kv.Key != semconv.ServerPortKey
 	}})
-	return metric.NewMeterProvider(metric.WithResource(service), metric.WithReader(metric.NewPeriodicReader(exporter)), metric.WithView(anyHost)), nil
+	options := []metric.Option{metric.WithResource(service), metric.WithView(anyHost)}
+	if exporter != nil {
+		options = append(options, metric.WithReader(metric.NewPeriodicReader(exporter)))
+	}
+	if scraped != nil {
+		options = append(options, metric.WithReader(scraped))
+	}
+	return metric.NewMeterProvider(options...), nil
+}
+
+// meters returns nil if telemetry is off.
+func (t telemetry) meters() meter.MeterProvider {
+	if t.metrics == nil {
+		return nil
+	}
+	return t.metrics
 }
 
 func (t telemetry) observe(handler http.Handler) http.Handler {

@@ -5,32 +5,42 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/internal/policy"
 	"github.com/memgate/memgate/ledger"
 )
 
+// addSubjectFlags adds those that choose what a trace or a report is about, besides its id.
+func addSubjectFlags(f *pflag.FlagSet, s *ledger.Subject) {
+	f.Var(once(&s.Author), "author", "all that this author wrote")
+	f.Var(moment(&s.Since), "since", "only the versions written since 2026-01-31 (local time), 2026-01-31T09:00:00Z, or 48h ago")
+	f.Var(parsed[string]{&s.Version, "version", parseVersion}, "record-version", "this version of the record, as history --json shows it (default the last that was written)")
+	f.BoolVar(&s.AllVersions, "all-versions", false, "every version of the record")
+}
+
 func (a *app) trace() *cobra.Command {
-	var author string
+	var subject ledger.Subject
 	var dot bool
-	cmd := &cobra.Command{Use: "trace [ID]", Short: "Show who was served a record or anything made from it, and what they wrote afterwards", Args: cobra.MaximumNArgs(1)}
-	cmd.Flags().Var(name(&author), "author", "trace all that this author wrote")
+	cmd := &cobra.Command{Use: "trace [ID]", Short: "Show who was served a version or anything made from it, and what they wrote afterwards", Args: cobra.MaximumNArgs(1)}
+	addSubjectFlags(cmd.Flags(), &subject)
 	cmd.Flags().BoolVar(&dot, "dot", false, "print a graph for Graphviz")
 	cmd.PreRunE = func(_ *cobra.Command, args []string) error {
-		if (author == "") == (len(args) == 0) || dot && a.json {
+		if (subject.Author == "") == (len(args) == 0) || dot && a.json {
 			return wrong("give an id or --author, and at most one of --dot and --json")
 		}
+		subject.ID = strings.Join(args, "")
 		return nil
 	}
-	cmd.RunE = a.aboutBoth(func(ctx context.Context, s *memgate.Store, args []string) (err error) {
-		var trace ledger.Trace
-		if author != "" {
-			trace, err = a.book.TraceAuthor(ctx, s, author)
-		} else {
-			trace, err = a.book.Trace(ctx, s, args[0])
+	cmd.RunE = a.aboutBoth(func(ctx context.Context, s *memgate.Store, _ []string) error {
+		trace, err := a.book.TraceOf(ctx, s, subject)
+		if err == nil && len(trace.Records) == 0 {
+			a.note("no version matches: check the name, --collection and --since. A gateway key's author is key:NAME")
 		}
 		switch {
 		case err != nil:
@@ -40,12 +50,19 @@ func (a *app) trace() *cobra.Command {
 		case dot:
 			return printGraph(a.out, trace)
 		}
-		return printTrace(a.out, trace)
+		return printTrace(a.out, trace, a.collection)
 	})
 	return cmd
 }
 
-func printTrace(w io.Writer, trace ledger.Trace) error {
+func printTrace(w io.Writer, trace ledger.Trace, collection string) error {
+	if len(trace.Versions) > 0 {
+		fmt.Fprintln(w, "The versions in question. For others, give --record-version, --since or --all-versions.")
+		if err := printVersions(newTable(w), trace.Versions); err != nil {
+			return err
+		}
+		fmt.Fprintln(w)
+	}
 	fmt.Fprintf(w, "Records: %d\n", len(trace.Records))
 	t := newTable(w)
 	for _, r := range trace.Records {
@@ -69,7 +86,8 @@ func printTrace(w io.Writer, trace ledger.Trace) error {
 	}
 	entries("Reads that were served them", trace.Served)
 	entries("Changes by those readers afterwards", trace.Afterwards)
-	fmt.Fprintf(w, "\n%s\n", aboutCopies(ledger.CountRecords(trace.Copies)))
+	mayBeLive := slices.ContainsFunc(trace.Copies, func(c ledger.Copy) bool { return c.Collection != collection || policy.CanBeServed(c.Now) })
+	fmt.Fprintf(w, "\n%s\n", aboutCopies(ledger.CountRecords(trace.Copies), mayBeLive))
 	return err
 }
 

@@ -26,21 +26,22 @@ func (a *app) undo() *cobra.Command {
 }
 
 func (a *app) rollback() *cobra.Command {
-	var author string
+	var author, id string
 	var since time.Time
-	cmd := &cobra.Command{Use: "rollback --author NAME", Short: "Restore what an author replaced or deleted, and remove what they added", Args: cobra.NoArgs}
-	cmd.Flags().Var(name(&author), "author", "whose changes to take back")
+	cmd := &cobra.Command{Use: "rollback (--author NAME | --id ID)", Short: "Restore what an author replaced or deleted, and remove what they added", Args: cobra.NoArgs}
+	cmd.Flags().Var(once(&author), "author", "whose changes to take back")
+	cmd.Flags().Var(once(&id), "id", "only this record; with no --author or --since, its last write or delete")
 	cmd.Flags().Var(moment(&since), "since", "only those since 2026-01-31 (local time), 2026-01-31T09:00:00Z, or 48h ago")
 	cmd.Flags().BoolVar(&a.dryRun, "dry-run", false, dryRunHelp)
 	cmd.RunE = a.aboutBoth(func(ctx context.Context, s *memgate.Store, _ []string) error {
-		if author == "" {
-			return wrong("say whose changes, with --author")
+		if author == "" && id == "" {
+			return wrong("say which changes, with --author or --id")
 		}
-		r, err := a.book.Rollback(ctx, s, author, since, &ledger.UndoOptions{DryRun: a.dryRun})
+		r, err := a.book.Rollback(ctx, s, author, since, &ledger.UndoOptions{DryRun: a.dryRun, ID: id})
 		if err := a.printUndone(r, err); err != nil || len(r.Restored)+len(r.Removed)+r.Already > 0 {
 			return err
 		}
-		return fmt.Errorf("no change by %q to the collection %q in that time can be taken back: check --author, --collection and --since", author, a.collection)
+		return fmt.Errorf("no such change to the collection %q can be taken back: check --author, --id, --collection and --since", a.collection)
 	})
 	return cmd
 }
@@ -69,8 +70,14 @@ func (a *app) printUndone(r ledger.Result, err error) error {
 	for _, left := range r.Left {
 		t.row("left", fmt.Sprintf("%s in %s %s", left.ID, left.Collection, left.Reason))
 	}
+	if r.Back != nil {
+		t.row(fmt.Sprintf("The version that comes back: %q", shorten(r.Back.Text, 200)))
+		if r.Back.SameAuthor {
+			t.row(fmt.Sprintf("That is by %q too. To take back all of their versions, add --author.", r.Back.Author))
+		}
+	}
 	if r.Copies > 0 {
-		t.row(aboutCopies(r.Copies))
+		t.row(aboutCopies(r.Copies, true))
 	}
 	return t.Flush()
 }
