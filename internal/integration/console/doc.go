@@ -1,0 +1,2 @@
+// Package console tests the console over real stores, and in a real browser.
+package console
