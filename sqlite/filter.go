@@ -122,10 +122,10 @@ func contains(q driver.Query, args []any) (test string, _ []any) {
 	return test, args
 }
 
-// readFor is read for a statement that has q's test on the text, and so may pass over every row.
+// readFor is read for a statement that has q's test on the text or its hints, and so may pass over every row.
 // Those take turns for half of the connections, which leaves the rest to the other reads.
 func (c *collection) readFor(ctx context.Context, q driver.Query, f work) error {
-	if len(q.Contains) > 0 {
+	if len(q.Contains) > 0 || q.Lookup == nil && hints(q.Filter) != "" {
 		select {
 		case c.db.sifting <- struct{}{}:
 			defer func() { <-c.db.sifting }()

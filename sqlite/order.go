@@ -93,7 +93,7 @@ func (c *collection) readStride(ctx context.Context, tx *sql.Tx, q driver.Query,
 	}
 	test, args := contains(q, slices.Concat([]any{c.name}, bounds, []any{from.n, from.value, from.n}))
 	clause := fmt.Sprintf(`WHERE collection = ? AND %[1]s BETWEEN ? AND ? AND (? = 0 OR %[1]s != ? OR n %[2]s ?)%[3]s ORDER BY %[1]s %[4]s, n %[4]s LIMIT %[5]d`,
-		index.expression, beyond, test, direction, limit)
+		index.expression, beyond, test+hints(q.Filter), direction, limit)
 	read := 0
 	err := eachRow(ctx, tx, q.Vectors, clause, args, func(n int64, row driver.Row) {
 		read++

@@ -221,7 +221,7 @@ func (c *collection) Scan(ctx context.Context, q driver.Query) (driver.Page, err
 		read := 0
 		indexed, args := lookup(q, []any{c.name, q.Cursor})
 		test, args := contains(q, args)
-		err := eachRow(ctx, tx, q.Vectors, `WHERE collection = ? AND id > ?`+indexed+test+` ORDER BY id LIMIT ?`, append(args, q.Limit),
+		err := eachRow(ctx, tx, q.Vectors, `WHERE collection = ? AND id > ?`+indexed+test+hints(q.Filter)+` ORDER BY id LIMIT ?`, append(args, q.Limit),
 			func(_ int64, row driver.Row) {
 				read++
 				page.Cursor = row.ID
