@@ -99,6 +99,8 @@ get notes client true db.collection.name=notes,db.operation.name=get,db.response
 memgate.fetches 0 db.operation.name=get,db.system.name=example,memgate.min_trust=untrusted
 memgate.fetches 5 db.operation.name=search,db.system.name=example,memgate.min_trust=trusted
 memgate.refusals 1 db.operation.name=delete,db.system.name=example
+memgate.rows.changed 0 db.operation.name=delete,db.system.name=example
+memgate.rows.changed 2 db.operation.name=put,db.system.name=example
 memgate.rows.dropped 5 db.operation.name=search,db.system.name=example,memgate.min_trust=trusted,memgate.reason=label
 memgate.searches.incomplete 1 db.operation.name=search,db.system.name=example,memgate.min_trust=trusted
 put notes client false db.collection.name=notes,db.operation.name=put,db.system.name=example,memgate.rows.changed=2
