@@ -41,7 +41,7 @@ func (a *app) rollback() *cobra.Command {
 		if err := a.printUndone(r, err); err != nil || len(r.Restored)+len(r.Removed)+r.Already > 0 {
 			return err
 		}
-		return fmt.Errorf("no such change to the collection %q can be taken back: check --author, --id, --collection and --since", a.collection)
+		return fmt.Errorf("no such change to the collection %q can be taken back: check --author, --collection, --id and --since", a.collection)
 	})
 	return cmd
 }
