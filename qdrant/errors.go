@@ -1,7 +1,9 @@
 package qdrant
 
 import (
+	"context"
 	"fmt"
+	"strings"
 
 	pb "github.com/qdrant/go-client/qdrant"
 	"google.golang.org/grpc/codes"
@@ -29,4 +31,12 @@ func completed(err error, results ...*pb.UpdateResult) error {
 		}
 	}
 	return err
+}
+
+// untilActive calls try again while a new collection's shard is initialising. It takes writes then, and no reads.
+func untilActive(ctx context.Context, try func() error) error {
+	return backend.Retry(ctx, backend.WhileCreated, func() (bool, error) {
+		err := try()
+		return status.Code(err) == codes.Internal && strings.Contains(err.Error(), " 0 of 0 read operations failed"), err
+	})
 }

@@ -152,7 +152,8 @@ func (c *collection) with(ctx context.Context, f func(*shape) error) error {
 	if s == nil {
 		return err
 	}
-	err = f(s)
+	try := func() error { return f(s) }
+	err = untilActive(ctx, try)
 	if s.replicated && status.Code(err) == codes.Internal {
 		degraded := *s
 		degraded.degraded = true
@@ -161,7 +162,7 @@ func (c *collection) with(ctx context.Context, f func(*shape) error) error {
 	if code := status.Code(err); code == codes.NotFound || code == codes.InvalidArgument {
 		s, err = c.reload(ctx)
 		if s != nil {
-			err = f(s)
+			err = untilActive(ctx, try)
 		}
 	}
 	return typed(err)

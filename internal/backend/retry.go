@@ -15,6 +15,11 @@ func Briefly(tries int, _ time.Duration) (time.Duration, bool) {
 	return time.Duration(tries-1) * 10 * time.Millisecond, tries <= 8
 }
 
+// WhileCreated is the schedule for a collection that another request has just created, and that the server lists before it can serve it.
+func WhileCreated(_ int, elapsed time.Duration) (time.Duration, bool) {
+	return 20 * time.Millisecond, elapsed < 5*time.Second
+}
+
 // Polling returns the schedule that tries every millisecond until limit has passed.
 func Polling(limit time.Duration) Schedule {
 	return func(_ int, elapsed time.Duration) (time.Duration, bool) { return time.Millisecond, elapsed <= limit }

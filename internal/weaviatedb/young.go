@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/memgate/memgate/internal/backend"
 )
@@ -16,10 +15,7 @@ type patient struct{ Server }
 func noIndex(err error) bool { return says(err, "non-existing index", "could not find index") }
 
 func untilIndexed(ctx context.Context, try func() error) error {
-	schedule := func(_ int, elapsed time.Duration) (time.Duration, bool) {
-		return 20 * time.Millisecond, elapsed < 5*time.Second
-	}
-	return backend.Retry(ctx, schedule, func() (bool, error) {
+	return backend.Retry(ctx, backend.WhileCreated, func() (bool, error) {
 		err := try()
 		return noIndex(err), err
 	})
