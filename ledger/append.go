@@ -18,8 +18,11 @@ type draft struct {
 	rows [][]byte // the old row of each record
 }
 
-// flush enters what is waiting in the queue.
-func (l *Ledger) flush(ctx context.Context) error { return l.append(ctx, nil, nil) }
+// flush enters what is waiting in the queue, and the count of any refusals that are not.
+func (l *Ledger) flush(ctx context.Context) error {
+	l.queue.addCount()
+	return l.append(ctx, nil, nil)
+}
 
 // append extends the chain with what is in the queue and then with drafts, which are
 // of one call, in one transaction. first, if set, runs in it once it has the lock.

@@ -90,7 +90,7 @@ func Open(ctx context.Context, db *sql.DB, opts *Options) (*Ledger, error) {
 	return l, nil
 }
 
-// Flush enters the reads and outcomes that are waiting, as happens anyway within a second.
+// Flush enters the reads, refusals and outcomes that are waiting, as happens anyway within a second.
 func (l *Ledger) Flush(ctx context.Context) error {
 	return failed(ctx, "write", l.flush(ctx))
 }

@@ -98,9 +98,16 @@ func (q *queue) addRefusal(d *draft) {
 
 // tick starts a new period for refusals, and adds the count of the last.
 func (q *queue) tick() {
+	q.addCount()
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.entered = 0
+}
+
+// addCount adds an entry for the refusals that have only been counted.
+func (q *queue) addCount() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
 	if q.counted > 0 && (q.weight < maxQueued || q.closed) {
 		q.add(&draft{body: body{Entry: Entry{Time: now(), Call: callRefusals, Outcome: Refused, Count: q.counted}}})
 		q.counted = 0
@@ -134,7 +141,7 @@ func (q *queue) close() {
 	q.closed = true
 	q.wake()
 	q.mu.Unlock()
-	q.tick()
+	q.addCount()
 }
 
 func (q *queue) isClosed() bool {

@@ -37,7 +37,7 @@ func (l *Ledger) with(ctx context.Context, store *memgate.Store, name string, f 
 		return failed(ctx, "use", backend.Invalid("the store is nil"))
 	}
 	return admin.Of(store).WithHistory(ctx, name, func(ctx context.Context, history admin.History) error {
-		if err := l.append(ctx, nil, nil); err != nil {
+		if err := l.flush(ctx); err != nil {
 			return typed(ctx, err)
 		}
 		return typed(ctx, f(ctx, target{history}))
