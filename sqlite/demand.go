@@ -61,7 +61,7 @@ func (c *collection) addColumns(ctx context.Context) error {
 	fresh := c.index.beginColumns()
 	defer c.index.endColumns()
 	for q := (driver.Query{Limit: rowsPerRead}); len(fresh.columns) > 0; {
-		page, err := c.Scan(ctx, q)
+		page, err := c.scanFile(ctx, q)
 		if err != nil {
 			return err
 		}

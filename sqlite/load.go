@@ -234,3 +234,10 @@ func (x *index) clear() {
 	defer x.mu.Unlock()
 	x.contents = contents{}
 }
+
+// isLoaded reports whether a search has read the rows into memory.
+func (x *index) isLoaded() bool {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	return x.has(needs{})
+}

@@ -213,28 +213,6 @@ func (c *collection) Get(ctx context.Context, q driver.Query) (rows []driver.Row
 	return rows, err
 }
 
-// Scan reads the next rows in order of id, and returns those that match the filter.
-func (c *collection) Scan(ctx context.Context, q driver.Query) (driver.Page, error) {
-	page := driver.Page{Done: true}
-	err := c.readFor(ctx, q, func(ctx context.Context, tx *sql.Tx) error {
-		page = driver.Page{}
-		read := 0
-		indexed, args := lookup(q, []any{c.name, q.Cursor})
-		test, args := contains(q, args)
-		err := eachRow(ctx, tx, q.Vectors, `WHERE collection = ? AND id > ?`+indexed+test+hints(q.Filter)+` ORDER BY id LIMIT ?`, append(args, q.Limit),
-			func(_ int64, row driver.Row) {
-				read++
-				page.Cursor = row.ID
-				if q.Filter.Match(filtered(row, q.Under)) {
-					page.Rows = append(page.Rows, row)
-				}
-			})
-		page.Done = read < q.Limit
-		return err
-	})
-	return page, err
-}
-
 // placeholders returns an SQL list for values, and args with values appended.
 func placeholders[T string | int64](args []any, values []T) (string, []any) {
 	for _, v := range values {
