@@ -115,6 +115,8 @@ type Field struct {
 	Index bool
 	// Ordered asks for one that serves an [Orderer].
 	Ordered bool
+	// Listed says that most searches test this String against a list of short values. It comes with Index.
+	Listed bool
 	// Lookup says that the collection grows large, and is scanned by one value of this field at a time. It comes with Index.
 	Lookup bool
 	// Optional marks a key of the user's. If the backend cannot hold it,

@@ -25,8 +25,9 @@ type table struct {
 	anyLength                      bool     // the vector column has no dimension
 	unique, idIndexed, idGenerated bool
 	jsonIndexed, graph             bool
-	hasLists                       bool // the vectors have an IVFFlat index
-	roundsFloats                   bool // the session prints floats with too few digits
+	listed                         []string // the keys that have an index for lists
+	hasLists                       bool     // the vectors have an IVFFlat index
+	roundsFloats                   bool     // the session prints floats with too few digits
 	distance                       string
 	ownDistance                    bool   // the database records it
 	owner                          string // if it is shared, the expression for the collection's uuid
@@ -118,6 +119,10 @@ func (c *collection) find(ctx context.Context, db querier) (*table, error) {
 		if err := t.checkAllVisible(ctx, db); err != nil {
 			return nil, err
 		}
+	}
+	t.listed, err = t.listedKeys(ctx, db)
+	if err != nil {
+		return nil, err
 	}
 	s, err := c.session(ctx, db)
 	if err != nil {

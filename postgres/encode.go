@@ -64,7 +64,7 @@ func toJSON(v any) any {
 func fromJSON(v any) any {
 	switch v := v.(type) {
 	case string:
-		return unescape.Replace(v)
+		return unescaped(v)
 	case json.Number:
 		if n, err := v.Int64(); err == nil {
 			return n
@@ -77,13 +77,34 @@ func fromJSON(v any) any {
 			v[i] = fromJSON(item)
 		}
 	case map[string]any:
-		object := make(map[string]any, len(v))
+		escaped := false
 		for key, item := range v {
-			object[unescape.Replace(key)] = fromJSON(item)
+			v[key] = fromJSON(item)
+			escaped = escaped || isEscaped(key)
 		}
-		return object
+		if escaped {
+			return withUnescapedKeys(v)
+		}
 	}
 	return v
+}
+
+func withUnescapedKeys(v map[string]any) map[string]any {
+	object := make(map[string]any, len(v))
+	for key, item := range v {
+		object[unescaped(key)] = item
+	}
+	return object
+}
+
+func isEscaped(s string) bool { return strings.Contains(s, "\uffff") }
+
+// unescaped spares most texts the copy that a Replacer makes.
+func unescaped(s string) string {
+	if isEscaped(s) {
+		return unescape.Replace(s)
+	}
+	return s
 }
 
 const floatType = "double precision"
@@ -120,7 +141,7 @@ func (c column) format(v any) *string {
 func (c column) parse(text string) any {
 	switch {
 	case c.holdsText():
-		return unescape.Replace(text)
+		return unescaped(text)
 	case c.Type == "boolean":
 		return text == "true"
 	}
@@ -169,11 +190,15 @@ func (s stored) json() string { return *cmp.Or(s.metadata, new("null")) }
 func (t *table) fields(s stored) map[string]any {
 	decoder := json.NewDecoder(strings.NewReader(s.json()))
 	decoder.UseNumber()
-	var object map[string]any
-	if decoder.Decode(&object) != nil {
-		object = map[string]any{unreadable: s.json()}
+	var metadata any // which decodes faster than a map does
+	err := decoder.Decode(&metadata)
+	fields, isObject := fromJSON(metadata).(map[string]any)
+	switch {
+	case err == nil && metadata == nil:
+		fields = map[string]any{}
+	case !isObject:
+		fields = map[string]any{unreadable: unescaped(s.json())}
 	}
-	fields, _ := fromJSON(object).(map[string]any)
 	if s.key != s.id {
 		delete(fields, aliasOf)
 	}

@@ -115,18 +115,28 @@ func (t *table) leaf(l filter.Leaf, under string, args pgx.NamedArgs) (string, f
 		value += "->" + param(under, "text")
 		column = -1
 	}
-	value += "->" + param(l.Key, "text")
+	key := param(l.Key, "text")
+	text := value + "->>" + key
+	value += "->" + key
 	if column >= 0 {
 		value = "coalesce(to_jsonb(t." + quote(t.columns[column].Name) + "), " + value + ")"
 	}
 	var test string
+	if under == "" && column < 0 {
+		test = t.listedTest(l, param)
+	}
 	switch {
+	case test != "":
+	case l.Op == filter.OpMissing && column < 0 && strings.HasPrefix(l.Key, driver.Prefix):
+		test = text + " IS NULL"
 	case l.Op == filter.OpMissing:
 		test = "coalesce(" + value + ", 'null') IN ('null', '[]')"
 	case l.Op == filter.OpContains && column >= 0:
 		return "", filter.All
 	case l.Op == filter.OpContains, l.Op == filter.OpIn && column < 0 && len(l.Values) <= maxContainments:
 		test = metadata + " @> ANY(" + param(values(inRow), "jsonb[]") + ")"
+	case l.Op == filter.OpIn && column < 0 && len(words(l.Values)) == len(l.Values): // which compare faster than jsonb
+		test = text + " = ANY(" + param(words(l.Values), "text[]") + ")"
 	case l.Op == filter.OpIn:
 		test = value + " = ANY(" + param(values(plain), "jsonb[]") + ")"
 	default: // jsonb also orders values of different types
@@ -136,6 +146,16 @@ func (t *table) leaf(l filter.Leaf, under string, args pgx.NamedArgs) (string, f
 		return "(" + test + ") IS NOT TRUE", filter.Some
 	}
 	return "(" + test + ")", filter.Some
+}
+
+// words returns the strings that ->> gives for no other value, as it gives "1" for 1.
+func words(values []any) (list []string) {
+	for _, v := range values {
+		if s, ok := v.(string); ok && !json.Valid([]byte(s)) {
+			list = append(list, s)
+		}
+	}
+	return list
 }
 
 // Explain returns the WHERE clause for q, and then its parameters, one to a line.

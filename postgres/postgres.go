@@ -80,6 +80,8 @@ type collection struct {
 	*database
 	name  string
 	found atomic.Pointer[table] // nil until the collection is known to exist
+
+	breadth breadth
 }
 
 // Open reads the catalog, and refuses a table that does not fit Options.Table.

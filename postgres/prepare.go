@@ -157,6 +157,7 @@ func (c *collection) index(ctx context.Context, tx pgx.Tx, t *table, s driver.Sc
 	if err != nil {
 		return err
 	}
+	indexes = append(indexes, t.listedIndexes(s)...)
 	if !t.idIndexed {
 		indexes = append(indexes, "("+quote(t.ID)+")")
 	}

@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -11,11 +10,6 @@ import (
 	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/filter"
 )
-
-// The graph is asked for several times the rows that are wanted, and at least minCandidates,
-// since it yields them out of order. It may yield maxShare times that many rows to find them,
-// and maxDepth in all: deeper in a flood, it fills a page and yet misses near rows.
-const overfetch, minCandidates, maxShare, maxDepth = 4, 40, 16, 1000
 
 // What a read returns of each row, besides its id.
 type parts struct{ fields, rest, vector, measure bool }
@@ -129,51 +123,4 @@ func (c *collection) Scan(ctx context.Context, q driver.Query) (driver.Page, err
 		return driver.Page{Rows: rows, Done: err == nil}, err
 	}
 	return driver.Page{Rows: rows, Cursor: cursorMark + found[len(found)-1].key}, nil
-}
-
-// Search returns the nearest rows.
-func (c *collection) Search(ctx context.Context, q driver.Query) (driver.Page, error) {
-	return c.search(ctx, q, parts{fields: true, vector: q.Vectors, measure: true})
-}
-
-// Rank returns the nearest ids.
-func (c *collection) Rank(ctx context.Context, q driver.Query, _ filter.Expr) (driver.Page, error) {
-	return c.search(ctx, q, parts{measure: true})
-}
-
-// search believes the graph only if it yields every candidate that was asked
-// for. Nothing tells a scan that gave up from one that reached the end.
-func (c *collection) search(ctx context.Context, q driver.Query, want parts) (driver.Page, error) {
-	var by distance
-	rows, err := c.read(ctx, func(t *table, args pgx.NamedArgs) ([]stored, error) {
-		if err := t.checkDimension(ctx, c.pool, q.Vector); err != nil {
-			return nil, err
-		}
-		by = distances[t.distance]
-		vector := "t." + quote(t.Vector)
-		where := t.where(q, args) + " AND " + vector + " IS NOT NULL"
-		distance := vector + " " + by.operator + " @query::" + t.vectorType
-		literal, _ := json.Marshal(q.Vector) // which is pgvector's form too; a query's numbers are finite
-		args["query"] = string(literal)
-		if t.anyLength {
-			where += fmt.Sprintf(" AND vector_dims(%s) = %d", vector, len(q.Vector))
-		}
-		// A zero vector has no angle. No index can serve an order by this expression, so it is exact.
-		measured := fmt.Sprintf("SELECT t.*, coalesce(nullif(%s, 'NaN'), 1) AS memgate_measure FROM", distance)
-		nearest := fmt.Sprintf(" ORDER BY memgate_measure, t.%s LIMIT %d", quote(t.ID), q.Limit)
-
-		// The planner may prefer IVFFlat to the graph, and that fills a page from too few lists.
-		if n := max(overfetch*q.Limit, minCandidates); t.graph && !t.hasLists && n <= maxDepth {
-			// The first subquery runs before the scan, and its setting ends with the statement.
-			yielded := fmt.Sprintf("SELECT t.*, %s AS memgate_order FROM %s t WHERE (SELECT set_config('hnsw.iterative_scan', 'relaxed_order', true)) IS NOT NULL ORDER BY memgate_order LIMIT %d",
-				distance, t.relation, min(maxShare*n, maxDepth))
-			candidates := fmt.Sprintf("%s (%s) t WHERE %s ORDER BY memgate_order LIMIT %d", measured, yielded, where, n)
-			from := fmt.Sprintf("(SELECT * FROM (SELECT *, count(*) OVER () AS memgate_count FROM (%s) t) t WHERE memgate_count = %d%s) t", candidates, n, nearest)
-			if found, err := t.fetch(ctx, c.pool, want, from+nearest, args); err != nil || len(found) > 0 {
-				return found, err
-			}
-		}
-		return t.fetch(ctx, c.pool, want, "("+measured+" "+t.relation+" t WHERE "+where+nearest+") t"+nearest, args)
-	})
-	return driver.Page{Rows: rows, Done: err == nil && len(rows) < q.Limit, Metric: by.metric}, err
 }

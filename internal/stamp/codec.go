@@ -56,7 +56,7 @@ func NewCodec(layout driver.Layout, info driver.Info, keys Keyring, stateOf func
 		}
 		seen[name] = true
 	}
-	named := []driver.Field{{Name: l.Trust, Index: true}, {Name: l.Origin, Index: true}, {Name: l.Author, Index: true}}
+	named := []driver.Field{{Name: l.Trust, Index: true, Listed: true}, {Name: l.Origin, Index: true}, {Name: l.Author, Index: true}}
 	return &Codec{Layout: l, Keys: keys, info: info, fields: append(named, ownFields...), stateOf: stateOf}, nil
 }
 

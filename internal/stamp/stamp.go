@@ -55,7 +55,7 @@ var ownFields = []driver.Field{
 	{Name: KeyID},
 	{Name: KeyTime, Kind: driver.Int, Index: true},
 	{Name: KeyRank, Kind: driver.Int, Index: true},
-	{Name: KeyAuthor, Index: true},
+	{Name: KeyAuthor, Index: true, Listed: true},
 	{Name: KeyEndorsed, Kind: driver.Int, Index: true},
 	{Name: KeyDerived, Kind: driver.Int, Index: true},
 	{Name: KeyLineage},

@@ -80,3 +80,35 @@ func TestAGraphIsUsedButItsShortPageIsNotBelieved(t *testing.T) {
 		})
 	}
 }
+
+func TestAFilterOfFewRowsSkipsTheGraphUntilItHasMany(t *testing.T) {
+	var sent statements
+	ctx, rng := t.Context(), rand.New(rand.NewPCG(1, 1))
+	d := newDatabase(t).with(func(c *pgx.ConnConfig) { c.Tracer = &sent })
+	s := d.open("memories", postgres.Options{Graph: true})
+	// The wanted rows are far from the query, so the graph never yields them, and each try costs a statement.
+	add := func(n int, wanted bool, first float32) {
+		records := make([]memgate.Record, n)
+		for i := range records {
+			records[i] = memgate.Record{Text: "x", Vector: []float32{first, rng.Float32(), rng.Float32()}, Metadata: object{"wanted": wanted}}
+		}
+		must.Succeed(t, errOf(s.Put(ctx, records...)))
+	}
+	add(700, false, 1)
+	add(50, true, -1)
+	c, _, err := postgres.New(d.pool, nil).Open(ctx, "memories")
+	must.Succeed(t, err)
+	searches := func(n int) (statements int64) {
+		sent.Store(0)
+		for range n {
+			page, err := c.Search(ctx, driver.Query{Vector: []float32{1, 0, 0}, Limit: 10, Filter: filter.Eq("wanted", true)})
+			must.Succeed(t, err)
+			same(t, "the rows", len(page.Rows), 10)
+		}
+		return sent.Load()
+	}
+	same(t, "the statements of a first search: the graph, and the exact one", searches(1), 2)
+	same(t, "those of the next 256, with one count", searches(256), 257)
+	add(3000, true, -1)
+	same(t, "those of two more: a count, and the graph for each", searches(2), 5)
+}
