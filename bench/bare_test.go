@@ -43,15 +43,29 @@ type bare struct {
 	trips atomic.Int64
 	// among returns the simplest filter on one key, in the form that Store.Explain prints.
 	among func(key string, values []string) string
-	// search sends a native filter, or none if it is empty. Where a query must
-	// name its fields, whole asks for all of them, and not only text, trust and origin.
-	search func(collection, native string, whole bool) search
+	// search sends a native filter, or none if it is empty. With namesFields, a query
+	// must name its fields: whole then asks for all of them, and not only text, trust and origin.
+	search      func(collection, native string, whole bool) search
+	namesFields bool
 	// plainFilter, if set, excludes untrusted labels with the database's default settings.
 	plainFilter func(collection string) search
 	// put writes rows with these fields.
 	put func(collection string, rows []driver.Row)
 	// settle waits for indexing that the server does in the background.
 	settle func(collection string)
+	// bulk, if set, stops work on the graph until resume is called.
+	bulk func(collection string) (resume func())
+}
+
+// load has fill write many rows to a collection that exists, and returns once they are indexed.
+func (c *bare) load(collection string, fill func()) {
+	resume := func() {}
+	if c.bulk != nil {
+		resume = c.bulk(collection)
+	}
+	fill()
+	resume()
+	c.settle(collection)
 }
 
 func (c *bare) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -142,6 +156,15 @@ func (c *bare) qdrant(b *testing.B, t connect.Target) {
 		_, err := client.Upsert(b.Context(), request)
 		must.Succeed(b, err)
 	}
+	c.bulk = func(collection string) func() {
+		info, err := client.GetCollectionInfo(b.Context(), collection)
+		must.Succeed(b, err)
+		indexFrom := func(kb uint64) {
+			must.Succeed(b, client.UpdateCollection(b.Context(), &pb.UpdateCollection{CollectionName: collection, OptimizersConfig: &pb.OptimizersConfigDiff{IndexingThreshold: &kb}}))
+		}
+		indexFrom(0) // never
+		return func() { indexFrom(info.GetConfig().GetOptimizerConfig().GetIndexingThreshold()) }
+	}
 	c.settle = func(collection string) {
 		for green := 0; green < 3; time.Sleep(500 * time.Millisecond) {
 			info, err := client.GetCollectionInfo(b.Context(), collection)
@@ -207,6 +230,7 @@ func (c *bare) weaviate(b *testing.B, t connect.Target) {
 	client, err := weaviatego.NewClient(weaviatego.Config{Host: t.Address(), Scheme: "http", ConnectionClient: &http.Client{Transport: c}})
 	must.Succeed(b, err)
 	c.Harness = harness.Weaviate(client, weaviate.Options{})
+	c.namesFields = true
 	c.among = func(key string, values []string) string {
 		return `{path:["` + key + `"],operator:ContainsAny,valueText:` + asJSON(values) + "}"
 	}

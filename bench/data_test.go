@@ -2,6 +2,7 @@ package bench
 
 import (
 	"cmp"
+	"flag"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -19,7 +20,9 @@ import (
 
 func TestMain(m *testing.M) { testserver.Main(m) }
 
-const dimension, k = 384, 10
+const k = 10
+
+var dimension = flag.Int("dimension", 384, "the length of the vectors")
 
 // A world draws unit vectors around 200 centres, and remembers what has been stored.
 type world struct {
@@ -31,7 +34,7 @@ type world struct {
 func newWorld() *world {
 	w := &world{rng: rand.New(rand.NewPCG(1, 1))}
 	for range 200 {
-		w.centres = append(w.centres, w.around(make([]float32, dimension), 1))
+		w.centres = append(w.centres, w.around(make([]float32, *dimension), 1))
 	}
 	return w
 }
@@ -40,12 +43,20 @@ func newWorld() *world {
 func (w *world) around(centre []float32, spread float64) []float32 {
 	v := slices.Clone(centre)
 	for i := range v {
-		v[i] += float32(w.rng.NormFloat64() * spread / math.Sqrt(dimension))
+		v[i] += float32(w.rng.NormFloat64() * spread / math.Sqrt(float64(*dimension)))
 	}
 	return vek32.DivNumber(v, vek32.Norm(v))
 }
 
 func (w *world) vector() []float32 { return w.around(w.centres[w.rng.IntN(len(w.centres))], 0.7) }
+
+func (w *world) vectors(n int) [][]float32 {
+	vectors := make([][]float32, n)
+	for i := range vectors {
+		vectors[i] = w.vector()
+	}
+	return vectors
+}
 
 // thresholds admit these shares of what batch draws.
 var thresholds = []struct {

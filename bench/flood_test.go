@@ -188,7 +188,7 @@ func (s siege) largeRows(b *testing.B) {
 		rows[i].Fields[stamp.KeyExtra], rows[i].Vector, rows[i].Fresh = bulk, s.w.around(centre, 0.2), true
 	}
 	must.Succeed(b, raw.Put(ctx, rows))
-	gated(b, s.nativeOnly, trust.Trusted)(slices.Repeat([]float32{0.05}, dimension)) // elsewhere, to load what is loaded once
+	gated(b, s.nativeOnly, trust.Trusted)(slices.Repeat([]float32{0.05}, *dimension)) // elsewhere, to load what is loaded once
 
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)

@@ -3,6 +3,7 @@ package bench
 import (
 	"errors"
 	"fmt"
+	"math/bits"
 	"strings"
 	"testing"
 	"time"
@@ -51,19 +52,12 @@ func BenchmarkLedger(b *testing.B) {
 			stores := []*memgate.Store{plain, testserver.Open(b, c.Harness, name, memgate.Options{IdentityCollection: identities, Hooks: []memgate.Hook{book.Hook()}})}
 			w.put(b, plain, w.batch(500))
 
-			// The sides take turns as A B B A, so that neither gains by a drift.
-			var puts, searches [2]time.Duration
+			c.load(name, func() { w.put(b, plain, w.batch(9500)) })
 			empty := size()
-			for turn := range 20 {
-				side, records := (turn+1)/2%2, w.batch(500)
-				start := time.Now()
-				w.put(b, stores[side], records)
-				puts[side] += time.Since(start)
-			}
-			written := size()
-			c.settle(name)
 
+			// The sides take turns as A B B A, so that neither gains by a drift.
 			// A turn is long enough for the ledger's own writes to fall inside it.
+			var searches [2]time.Duration
 			var counts [2]float64
 			ctx := memgate.WithAuthor(b.Context(), "agent")
 			for turn := range 16 {
@@ -75,9 +69,27 @@ func BenchmarkLedger(b *testing.B) {
 				searches[side] += time.Since(start)
 				must.Succeed(b, book.Flush(ctx))
 			}
+			searched := size()
+
+			// The Thue-Morse order shares out evenly the work that a database does at every nth write.
+			putting := func(batch int) (share, records float64) {
+				var spent [2]time.Duration
+				for turn := uint(0); turn < 256 && (turn%16 != 0 || spent[0]+spent[1] < 8*time.Second); turn++ {
+					side, some := bits.OnesCount(turn)%2, w.batch(batch)
+					start := time.Now()
+					_, err := stores[side].Put(b.Context(), some...)
+					spent[side] += time.Since(start)
+					must.Succeed(b, err)
+					records += float64(side * batch)
+				}
+				return float64(spent[0]) / float64(spent[1]), records
+			}
+			inBatches, written := putting(500)
+			perRecord := (size() - searched) / written
+			singly, _ := putting(1)
 			without, with := searches[0].Seconds()/counts[0], searches[1].Seconds()/counts[1]
-			fmt.Printf("%-44s search %.2f ms, %.3fx  Put at %.2f of its rate  bytes: %.0f a search, %.0f a new record\n",
-				b.Name(), 1e3*without, with/without, float64(puts[0])/float64(puts[1]), (size()-written)/counts[1], (written-empty)/5000)
+			fmt.Printf("%-44s search %.2f ms, %.3fx  Put at %.2f of its rate, or %.2f singly  bytes: %.0f a search, %.0f a new record\n",
+				b.Name(), 1e3*without, with/without, inBatches, singly, (searched-empty)/counts[1], perRecord)
 		})
 	})
 }

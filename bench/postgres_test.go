@@ -79,8 +79,27 @@ func (c *bare) postgres(b *testing.B, t connect.Target, graph bool) {
 		}
 		must.Succeed(b, defaults.SendBatch(b.Context(), &batch).Close())
 	}
+	if graph {
+		c.bulk = func(collection string) func() { return withoutGraph(b, pool, collection) }
+	}
 	c.settle = func(collection string) {
 		_, err := pool.Exec(b.Context(), "VACUUM ANALYZE "+pgx.Identifier{collection}.Sanitize())
 		must.Succeed(b, err)
+	}
+}
+
+// withoutGraph drops a table's graph. To build it again in memory is many times as fast as to add each row.
+func withoutGraph(b *testing.B, pool *pgxpool.Pool, table string) (rebuild func()) {
+	var name, create string
+	must.Succeed(b, pool.QueryRow(b.Context(), `SELECT indexname, indexdef FROM pg_indexes WHERE tablename = $1 AND indexdef LIKE '%USING hnsw%'`, table).Scan(&name, &create))
+	_, err := pool.Exec(b.Context(), "DROP INDEX "+pgx.Identifier{name}.Sanitize())
+	must.Succeed(b, err)
+	return func() {
+		_, err := pool.Exec(b.Context(), "BEGIN; SET LOCAL maintenance_work_mem = '3GB'; "+create+"; COMMIT")
+		must.Succeed(b, err)
+		var rows, graph, all int64
+		must.Succeed(b, pool.QueryRow(b.Context(), `SELECT pg_table_size($1::text::regclass), pg_relation_size($2::text::regclass), pg_indexes_size($1::text::regclass)`,
+			pgx.Identifier{table}.Sanitize(), pgx.Identifier{name}.Sanitize()).Scan(&rows, &graph, &all))
+		fmt.Printf("%-46s rows %d MiB  graph %d MiB  other indexes %d MiB\n", b.Name(), rows>>20, graph>>20, (all-graph)>>20)
 	}
 }

@@ -21,9 +21,9 @@ type contender struct {
 	minimum trust.Level // what its recall is measured against
 	search  search
 
-	times          []time.Duration
-	recall, worst  float64
-	trips, mallocs uint64
+	times         []time.Duration
+	recall, worst float64
+	trips, bytes  uint64
 }
 
 // race gives every contender each query in turn, in a random order, and
@@ -60,13 +60,13 @@ func race(b *testing.B, c *bare, w *world, queries [][]float32, contenders ...*c
 			runtime.ReadMemStats(&after)
 			r := recall(got, wants[i][x.minimum])
 			x.recall, x.worst = x.recall+r, min(x.worst, r)
-			x.trips, x.mallocs = x.trips+uint64(c.trips.Load()-trips), x.mallocs+after.Mallocs-before.Mallocs
+			x.trips, x.bytes = x.trips+uint64(c.trips.Load()-trips), x.bytes+after.TotalAlloc-before.TotalAlloc
 		}
 	}
 	n, base := float64(len(contenders[0].times)), percentile(contenders[0].times, 0.5)
 	for _, x := range contenders {
-		fmt.Printf("%-46s %-12s n %3.0f  p50 %7.2f ms (%5.2fx)  p99 %7.2f ms  recall %.3f (worst %.1f)  trips %.2f  allocations %.0f\n", b.Name(), x.name, n,
-			percentile(x.times, 0.5), percentile(x.times, 0.5)/base, percentile(x.times, 0.99), x.recall/n, x.worst, float64(x.trips)/n, float64(x.mallocs)/n)
+		fmt.Printf("%-46s %-12s n %3.0f  p50 %7.2f ms (%5.2fx)  p99 %7.2f ms  recall %.3f (worst %.1f)  trips %.2f  allocated %.0f KiB\n", b.Name(), x.name, n,
+			percentile(x.times, 0.5), percentile(x.times, 0.5)/base, percentile(x.times, 0.99), x.recall/n, x.worst, float64(x.trips)/n, float64(x.bytes)/n/1024)
 	}
 }
 
@@ -75,29 +75,53 @@ func race(b *testing.B, c *bare, w *world, queries [][]float32, contenders ...*c
 func BenchmarkSearch(b *testing.B) {
 	onEach(b, func(b *testing.B, c *bare) {
 		b.Run("author", func(b *testing.B) { searchAtSizes(b, c, "authored_by", 10_000) })
+		b.Run("strangers", func(b *testing.B) { searchAmongStrangers(b, c) })
 		b.Run("label", func(b *testing.B) { searchAtSizes(b, c, "trust", 10_000, 100_000) })
 	})
 }
 
+// searchAmongStrangers has one row in a hundred by a trusted author. Rows with no label would pass
+// too, so memgate must also ask for those, which the hand-written filter does not.
+func searchAmongStrangers(b *testing.B, c *bare) {
+	w := newWorld()
+	s, _, name, _ := c.stores(b)
+	fill := func(n int) {
+		records := w.batch(n)
+		for i := range records {
+			records[i].Trust = trust.Unclassified
+			if i%100 == 0 {
+				records[i].Trust = trust.Trusted
+			}
+		}
+		w.putByAuthors(b, s, records, false)
+	}
+	fill(100)
+	c.load(name, func() { fill(9900) })
+	race(b, c, w, w.vectors(100),
+		&contender{name: "hand-written", minimum: trust.Trusted, search: c.search(name, c.among("authored_by", []string{"trusted"}), false)},
+		&contender{name: "memgate", minimum: trust.Trusted, search: gated(b, s, trust.Trusted)})
+}
+
 func searchAtSizes(b *testing.B, c *bare, key string, sizes ...int) {
 	w := newWorld()
-	s, nativeOnly, name, _ := c.stores(b)
+	s, _, name, _ := c.stores(b)
 	for _, size := range sizes {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
-			w.putByAuthors(b, s, w.batch(size-len(w.records)), key == "trust")
-			c.settle(name)
-			queries := make([][]float32, 100)
-			for i := range queries {
-				queries[i] = w.vector()
-			}
+			w.putByAuthors(b, s, w.batch(100), key == "trust")
+			c.load(name, func() { w.putByAuthors(b, s, w.batch(size-len(w.records)), key == "trust") })
+			queries := w.vectors(100)
 			for _, t := range thresholds {
 				b.Run(t.name, func(b *testing.B) {
 					pass, _ := policy.Labels(t.minimum)
-					race(b, c, w, queries,
-						&contender{name: "hand-written", minimum: t.minimum, search: c.search(name, c.among(key, pass), false)},
-						&contender{name: "unfiltered", minimum: trust.Untrusted, search: c.search(name, "", false)},
-						&contender{name: "memgate", minimum: t.minimum, search: gated(b, s, t.minimum)},
-						&contender{name: "NativeOnly", minimum: t.minimum, search: gated(b, nativeOnly, t.minimum)})
+					contenders := []*contender{
+						{name: "hand-written", minimum: t.minimum, search: c.search(name, c.among(key, pass), false)},
+						{name: "unfiltered", minimum: trust.Untrusted, search: c.search(name, "", false)},
+						{name: "memgate", minimum: t.minimum, search: gated(b, s, t.minimum)},
+					}
+					if c.namesFields {
+						contenders = append(contenders, &contender{name: "every field", minimum: t.minimum, search: c.search(name, c.among(key, pass), true)})
+					}
+					race(b, c, w, queries, contenders...)
 				})
 				// Where filters take most of a second, each turn above also has memgate's
 				// once-a-second check of the tiers, and follows a query that has emptied the caches.
