@@ -106,7 +106,7 @@ func (c *caller) List(ctx context.Context) ([]chroma.Ref, error) {
 }
 
 func (c *caller) Describe(ctx context.Context, name string) (chroma.Description, error) {
-	if err := c.checkReach(name); err != nil {
+	if err := c.CheckReach(name); err != nil {
 		return chroma.Description{}, err
 	}
 	opened, err := c.stores.open(ctx, name)
@@ -141,8 +141,11 @@ func (c *caller) Agent(ctx context.Context, name string) (mcp.Agent, error) {
 	return mcp.Agent{View: a.view, Author: c.narrowed.Author, Origin: c.key.Origin, ReadOnly: c.key.ReadOnly, MaxRequestBytes: c.limits.Record, Log: c.log}, nil
 }
 
-func (c *caller) checkReach(name string) error {
-	if !c.MayReach(name) {
+func (c *caller) CheckReach(name string) error {
+	switch {
+	case !chroma.ValidName(name):
+		return reply.Forbidden("no key can reach the collection %.64q: its name must be %s", name, chroma.NameRule)
+	case !c.MayReach(name):
 		return reply.Forbidden("this key cannot reach the collection %.64q", name)
 	}
 	return nil
@@ -150,7 +153,7 @@ func (c *caller) checkReach(name string) error {
 
 // reach returns the request's access to a collection, which need not exist.
 func (c *caller) reach(ctx context.Context, name string) (*access, error) {
-	if err := c.checkReach(name); err != nil {
+	if err := c.CheckReach(name); err != nil {
 		return nil, err
 	}
 	held := c.inUse(settings.IDOf(name))

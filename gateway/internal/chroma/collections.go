@@ -13,6 +13,9 @@ import (
 
 var namePattern = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9._-]{1,510}[a-zA-Z0-9]$`)
 
+// NameRule says what ValidName allows.
+const NameRule = "3 to 512 of a-z A-Z 0-9 . _ -, and start and end with a letter or a digit"
+
 // ValidName reports whether Chroma allows a collection this name.
 func ValidName(name string) bool { return namePattern.MatchString(name) }
 
@@ -61,7 +64,7 @@ type createRequest struct {
 func (r createRequest) wanted() (d Description, _ error) {
 	switch {
 	case !ValidName(r.Name):
-		return d, reply.Invalid("the name %.64q must be 3 to 512 of a-z A-Z 0-9 . _ -, and start and end with a letter or a digit", r.Name)
+		return d, reply.Invalid("the name %.64q must be %s", r.Name, NameRule)
 	case len(r.Schema) > 0:
 		return d, reply.Invalid("the gateway keeps no schema for a collection: give its embedding function and space in the configuration")
 	}

@@ -20,8 +20,8 @@ var Patterns = []string{"/mcp", "/mcp/{$}"}
 
 // A Caller is the key that has made a request.
 type Caller interface {
-	// MayReach reports whether the key may use a collection.
-	MayReach(collection string) bool
+	// CheckReach returns an error unless the key may use a collection.
+	CheckReach(collection string) error
 	// Agent returns the request's agent on a collection.
 	Agent(ctx context.Context, collection string) (Agent, error)
 }
@@ -39,8 +39,8 @@ func Serve(w http.ResponseWriter, r *http.Request, caller Caller, collection str
 	if named := r.URL.Query().Get("collection"); named != "" {
 		collection = named
 	}
-	if !caller.MayReach(collection) {
-		return reply.Forbidden("this key cannot reach the collection %.64q: name one of its own, as in /mcp?collection=NAME", collection)
+	if err := caller.CheckReach(collection); err != nil {
+		return reply.Forbidden("%v: name one of the key's own, as in /mcp?collection=NAME", err)
 	}
 	agent, err := caller.Agent(r.Context(), collection)
 	if err != nil {

@@ -160,6 +160,8 @@ func TestAKeyReachesOnlyItsCollections(t *testing.T) {
 		b.as("all").wants(403, "cannot reach", "GET", collections+"/"+name, "")
 		b.as("all").wants(403, "cannot reach", "POST", "/mcp?collection="+name, "{}")
 	}
+	b.as("all").wants(403, "must be 3 to 512", "POST", "/v1/collections/kb/count", "{}")
+	b.as("all").wants(403, "must be 3 to 512", "POST", "/mcp?collection=kb", "{}")
 	private := b.as("all").in("payroll")
 	private.as("bot").gets(404, "does not exist", "count", "")
 	if listed := b.wants(200, r.name, "GET", collections, "") + b.as("all").wants(200, "payroll", "GET", collections, ""); strings.Count(listed, `"name"`) != 3 {
