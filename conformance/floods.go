@@ -55,6 +55,25 @@ func floodOfAuthors(r *run) {
 	})
 }
 
+// everyPlan repeats a search while the planner gives up each of its cheaper filters in turn.
+func everyPlan(r *run) {
+	s, name := r.store()
+	r.setTiers(s, ranks{"ann": trust.Owner})
+	r.put(s, "ann", r.record("by author", ""))
+	r.put(s, "", r.record("by label", trust.Trusted))
+	r.seed(name, r.foreign("legacy", nil), r.foreign("plain label", map[string]any{"trust": "owner"}))
+	r.put(s, "stranger", r.record("endorsed", ""))
+	r.changes("Endorse", 1)(s.Endorse(r.ctx, r.byName("endorsed"), trust.Trusted))
+	for _, flood := range []stamp.Stamp{{Label: stamp.ByAuthor, Author: "stranger"}, {Label: string(trust.Untrusted), Author: "ann"}} {
+		r.flood(name, 60, func(int) stamp.Stamp { return flood })
+		for range 8 {
+			hits, err := s.Search(r.ctx, memgate.Query{Vector: query, Limit: 5, MinTrust: trust.Trusted})
+			r.must(err)
+			same(r, "the hits under a flood by "+flood.Author, r.names(hits), []string{"by author", "by label", "legacy", "plain label", "endorsed"})
+		}
+	}
+}
+
 // floodWithNoTiers is for the filter on the label, which then leaves out all that go by their author.
 func floodWithNoTiers(r *run) {
 	spy, name := r.spy(), r.collection()

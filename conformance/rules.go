@@ -127,6 +127,7 @@ var rules = []struct {
 		{Name: "flood-among-many-authors", Kind: Scale, body: floodAmongManyAuthors},
 		{Name: "flood-of-summaries", Kind: Scale, body: floodOfSummaries},
 		{Name: "flood-of-large-rows", Kind: Scale, body: floodOfLargeRows},
+		{Name: "every-plan", body: everyPlan},
 		{Name: "long-filters", body: longFilters},
 		{Name: "hybrid", body: hybrid},
 		{Name: "keyword-statistics", body: keywordStatistics},

@@ -117,7 +117,8 @@ func (t *Tiers) Authors(pick func(trust.Level) bool) iter.Seq[string] {
 // GateKey names one of the filters that are made of the tiers.
 type GateKey struct {
 	Minimum trust.Level
-	Authors int // the most that it names
+	Authors int  // the most that it names
+	Choice  bool // a row needs only its author or its label to pass
 }
 
 // Gate remembers the filter that build makes of these tiers.

@@ -26,8 +26,21 @@ const MaxAuthors = 1000
 // Label returns the gate on the label alone. It is cheaper than [Builder.Whole],
 // and lets through the records of authors who rank below their label.
 func (b Builder) Label(rules policy.Rules, tiers *identity.Tiers, minimum trust.Level) filter.Expr {
+	passes := tierPasses(minimum)
+	return b.labels(rules, minimum, passes(trust.Unclassified) || tiers.Count(passes) > 0)
+}
+
+// Author returns the gate as a choice of an author who passes or a label that does. Where
+// tiers decide, only the first selects any rows, so it costs little more than a list of authors.
+// It lets through what those authors have labelled lower. Use it only if [NamesAuthors].
+func (b Builder) Author(rules policy.Rules, tiers *identity.Tiers, minimum trust.Level) filter.Expr {
+	return filter.Or(filter.In(stamp.KeyAuthor, hashes(tiers, tierPasses(minimum))...), b.labels(rules, minimum, false))
+}
+
+// labels selects the rows whose label passes, and with byAuthor those that rank at their author's tier.
+func (b Builder) labels(rules policy.Rules, minimum trust.Level, byAuthor bool) filter.Expr {
 	pass, fail := policy.Labels(minimum)
-	if passes := tierPasses(minimum); passes(trust.Unclassified) || tiers.Count(passes) > 0 {
+	if byAuthor {
 		pass = append(pass, stamp.ByAuthor)
 	} else {
 		fail = append(fail, stamp.ByAuthor)
@@ -76,26 +89,33 @@ func tierPasses(minimum trust.Level) func(trust.Level) bool {
 	return func(tier trust.Level) bool { return policy.TierPasses(tier, minimum) }
 }
 
+// NamesAuthors reports whether a list of up to maxAuthors can have all the authors who pass.
+func NamesAuthors(tiers *identity.Tiers, minimum trust.Level, maxAuthors int) bool {
+	passes := tierPasses(minimum)
+	return !passes(trust.Unclassified) && tiers.Count(passes) <= maxAuthors
+}
+
 // authorGate names the authors who pass or, where strangers pass too or that
 // list is too long, those who do not. If both are too long it names none, and a
 // search excludes the authors that it meets.
 func authorGate(tiers *identity.Tiers, minimum trust.Level, maxAuthors int) filter.Expr {
 	passes := tierPasses(minimum)
 	fails := func(tier trust.Level) bool { return !passes(tier) }
-	hashes := func(pick func(trust.Level) bool) (list []string) {
-		for author := range tiers.Authors(pick) {
-			list = append(list, stamp.AuthorHash(author))
-		}
-		slices.Sort(list)
-		return list
-	}
 	switch {
-	case fails(trust.Unclassified) && tiers.Count(passes) <= maxAuthors:
-		return filter.In(stamp.KeyAuthor, append(hashes(passes), stamp.NoAuthor)...)
+	case NamesAuthors(tiers, minimum, maxAuthors):
+		return filter.In(stamp.KeyAuthor, append(hashes(tiers, passes), stamp.NoAuthor)...)
 	case tiers.Count(fails) <= maxAuthors:
-		return filter.Not(filter.In(stamp.KeyAuthor, hashes(fails)...))
+		return filter.Not(filter.In(stamp.KeyAuthor, hashes(tiers, fails)...))
 	}
 	return filter.And()
+}
+
+func hashes(tiers *identity.Tiers, pick func(trust.Level) bool) (list []string) {
+	for author := range tiers.Authors(pick) {
+		list = append(list, stamp.AuthorHash(author))
+	}
+	slices.Sort(list)
+	return list
 }
 
 // Unexpired selects the rows that have not expired by a time.

@@ -55,6 +55,9 @@ func TestTheFiltersSelectAllThatThePolicyAdmits(t *testing.T) {
 		learnt.Learn(rules, minimum, g.Record())
 		directory := identity.NewTiers(tiers)
 		gates := []filter.Expr{b.Label(rules, directory, minimum), learnt.Narrow(b.Whole(rules, directory, minimum, 1)), b.Whole(rules, directory, minimum, 3)}
+		if native.NamesAuthors(directory, minimum, native.MaxAuthors) {
+			gates = append(gates, b.Author(rules, directory, minimum))
+		}
 		for _, gate := range gates {
 			selected := filter.And(gate, b.Where(native.Scope(view))).Match(row.Fields)
 			switch admits := rules.MayRead(view, minimum, &b.Codec.Decode(row).Stored); {

@@ -79,7 +79,9 @@ func (f *fetcher) plannedFilter() filter.Expr {
 	case plan.None:
 		return filter.Expr{}
 	case plan.Label:
-		return f.Filter(0, f.part)
+		return f.LabelFilter(f.part)
+	case plan.Author:
+		return f.AuthorFilter(f.part)
 	default:
 		return f.Filter(native.MaxAuthors, f.part)
 	}

@@ -204,6 +204,7 @@ func (s search) request() plan.Request {
 		K:           s.k,
 		Unfiltered:  mayTryNone && hasFilter && !s.byKeyword() && s.Where.IsZero(),
 		Label:       !s.byKeyword() && !s.IsOpen(),
+		Author:      !s.byKeyword() && s.NamesAuthors(),
 		SlowFilters: s.Info.SlowFilters,
 	}
 }

@@ -83,17 +83,31 @@ func (g Gate) Admits(e *stamp.Entry) bool {
 // IsOpen reports whether every level passes.
 func (g Gate) IsOpen() bool { return policy.TierPasses(trust.Untrusted, g.MinTrust) }
 
-// Filter returns the gate, the view and where as one native filter that names
-// up to maxAuthors. With 0 the gate is on the label alone.
-func (g Gate) Filter(maxAuthors int, where filter.Expr) (e filter.Expr) {
+// Filter returns the gate, the view and where as one native filter that names up to maxAuthors.
+func (g Gate) Filter(maxAuthors int, where filter.Expr) filter.Expr {
+	return g.filter(identity.GateKey{Authors: maxAuthors}, where, func() filter.Expr { return g.native.Whole(g.Rules, g.tiers, g.MinTrust, maxAuthors) })
+}
+
+// LabelFilter is Filter with the gate on the label alone.
+func (g Gate) LabelFilter(where filter.Expr) filter.Expr {
+	return g.filter(identity.GateKey{}, where, func() filter.Expr { return g.native.Label(g.Rules, g.tiers, g.MinTrust) })
+}
+
+// AuthorFilter is Filter with the gate on either the author or the label. It needs NamesAuthors.
+func (g Gate) AuthorFilter(where filter.Expr) filter.Expr {
+	return g.filter(identity.GateKey{Choice: true}, where, func() filter.Expr { return g.native.Author(g.Rules, g.tiers, g.MinTrust) })
+}
+
+// NamesAuthors reports whether a filter can list all the authors who pass.
+func (g Gate) NamesAuthors() bool {
+	return !g.IsOpen() && native.NamesAuthors(g.tiers, g.MinTrust, native.MaxAuthors)
+}
+
+func (g Gate) filter(key identity.GateKey, where filter.Expr, build func() filter.Expr) (e filter.Expr) {
 	if !g.IsOpen() {
 		g.adviseIndexes()
-		e = g.tiers.Gate(identity.GateKey{Minimum: g.MinTrust, Authors: maxAuthors}, func() filter.Expr {
-			if maxAuthors == 0 {
-				return g.native.Label(g.Rules, g.tiers, g.MinTrust)
-			}
-			return g.native.Whole(g.Rules, g.tiers, g.MinTrust, maxAuthors)
-		})
+		key.Minimum = g.MinTrust
+		e = g.tiers.Gate(key, build)
 	}
 	if len(g.View.Metadata) > 0 || !where.IsZero() {
 		e = filter.And(e, g.native.Where(native.Scope(g.View), where))

@@ -32,11 +32,12 @@ func TestItSettlesOnTheCheapestFilterThatFills(t *testing.T) {
 		passes [Whole + 1]float64
 		want   Filter
 	}{
-		{[...]float64{0.5, 1, 1}, None}, {[...]float64{0.01, 1, 1}, Label}, {[...]float64{0, 0.02, 1}, Whole}, {[...]float64{0.99, 1, 1}, None},
+		{[...]float64{0.5, 1, 1, 1}, None}, {[...]float64{0.01, 1, 1, 1}, Label}, {[...]float64{0, 0.02, 1, 1}, Author},
+		{[...]float64{0, 0.02, 0.02, 1}, Whole}, {[...]float64{0.99, 1, 1, 1}, None},
 	} {
 		right := 0
 		for range 1000 {
-			if fetches := simulate(p, Request{K: 10, Unfiltered: true, Label: true, SlowFilters: true}, rng, c.passes); len(fetches) == 1 && fetches[0] == c.want {
+			if fetches := simulate(p, Request{K: 10, Unfiltered: true, Label: true, Author: true, SlowFilters: true}, rng, c.passes); len(fetches) == 1 && fetches[0] == c.want {
 				right++
 			}
 		}
@@ -48,7 +49,7 @@ func TestItSettlesOnTheCheapestFilterThatFills(t *testing.T) {
 
 func TestAMissIsFollowedByTheWholeGate(t *testing.T) {
 	r := Request{K: 10, Unfiltered: true, Label: true}
-	if fetches := simulate(&Planner{}, r, rand.New(rand.NewPCG(1, 1)), [...]float64{0, 1, 1}); len(fetches) != 2 || fetches[1] != Whole {
+	if fetches := simulate(&Planner{}, r, rand.New(rand.NewPCG(1, 1)), [...]float64{0, 1, 1, 1}); len(fetches) != 2 || fetches[1] != Whole {
 		t.Errorf("the fetches were %v", fetches)
 	}
 }

@@ -15,9 +15,10 @@ type Filter int
 
 // The filters, cheapest first.
 const (
-	None  Filter = iota
-	Label        // the label, the view and the caller's filter
-	Whole        // those, the authors, and what the search has learnt to exclude
+	None   Filter = iota
+	Label         // the label, the view and the caller's filter
+	Author        // the same, with a list of authors for the rows that rank at their author's tier
+	Whole         // all of the gate, and what the search has learnt to exclude
 )
 
 const (
@@ -43,8 +44,8 @@ type Kind struct {
 type Request struct {
 	Kind Kind
 	K    int
-	// Unfiltered and Label say which filters it may try before the whole gate.
-	Unfiltered, Label bool
+	// Unfiltered, Label and Author say which filters it may try before the whole gate.
+	Unfiltered, Label, Author bool
 	// SlowFilters says that rows cost the backend much less than clauses do.
 	SlowFilters bool
 }
@@ -67,7 +68,7 @@ func (p *Planner) of(kind Kind) *[Whole + 1]history {
 		if len(p.kinds) == maxKinds || p.kinds == nil {
 			p.kinds = map[Kind]*[Whole + 1]history{}
 		}
-		p.kinds[kind] = &[...]history{None: {share: 0.5}, Label: {share: 1}, Whole: {share: 1}}
+		p.kinds[kind] = &[...]history{None: {share: 0.5}, Label: {share: 1}, Author: {share: 1}, Whole: {share: 1}}
 	}
 	return p.kinds[kind]
 }
@@ -78,7 +79,7 @@ func (p *Planner) Start(r Request) *Search {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	histories := p.of(r.Kind)
-	allowed := [...]bool{None: r.Unfiltered, Label: r.Label, Whole: true}
+	allowed := [...]bool{None: r.Unfiltered, Label: r.Label, Author: r.Author, Whole: true}
 	f := None
 	for ; !allowed[f] || histories[f].left > 0; f++ {
 		if allowed[f] {
