@@ -11,10 +11,13 @@ import (
 	"github.com/memgate/memgate/filter"
 )
 
-// The graph is asked for several times the rows that are wanted, and at least minCandidates,
-// since it yields them out of order. It may yield maxShare times that many rows to find them,
-// and maxDepth in all: deeper in a flood, it fills a page and yet misses near rows.
-const overfetch, minCandidates, maxShare, maxDepth = 4, 40, 16, 1000
+// The graph is asked for several times the rows that are wanted, since it yields them out of order.
+// It may yield maxShare times that many rows to find them, and maxDepth in all: deeper in a flood,
+// it fills a page and yet misses near rows.
+const overfetch, maxShare, maxDepth = 4, 16, 1000
+
+// round is the rows that one walk of the graph yields, with pgvector's default hnsw.ef_search.
+const round = 40
 
 // Search returns the nearest rows.
 func (c *collection) Search(ctx context.Context, q driver.Query) (driver.Page, error) {
@@ -81,7 +84,8 @@ func (t *table) nearestTo(q driver.Query, args pgx.NamedArgs) nearest {
 	return s
 }
 
-func (s nearest) candidates() int { return max(overfetch*s.limit, minCandidates) }
+// candidates is in whole rounds, since one more row would cost another walk.
+func (s nearest) candidates() int { return round * max((overfetch*s.limit+round/2)/round, 1) }
 
 func (s nearest) order() string {
 	return fmt.Sprintf(" ORDER BY memgate_measure, t.%s LIMIT %d", quote(s.ID), s.limit)
