@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	result  = regexp.MustCompile(`BenchmarkSearch/(\w+)/label/100000/(\d+%) +(\S+) +n +\d+ +p50 +([\d.]+) ms`)
+	result  = regexp.MustCompile(`BenchmarkSearch/([\w-]+)/label/100000/(\d+%) +(\S+) +n +\d+ +p50 +([\d.]+) ms`)
 	colours = map[string]string{"unfiltered": "#999999", "hand-written": "#e69f00", "memgate": "#0072b2"}
 	series  = []string{"unfiltered", "hand-written", "memgate"}
 )

@@ -10,9 +10,9 @@ import (
 func TestDraw(t *testing.T) {
 	var out strings.Builder
 	err := draw(&out, `
-BenchmarkSearch/chroma/label/10000/1%    memgate      n 100  p50  900.00 ms
-BenchmarkSearch/chroma/label/100000/1%   memgate      n 100  p50   20.00 ms
-BenchmarkSearch/chroma/label/100000/50%  memgate      n  20  p50   10.00 ms`)
+BenchmarkSearch/graph-postgres/label/10000/1%    memgate      n 100  p50  900.00 ms
+BenchmarkSearch/graph-postgres/label/100000/1%   memgate      n 100  p50   20.00 ms
+BenchmarkSearch/graph-postgres/label/100000/50%  memgate      n  20  p50   10.00 ms`)
 	var svg struct {
 		Lines []struct {
 			Points string `xml:"points,attr"`
