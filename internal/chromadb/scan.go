@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"net/http"
 	"slices"
 
 	"github.com/memgate/memgate/driver"
@@ -24,9 +25,20 @@ const (
 	maxAnchors = 4000
 )
 
-// Scan pages through the ids of the whole collection, whose order no patch can
-// change, and then gets those that the filter selects.
+// Scan returns a shorter page where the rows are too large for one reply.
 func (c *collection) Scan(ctx context.Context, q driver.Query) (driver.Page, error) {
+	for {
+		page, err := c.scan(ctx, q)
+		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); !tooLarge || q.Limit == 1 {
+			return page, err
+		}
+		q.Limit = max(q.Limit/4, 1)
+	}
+}
+
+// scan pages through the ids of the whole collection, whose order no patch can
+// change, and then gets those that the filter selects.
+func (c *collection) scan(ctx context.Context, q driver.Query) (driver.Page, error) {
 	var at cursor
 	if q.Cursor != "" && json.Unmarshal([]byte(q.Cursor), &at) != nil {
 		return driver.Page{}, backend.Invalid("unreadable cursor")
