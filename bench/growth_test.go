@@ -116,16 +116,17 @@ func BenchmarkPutBesideQuarantine(b *testing.B) {
 }
 
 // BenchmarkHeld races a search beside 100,000 held versions against the same search
-// beside none. They are of records that have gone. Run it with -benchtime 1x.
+// of a copy beside none. They are of records that have gone. Run it with -benchtime 1x.
 func BenchmarkHeld(b *testing.B) {
 	onEach(b, func(b *testing.B, c *bare) {
 		free, _, name, _ := c.stores(b)
 		w := newWorld()
 		w.put(b, free, w.batch(10_000))
+		beside, _, copied, _ := c.stores(b)
+		_, err := beside.Put(b.Context(), w.records...)
+		must.Succeed(b, err)
 		c.settle(name)
-		beside := testserver.Open(b, c.Harness, name, memgate.Options{})
-		tiers, err := free.Identities(b.Context())
-		must.Succeed(b, errors.Join(err, beside.SetTiers(b.Context(), tiers)))
+		c.settle(copied)
 		versions := make([]string, 100_000)
 		for i := range versions {
 			versions[i] = string(stamp.NewVersion(stamp.NewKey()))
