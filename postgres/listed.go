@@ -14,6 +14,8 @@ import (
 // A table of memgate's own has a B-tree on each field that searches test against a list. Unlike
 // the GIN index, it serves a long list and a missing key, and gives the planner their shares.
 
+func (t *table) takesListedIndexes() bool { return t.Table == own && t.jsonType == "jsonb" }
+
 // start is what such an index has of a value, since a whole one could be too long for it and fail
 // a write. The cast keeps the whole characters in the first 63 bytes, and is cheaper than left().
 func (t *table) start(key string) string { return "(" + t.text(key) + `::name COLLATE "C")` }
@@ -23,7 +25,7 @@ const keptBytes = 60
 
 // listedKeys returns the keys that have such an index.
 func (t *table) listedKeys(ctx context.Context, db querier) ([]string, error) {
-	if t.Table != own || t.jsonType != "jsonb" {
+	if !t.takesListedIndexes() {
 		return nil, nil
 	}
 	const pattern = `^\(\(metadata ->> '(\w+)'::text\)\)::name$`
@@ -33,7 +35,7 @@ func (t *table) listedKeys(ctx context.Context, db querier) ([]string, error) {
 
 // listedIndexes returns those that s asks for and t lacks.
 func (t *table) listedIndexes(s driver.Schema) (indexes []string) {
-	if t.Table != own || t.jsonType != "jsonb" || s.Under != "" {
+	if !t.takesListedIndexes() || s.Under != "" {
 		return nil
 	}
 	for _, f := range s.Fields {

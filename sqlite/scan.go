@@ -33,7 +33,10 @@ func (c *collection) selectInMemory(ctx context.Context, q driver.Query) (ids []
 	err := c.withIndex(ctx, needs{tests: selects.tests}, func(x *contents) error {
 		ids = nil
 		for slot, selected := range selects.slots(x) {
-			if selected && len(ids) <= q.Limit {
+			if len(ids) > q.Limit {
+				break
+			}
+			if selected {
 				ids = append(ids, x.ids[slot])
 			}
 		}
