@@ -114,7 +114,11 @@ func (c *collection) shape(ctx context.Context) (*shape, error) {
 }
 
 func (c *collection) reload(ctx context.Context) (*shape, error) {
-	reply, err := c.collections.Get(ctx, &pb.GetCollectionInfoRequest{CollectionName: c.name})
+	var reply *pb.GetCollectionInfoResponse
+	err := untilActive(ctx, func() (err error) {
+		reply, err = c.collections.Get(ctx, &pb.GetCollectionInfoRequest{CollectionName: c.name})
+		return err
+	})
 	if status.Code(err) == codes.NotFound {
 		c.known.Store(nil)
 		return nil, nil
