@@ -53,3 +53,8 @@ func noVector(err error) bool {
 	message := refusal(err).Message
 	return strings.Contains(message, "Error finding id") || strings.Contains(message, "Error getting embedding")
 }
+
+// noGraph is the answer to a read of vectors during a collection's first write, which sets the dimension before it makes the graph.
+func noGraph(err error) bool {
+	return strings.Contains(refusal(err).Message, "Nothing found on disk")
+}

@@ -37,8 +37,16 @@ func (c *collection) narrow(ctx context.Context, r *read, d *description, q driv
 // fetch sends r, and again while it meets a write that is half applied.
 func (c *collection) fetch(ctx context.Context, d *description, op string, r read, reply any) error {
 	return backend.Retry(ctx, backend.Briefly, func() (bool, error) {
-		err := c.post(ctx, d, op, r, reply)
+		err := c.ask(ctx, d, op, r, reply)
 		return noVector(err), err
+	})
+}
+
+// ask sends r, and again until a new collection has its graph.
+func (c *collection) ask(ctx context.Context, d *description, op string, r read, reply any) error {
+	return backend.Retry(ctx, backend.WhileCreated, func() (bool, error) {
+		err := c.post(ctx, d, op, r, reply)
+		return noGraph(err), err
 	})
 }
 

@@ -149,7 +149,7 @@ func (c *collection) ids(ctx context.Context, d *description, r read) ([]string,
 	}
 	r.Include = []string{}
 	var reply columns
-	if err := c.post(ctx, d, "get", r, &reply); err != nil {
+	if err := c.ask(ctx, d, "get", r, &reply); err != nil {
 		return nil, err
 	}
 	if reply.IDs == nil {
@@ -162,7 +162,7 @@ func (c *collection) ids(ctx context.Context, d *description, r read) ([]string,
 // so it halves such a request until it can leave that row out.
 func (c *collection) vectors(ctx context.Context, d *description, ids []string) ([]driver.Row, error) {
 	var reply columns
-	err := c.post(ctx, d, "get", read{IDs: ids, Include: []string{"embeddings"}}, &reply)
+	err := c.ask(ctx, d, "get", read{IDs: ids, Include: []string{"embeddings"}}, &reply)
 	switch {
 	case noVector(err) && len(ids) == 1:
 		return nil, nil

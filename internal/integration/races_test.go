@@ -14,7 +14,7 @@ import (
 	"github.com/memgate/memgate/trust"
 )
 
-// The replies below are what the servers send when a call meets a delete. Load
+// The replies below are what the servers send when a call meets a write or a delete. Load
 // brings them about too rarely for a test to wait.
 
 // failing returns a store with one trusted record, whose next n requests that
@@ -44,6 +44,15 @@ func TestAChromaSearchThatMeetsADeleteIsTriedAgain(t *testing.T) {
 	failures.Store(100)
 	if hits, err := s.Search(t.Context(), q); !errors.Is(err, memgate.ErrUnavailable) || len(hits) != 0 {
 		t.Errorf("while the failure lasts: %v, %v", hits, err)
+	}
+}
+
+func TestAChromaSearchThatMeetsTheFirstWriteIsTriedAgain(t *testing.T) {
+	s, failures := failing(t, "chroma", func(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/query") },
+		`{"error":"InternalError","message":"Error executing plan: Internal error: Error creating hnsw segment reader: Nothing found on disk"}`)
+	failures.Store(2)
+	if hits, err := s.Search(t.Context(), memgate.Query{Vector: []float32{1, 0}, MinTrust: trust.Trusted}); err != nil || len(hits) != 1 {
+		t.Errorf("after two failures: %v, %v", hits, err)
 	}
 }
 
