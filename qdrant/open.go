@@ -25,8 +25,7 @@ type Options struct {
 	// VectorName chooses among a collection's named vectors, and names that of
 	// a new one. A collection with only one vector needs none.
 	VectorName string
-	// Exact searches every eligible point instead of the graph, which a flood
-	// of near points can cut. It is for large collections that memgate did not create.
+	// Exact measures every eligible point in each search, and never uses the graph.
 	Exact bool
 	// Distance is that of the collections that memgate creates. The default is cosine.
 	Distance pb.Distance
@@ -61,6 +60,7 @@ type collection struct {
 	*database
 	name  string
 	known atomic.Pointer[shape] // nil while the collection is missing
+	uses  atomic.Int64          // searches and written points, since its size was read
 }
 
 // shape is what the server last said of a collection.
@@ -70,7 +70,8 @@ type shape struct {
 	otherVectors bool // its points can have more than that one
 	indexes      map[string]*pb.PayloadSchemaInfo
 	strict       *pb.StrictModeConfig // nil unless it is on
-	empty        bool
+	graph        graph
+	points       uint64
 	replicated   bool
 	degraded     bool // a replica has just failed to answer
 }
@@ -127,7 +128,7 @@ func (c *collection) reload(ctx context.Context) (*shape, error) {
 	}
 	info := reply.GetResult()
 	params := info.GetConfig().GetParams()
-	s := &shape{indexes: info.GetPayloadSchema(), empty: info.GetPointsCount() == 0, replicated: params.GetReplicationFactor() > 1}
+	s := &shape{indexes: info.GetPayloadSchema(), points: info.GetPointsCount(), replicated: params.GetReplicationFactor() > 1}
 	if strict := info.GetConfig().GetStrictModeConfig(); strict.GetEnabled() {
 		s.strict = strict
 	}
@@ -145,6 +146,7 @@ func (c *collection) reload(ctx context.Context) (*shape, error) {
 			return nil, backend.Invalid("set Options.VectorName to one of the collection's dense vectors %q", names)
 		}
 	}
+	s.graph = graphOf(info.GetConfig().GetHnswConfig(), s.vector)
 	c.known.Store(s)
 	return s, nil
 }

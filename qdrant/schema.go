@@ -21,14 +21,14 @@ var indexTypes = map[driver.Kind]pb.FieldType{
 // gets links for an indexed value only while it is being built.
 func (c *collection) Prepare(ctx context.Context, schema driver.Schema) error {
 	s := c.known.Load()
-	if s != nil && !schema.Reindex && (!s.empty || len(s.unindexed(schema)) == 0) {
+	if s != nil && !schema.Reindex && (s.points > 0 || len(s.unindexed(schema)) == 0) {
 		return nil
 	}
 	s, err := c.reload(ctx)
 	if s == nil && err == nil && schema.Dimension > 0 {
 		s, err = c.create(ctx, schema)
 	}
-	if s == nil || !s.empty && !schema.Reindex || len(s.unindexed(schema)) == 0 {
+	if s == nil || s.points > 0 && !schema.Reindex || len(s.unindexed(schema)) == 0 {
 		return err
 	}
 	for _, f := range s.unindexed(schema) {
@@ -51,9 +51,7 @@ func (s *shape) unindexed(schema driver.Schema) []driver.Field {
 	})
 }
 
-// exactKB is how much of a segment's eligible vectors is searched exactly:
-// about 42,000 of 384 dimensions. A flood of near points cuts the graph's links
-// to eligible ones, and a denser graph costs as much and still loses some.
+// exactKB is how much of the eligible vectors is always searched exactly: about 42,000 of 384 dimensions.
 const exactKB = 64_000
 
 // Both are twice Qdrant's defaults, with which a filter that passes half of the

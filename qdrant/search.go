@@ -2,7 +2,6 @@ package qdrant
 
 import (
 	"context"
-	"slices"
 
 	pb "github.com/qdrant/go-client/qdrant"
 
@@ -38,7 +37,8 @@ func (c *collection) search(ctx context.Context, q driver.Query, payload bool) (
 			CollectionName: c.name, Query: pb.NewQueryDense(q.Vector), Using: &s.vectorName, Filter: native,
 			WithPayload: pb.NewWithPayload(payload), WithVectors: s.vectors(q), ReadConsistency: s.consistency(),
 		}
-		page, err = c.query(ctx, s, request, q.Limit, c.opts.Exact)
+		var exact bool
+		page, exact, err = c.nearest(ctx, s, request, q.Limit)
 		if err != nil || page.Done || len(page.Rows) >= q.Limit {
 			return err
 		}
@@ -47,17 +47,13 @@ func (c *collection) search(ctx context.Context, q driver.Query, payload bool) (
 			return err
 		}
 		page.Done = !missed
-		if missed && !c.opts.Exact && s.allowsExact() {
+		if missed && !exact && s.allowsExact() {
 			page, err = c.query(ctx, s, request, q.Limit, true)
 		}
 		return err
 	})
 	page.Done = page.Done || c.known.Load() == nil && len(page.Rows) == 0
 	return page, err
-}
-
-func (s *shape) allowsExact() bool {
-	return s.strict == nil || s.strict.SearchAllowExact == nil || s.strict.GetSearchAllowExact()
 }
 
 // query returns up to limit points. Only an exact one can be Done.
@@ -92,8 +88,9 @@ func (c *collection) query(ctx context.Context, s *shape, request *pb.QueryPoint
 // scrolls, because strict mode can forbid an exact count, and a count cannot
 // tell a point that was missed from one that has just been deleted.
 func (c *collection) missed(ctx context.Context, s *shape, native *pb.Filter, rows []driver.Row) (bool, error) {
+	searchable, _ := s.and(native, pb.NewHasVector(s.vectorName))
 	request := &pb.ScrollPoints{
-		CollectionName: c.name, Filter: s.withVector(native), Limit: new(s.pageSize(len(rows) + backend.Slack)),
+		CollectionName: c.name, Filter: searchable, Limit: new(s.pageSize(len(rows) + backend.Slack)),
 		WithPayload: pb.NewWithPayload(false), ReadConsistency: s.consistency(),
 	}
 	var ids []string
@@ -110,14 +107,4 @@ func (c *collection) missed(ctx context.Context, s *shape, native *pb.Filter, ro
 			return len(backend.Missed(rows, ids)) > 0, nil
 		}
 	}
-}
-
-// withVector narrows native to the points that have the searched vector, if
-// strict mode allows one more condition.
-func (s *shape) withVector(native *pb.Filter) *pb.Filter {
-	must := append(slices.Clone(native.GetMust()), pb.NewHasVector(s.vectorName))
-	if s.strict != nil && s.strict.FilterMaxConditions != nil && count(all(must...)) > s.strict.GetFilterMaxConditions() {
-		return native
-	}
-	return &pb.Filter{Must: must}
 }

@@ -24,6 +24,7 @@ func (c *collection) Put(ctx context.Context, rows []driver.Row) error {
 // upsert is Put, under the condition that restrict adds to the request.
 func (c *collection) upsert(ctx context.Context, rows []driver.Row, restrict func(*shape, *pb.UpsertPoints)) error {
 	written := false
+	c.uses.Add(int64(len(rows)))
 	err := c.with(ctx, func(s *shape) error {
 		points := make([]*pb.PointStruct, len(rows))
 		for i, row := range rows {
