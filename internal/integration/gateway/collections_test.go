@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/internal/admin"
@@ -23,6 +24,17 @@ func (c client) creates(name, settings string) client {
 	must.Succeed(c.tb, json.Unmarshal([]byte(c.wants(200, "", "POST", collections, `{"name":"`+name+`"`+settings+`}`)), &model))
 	c.id = model.ID
 	return c
+}
+
+// reconfigures changes a collection on Chroma itself, which refuses that while another test is writing.
+func (c client) reconfigures(change string) {
+	c.tb.Helper()
+	must.Succeed(c.tb, backend.Retry(c.tb.Context(), backend.Polling(time.Minute), func() (bool, error) {
+		if status, reply := c.send("PUT", collections+"/"+c.id, change); status != 200 {
+			return strings.Contains(reply, "database is locked"), errors.New(reply)
+		}
+		return false, nil
+	}))
 }
 
 // sees returns what Chroma's clients read of a collection.
@@ -84,7 +96,7 @@ func TestANewCollectionIsAsOnChroma(t *testing.T) {
 			sameHits(t, other, chroma, `{"query_embeddings":[[2,1]],"n_results":2000}`)
 
 			const change = `{"new_metadata":{"b":2.5},"new_configuration":{"hnsw":{"ef_search":33},"embedding_function":{"type":"legacy"}}}`
-			chroma.wants(200, "", "PUT", collections+"/"+chroma.id, change)
+			chroma.reconfigures(change)
 			one.wants(200, "", "PUT", collections+"/"+other.id, change)
 			one.wants(200, `"b":2.5`, "POST", collections, `{"name":"`+name+`","get_or_create":true,"metadata":{"hnsw:space":"ip"}}`)
 			compare("once changed")
