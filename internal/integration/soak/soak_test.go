@@ -115,9 +115,15 @@ func TestSabotageIsCaught(t *testing.T) {
 		t.Run(string(sabotage), func(t *testing.T) {
 			p := shortPlan("sqlite")
 			p.Sabotage, p.Lives = sabotage, 2
-			if v := soak(t, p); v.faults[want] == 0 {
-				t.Errorf("the checker found %v, want %q", v.faults, want)
+			// In a short run, later calls can cover every fault before an audit sees it.
+			const runs = 5
+			for range runs {
+				if soak(t, p).faults[want] > 0 {
+					return
+				}
+				p.Seed++
 			}
+			t.Errorf("in %d runs, the checker never found that %s", runs, want)
 		})
 	}
 }
