@@ -135,6 +135,12 @@ func (w *world) checkNotReplaced(c *call, old row) {
 	if !old.held() || !w.mustHold(w.quarantines, old.version) {
 		return
 	}
+	// As in checkHeld, an open quarantine may so far have only labelled it. The observer can
+	// then still see the hold of another, which a killed call has ended and not announced.
+	inDoubt := func(q *quarantine) bool { return q.state == doubtful && q.mayHold(old.version) }
+	if old.version.born >= w.swept && slices.ContainsFunc(w.quarantines, inDoubt) {
+		return
+	}
 	if c.err == nil {
 		failf("a Put over a held record is refused", "it has replaced %s", old.version)
 	}

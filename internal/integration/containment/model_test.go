@@ -18,10 +18,12 @@ func (m *model) mustHold(quarantines []*quarantine, v *version) bool {
 
 // mayHold reports whether a quarantine holds v on some reading of the history.
 func (m *model) mayHold(v *version) bool {
-	return slices.ContainsFunc(m.quarantines, func(q *quarantine) bool {
-		reaches := func(taken roots) bool { return holds(taken, v, everyLink) }
-		return q.state != ended && slices.ContainsFunc(q.readings, reaches)
-	})
+	return slices.ContainsFunc(m.quarantines, func(q *quarantine) bool { return q.mayHold(v) })
+}
+
+func (q *quarantine) mayHold(v *version) bool {
+	reaches := func(taken roots) bool { return holds(taken, v, everyLink) }
+	return q.state != ended && slices.ContainsFunc(q.readings, reaches)
 }
 
 // A linkTest says whether the link from v to one of its sources counts.
