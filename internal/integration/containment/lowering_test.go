@@ -19,7 +19,7 @@ type lowering struct {
 func (m *model) lower(matched *version, label trust.Level) *lowering {
 	taken := roots{versions: []*version{matched}}
 	for _, v := range m.under(matched.key) {
-		if v.life == matched.life && m.cited(v) {
+		if v.life == matched.life && m.citedBy(m.now, v) {
 			taken.versions = append(taken.versions, v)
 		}
 	}

@@ -114,10 +114,15 @@ func (m *model) under(k key) []*version {
 	return slices.DeleteFunc(slices.Clone(m.versions), func(v *version) bool { return v.key != k })
 }
 
-// cited reports whether a write has named v as a source.
-func (m *model) cited(v *version) bool {
-	return slices.ContainsFunc(m.versions, func(u *version) bool { return !u.foreign && !u.uncertain && slices.Contains(u.from, v) })
+// citedBy reports whether a write has named v as a source, in that step or before.
+func (m *model) citedBy(step int, v *version) bool {
+	return slices.ContainsFunc(m.versions, func(u *version) bool {
+		return u.born <= step && !u.foreign && !u.uncertain && slices.Contains(u.from, v)
+	})
 }
+
+// traced reports whether the call under way is sure to find a link to v. A write that races with it may come after it.
+func (m *model) traced(v *version) bool { return m.citedBy(m.now-1, v) }
 
 // add makes v part of the history.
 func (m *model) add(v *version) *version {

@@ -75,7 +75,7 @@ func (w *world) started(c *call, k key, named *version, rows ...row) *quarantine
 		return nil
 	case c.by == byVersion:
 		q.life = named.life
-		q.idUnknown = !w.cited(named) && slices.ContainsFunc(rows, func(r row) bool { return r.version != named })
+		q.idUnknown = !w.traced(named) && slices.ContainsFunc(rows, func(r row) bool { return r.version != named })
 		taken := roots{versions: []*version{named}}
 		if q.idUnknown {
 			taken.untraced = taken.versions

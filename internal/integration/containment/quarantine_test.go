@@ -65,7 +65,7 @@ func (m *model) byID(k key, stored *version) (least, most roots) {
 			continue
 		}
 		least.versions = append(least.versions, v)
-		if v.life != stored.life && !m.cited(v) {
+		if v.life != stored.life && !m.traced(v) {
 			least.untraced = append(least.untraced, v)
 		}
 	}
