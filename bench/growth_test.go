@@ -41,6 +41,7 @@ func BenchmarkGrowth(b *testing.B) {
 			}
 			return records
 		}
+		every := filter.Not(memgate.ByOrigin("nowhere"))
 		quarantining := func(s *memgate.Store, records []memgate.Record, where filter.Expr) func() {
 			_, err := s.Put(b.Context(), records...)
 			must.Succeed(b, err)
@@ -53,13 +54,13 @@ func BenchmarkGrowth(b *testing.B) {
 			"plain notes":  func(s *memgate.Store, n int) func() { return writing(s, n) },
 			"conversation": func(s *memgate.Store, n int) func() { return writing(s.Conversation(), n) },
 			"held records": func(s *memgate.Store, n int) func() {
-				return quarantining(s, slices.Repeat([]memgate.Record{note()}, n), filter.Expr{})
+				return quarantining(s, slices.Repeat([]memgate.Record{note()}, n), every)
 			},
 			"chain, by its first": func(s *memgate.Store, n int) func() {
 				records := chain(n)
 				return quarantining(s, records, memgate.ByID(records[0].ID))
 			},
-			"chain, all of it": func(s *memgate.Store, n int) func() { return quarantining(s, chain(n), filter.Expr{}) },
+			"chain, all of it": func(s *memgate.Store, n int) func() { return quarantining(s, chain(n), every) },
 		} {
 			var seconds, bytes [2]float64
 			for i, n := range []int{100, 1000} {
