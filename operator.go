@@ -174,7 +174,8 @@ type ImportResult struct {
 }
 
 // Import adds the records of an export, each with the stamp that it had. It leaves
-// alone the ids that are taken, so it can be repeated. opts may be nil.
+// alone the ids that are taken, so it can be repeated. opts may be nil. Without Reembed,
+// a new collection gets the export's distance if that is dot or euclidean.
 //
 // It raises nothing, and drops no quarantine or revocation that either side has. It
 // refuses a line that was edited, a record that would rank higher here than in the

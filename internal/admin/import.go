@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/memgate/memgate/internal/archive"
@@ -43,6 +44,9 @@ func (a *Admin) Import(ctx context.Context, r io.Reader, opts ImportOptions) (Im
 		im.op = op
 		im.from, im.isOld = in.Collection(), in.IsOld()
 		if err := op.openCaughtUp(ctx); err != nil {
+			return err
+		}
+		if err := im.declare(ctx, a, in.Distance()); err != nil {
 			return err
 		}
 		if err := im.addAll(ctx, in); err != nil {
@@ -89,6 +93,18 @@ type importer struct {
 type importLine struct {
 	archive.Item
 	draft table.Draft
+}
+
+// declare gives a new collection the export's distance. Cosine, which is every backend's
+// default, and vectors from another model leave the choice to the driver's options.
+func (im *importer) declare(ctx context.Context, a *Admin, exported string) error {
+	if exported == "cosine" || !slices.Contains(Distances, exported) || im.opts.Reembed || table.IsDryRun(ctx) {
+		return nil
+	}
+	if _, err := a.Create(ctx, settings.Declaration{Distance: exported}); !settings.LacksAccess(err) {
+		return err
+	}
+	return nil // warnIfOtherDistance says so, unless the driver's own distance is the same
 }
 
 func (im *importer) warnIfOtherDistance(ctx context.Context, exported string) {

@@ -8,7 +8,9 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/filter"
+	"github.com/memgate/memgate/internal/admin"
 	"github.com/memgate/memgate/internal/must"
+	"github.com/memgate/memgate/internal/settings"
 	"github.com/memgate/memgate/internal/testserver"
 	"github.com/memgate/memgate/trust"
 )
@@ -39,6 +41,54 @@ func TestASealedStoreMovesBetweenEveryPairOfBackends(t *testing.T) {
 						t.Errorf("released %d: %v", n, err)
 					}
 				})
+			}
+		})
+	}
+}
+
+func TestAnImportGivesANewCollectionTheExportsDistance(t *testing.T) {
+	// Each distance puts these in another order.
+	records := []memgate.Record{{ID: "a", Vector: []float32{1, 0}}, {ID: "b", Vector: []float32{5, 5}}, {ID: "c", Vector: []float32{20, 0}}}
+	orders := map[string]string{"euclidean": "abc", "dot": "cba"}
+	for _, backend := range append([]string{"sqlite"}, testserver.Servers...) {
+		t.Run(backend, func(t *testing.T) {
+			h := testserver.Dial(t, testserver.URL(t, backend)).Harness
+			open := func(name string) *memgate.Store { return testserver.Open(t, h, name, memgate.Options{}) }
+			created := func(distance string) *memgate.Store {
+				s := open(testserver.Scratch(t, h))
+				_, err := admin.Of(s).Create(t.Context(), settings.Declaration{Distance: distance})
+				must.Succeed(t, err)
+				return s
+			}
+			hasOrder := func(what string, s *memgate.Store, want string) {
+				t.Helper()
+				hits, err := s.Search(t.Context(), memgate.Query{Vector: []float32{1, 0.9}})
+				must.Succeed(t, err)
+				got := ""
+				for _, hit := range hits {
+					got += hit.ID
+				}
+				if got != want {
+					t.Errorf("%s: got %s, want %s", what, got, want)
+				}
+			}
+			for distance, other := range map[string]string{"euclidean": "dot", "dot": "euclidean"} {
+				from := created(distance)
+				_, err := from.Put(t.Context(), records...)
+				must.Succeed(t, err)
+				var file bytes.Buffer
+				_, err = from.Export(t.Context(), &file, filter.Expr{})
+				must.Succeed(t, err)
+
+				name := testserver.Scratch(t, h)
+				fresh, chosen := open(name), created(other)
+				for _, to := range []*memgate.Store{fresh, chosen} {
+					_, err = to.Import(t.Context(), bytes.NewReader(file.Bytes()), nil)
+					must.Succeed(t, err)
+				}
+				hasOrder("a new collection", fresh, orders[distance])
+				hasOrder("another process", open(name), orders[distance])
+				hasOrder("one that was created first", chosen, orders[other])
 			}
 		})
 	}

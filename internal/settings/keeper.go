@@ -135,7 +135,7 @@ func (k *Keeper) load(ctx context.Context) (*state, error) {
 	now := time.Now()
 	s := &state{asOf: now, expires: now.Add(k.Refresh)}
 	switch err := k.Registry.load(ctx, k.Own, s); {
-	case lacksAccess(err):
+	case LacksAccess(err):
 		k.warnedOfRead.Do(func() {
 			k.Warn("this process cannot read "+driver.SettingsCollection+", so nothing checks that it is set up as the others are", err)
 		})
@@ -152,7 +152,8 @@ func (k *Keeper) load(ctx context.Context) (*state, error) {
 	return s, nil
 }
 
-func lacksAccess(err error) bool {
+// LacksAccess reports whether err says that this process cannot have stored settings, as with no grant or no room.
+func LacksAccess(err error) bool {
 	return errors.Is(err, driver.ErrDenied) || errors.Is(err, driver.ErrInvalid) && !errors.Is(err, backend.ErrMismatch)
 }
 
@@ -253,7 +254,7 @@ func (k *Keeper) update(ctx context.Context, e edit) error {
 			return nil
 		}
 		err := k.store(ctx, func(s *state) error { return k.mismatch(ctx, s) }, e)
-		if _, unmade := errors.AsType[unmadeError](err); ctx.Err() != nil || !unmade && !lacksAccess(err) {
+		if _, unmade := errors.AsType[unmadeError](err); ctx.Err() != nil || !unmade && !LacksAccess(err) {
 			return err
 		}
 		k.nextSave = time.Now().Add(askAgainAfter)
