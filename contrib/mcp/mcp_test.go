@@ -11,6 +11,7 @@ import (
 
 	"github.com/memgate/memgate"
 	"github.com/memgate/memgate/contrib/mcp"
+	"github.com/memgate/memgate/driver"
 	"github.com/memgate/memgate/sqlite"
 	"github.com/memgate/memgate/trust"
 )
@@ -63,4 +64,29 @@ func TestReadInboxKeepsToItsLimit(t *testing.T) {
 			t.Errorf("limit %d gave %s, want %d messages", limit, text, want)
 		}
 	}
+}
+
+func TestAToolSaysWhoCanGiveAnEmbedder(t *testing.T) {
+	ctx := t.Context()
+	store := check(memgate.Open(ctx, vectorsOnly{sqlite.New(":memory:")}, "memories", nil))
+	defer store.Close()
+	ours, theirs := sdk.NewInMemoryTransports()
+	check(check(mcp.NewServer(store, nil)).Connect(ctx, ours, nil))
+	session := check(sdk.NewClient(&sdk.Implementation{Name: "agent"}, nil).Connect(ctx, theirs, nil))
+	defer session.Close()
+	for tool, argument := range map[string]string{"add_memory": "text", "query_raw_memories": "query"} {
+		result := check(session.CallTool(ctx, &sdk.CallToolParams{Name: tool, Arguments: map[string]string{argument: "hello"}}))
+		if text := result.Content[0].(*sdk.TextContent).Text; !result.IsError || !strings.Contains(text, "operator must give --embedder-url") {
+			t.Errorf("%s gave %s", tool, text)
+		}
+	}
+}
+
+// vectorsOnly is a backend with no keyword search, as the servers are.
+type vectorsOnly struct{ driver.Driver }
+
+func (d vectorsOnly) Open(ctx context.Context, name string) (driver.Collection, driver.Info, error) {
+	c, info, err := d.Driver.Open(ctx, name)
+	info.Keywords = false
+	return c, info, err
 }

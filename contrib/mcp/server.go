@@ -12,6 +12,7 @@ package mcp
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -20,6 +21,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/memgate/memgate"
+	"github.com/memgate/memgate/internal/table"
 	"github.com/memgate/memgate/trust"
 )
 
@@ -115,6 +117,9 @@ const (
 	changes
 )
 
+var errNoEmbedder = errors.New("this memory needs an embedder, and its server has none: " +
+	"its operator must give --embedder-url and --embedder-model, or Options.Embedder in Go")
+
 // add declares a tool. The SDK refuses any argument that In does not have.
 func add[In, Out any](s *server, name, description string, does effect, f func(context.Context, *memgate.Conversation, In) (Out, error)) {
 	if does != reads && s.opts.ReadOnly {
@@ -127,6 +132,9 @@ func add[In, Out any](s *server, name, description string, does effect, f func(c
 	}
 	sdk.AddTool(s.sdk, tool, func(ctx context.Context, request *sdk.CallToolRequest, in In) (_ *sdk.CallToolResult, out Out, err error) {
 		out, err = f(ctx, s.conversation(request), in)
+		if errors.Is(err, table.ErrNoVector) { // whose advice no tool's caller can follow
+			err = errNoEmbedder
+		}
 		return nil, out, err
 	})
 }
