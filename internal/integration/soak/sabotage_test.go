@@ -11,17 +11,14 @@ import (
 type sabotage string
 
 const (
-	dropGate          sabotage = "readers drop MinTrust"
-	forgetPuts        sabotage = "the driver forgets puts"
-	forgetQuarantines sabotage = "the driver forgets quarantines"
+	dropGate   sabotage = "readers drop MinTrust"
+	forgetPuts sabotage = "the driver forgets puts"
+	// To take back a quarantine's rows would free nothing, since its case holds them too.
+	undoQuarantines sabotage = "writers release their quarantines in secret"
 )
 
-func (s sabotage) forgets(v verb) bool {
-	return s == forgetPuts && v == put || s == forgetQuarantines && v == quarantine
-}
-
 // forgetful is a driver that can take back what a call wrote to one collection.
-// It does so after the call, because memgate notices a patch that is merely dropped.
+// It does so after the call, because memgate can notice a write that is merely dropped.
 type forgetful struct {
 	driver.Driver
 	collection string
@@ -70,7 +67,7 @@ func remembering[T any](ctx context.Context, f *forgetful, changes []T, id func(
 	return send(ctx, changes)
 }
 
-// watched shows a forgetful every write but a Delete.
+// watched shows a forgetful every write of a whole row.
 type watched struct {
 	backend.Passing
 	by *forgetful
@@ -82,14 +79,6 @@ func (w watched) Put(ctx context.Context, rows []driver.Row) error {
 	return remembering(ctx, w.by, rows, rowID, w.Passing.Put)
 }
 
-func (w watched) Patch(ctx context.Context, rows []driver.Row) error {
-	return remembering(ctx, w.by, rows, rowID, w.Passing.Patch)
-}
-
 func (w watched) Swap(ctx context.Context, swaps []driver.Swap) error {
 	return remembering(ctx, w.by, swaps, func(s driver.Swap) string { return s.Row.ID }, w.Passing.Swap)
-}
-
-func (w watched) PatchIf(ctx context.Context, patches []driver.Patch) error {
-	return remembering(ctx, w.by, patches, func(p driver.Patch) string { return p.ID }, w.Passing.PatchIf)
 }

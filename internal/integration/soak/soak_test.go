@@ -111,19 +111,13 @@ func requireSubstance(t *testing.T, p plan, v *verdict) {
 
 func TestSabotageIsCaught(t *testing.T) {
 	needLong(t)
-	for sabotage, want := range map[sabotage]fault{dropGate: ineligibleHit, forgetPuts: lostWrite, forgetQuarantines: undoneQuarantine} {
+	for sabotage, want := range map[sabotage]fault{dropGate: ineligibleHit, forgetPuts: lostWrite, undoQuarantines: undoneQuarantine} {
 		t.Run(string(sabotage), func(t *testing.T) {
 			p := shortPlan("sqlite")
 			p.Sabotage, p.Lives = sabotage, 2
-			// In a short run, later calls can cover every fault before an audit sees it.
-			const runs = 5
-			for range runs {
-				if soak(t, p).faults[want] > 0 {
-					return
-				}
-				p.Seed++
+			if soak(t, p).faults[want] == 0 {
+				t.Errorf("the checker never found that %s", want)
 			}
-			t.Errorf("in %d runs, the checker never found that %s", runs, want)
 		})
 	}
 }

@@ -30,7 +30,7 @@ type writer struct {
 	rng   *rand.Rand
 	log   *json.Encoder // unbuffered, so that a kill loses nothing
 	made  int
-	disk  *forgetful // or nil, with no sabotage
+	disk  *forgetful // or nil, unless it is to forget puts
 }
 
 // populate gives every author a tier, writes every record, and holds a few.
@@ -60,7 +60,7 @@ func write(ctx context.Context, r role, d driver.Driver) error {
 	}
 	defer file.Close()
 	w := &writer{role: r, rng: r.random(), log: json.NewEncoder(file)}
-	if r.Sabotage == forgetPuts || r.Sabotage == forgetQuarantines {
+	if r.Sabotage == forgetPuts {
 		w.disk = &forgetful{Driver: d, collection: r.Collection}
 		d = w.disk
 	}
@@ -117,7 +117,7 @@ func (w *writer) do(ctx context.Context, c call) error {
 	}
 	changed, err := w.send(ctx, c, sources)
 	if w.disk != nil {
-		if err := w.disk.endCall(ctx, w.Sabotage.forgets(c.Verb)); err != nil {
+		if err := w.disk.endCall(ctx, c.Verb == put); err != nil {
 			return err
 		}
 	}
@@ -160,7 +160,11 @@ func (w *writer) send(ctx context.Context, c call, sources []memgate.Hit) (chang
 	case relabel:
 		return w.store.Relabel(ctx, memgate.ByID(id), level)
 	case quarantine:
-		return w.store.Quarantine(ctx, memgate.ByID(id))
+		changed, err = w.store.Quarantine(ctx, memgate.ByID(id))
+		if err == nil && w.Sabotage == undoQuarantines {
+			_, err = w.store.Release(ctx, memgate.ByID(id))
+		}
+		return changed, err
 	case release:
 		return w.store.Release(ctx, memgate.ByID(id))
 	case reseal:
