@@ -48,7 +48,7 @@ func TestAnImportKeepsItsModel(t *testing.T) {
 	c.stdin, _ = c.prints(0, "export")
 	c.flags = append(c.flags, "--collection", "copy")
 	c.says(1, "import with --reembed", with("second", "import", "-")...)
-	c.stdin = strings.Replace(c.stdin, "cosine", "dot", 1)
+	c.exits(0, "collections", "create", "copy", "--distance", "dot")
 	c.says(0, "another distance", "import", "-")
 	c.says(2, `"first" in the database`, with("second", "add", "b")...)
 	c.says(2, "give each a vector", "add", "b")
